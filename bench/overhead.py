@@ -1,0 +1,133 @@
+"""How much each tool slows each workload. Needs a GPU.
+
+Processes differ by about 10% with no tool at all, and hosts drift. So every tool gets several
+processes, all started up front, which then take turns at short bursts in rotating order. A
+process's figure is the median of its bursts, and a tool's is the median of its processes.
+"""
+
+import argparse
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from peers import BUILD, ROOT, WARPSIGHT, find_nsys, nsys_profile
+
+TRAIN = [sys.executable, str(ROOT / "bench" / "train_step.py")]
+EMPTY = str(BUILD / "bench" / "empty_kernels")
+WORKLOADS = {
+    "launch-bound": [*TRAIN, "launch-bound", "8"],
+    "compute-bound": [*TRAIN, "compute-bound", "4"],
+    "empty": [EMPTY, "plain", "20000"],
+    "empty-8-threads": [EMPTY, "threads", "20000"],
+    "graph": [EMPTY, "graph", "100000"],
+}
+TOOLS = ["none", "floor", "warpsight", "nsys", "torch.profiler"]
+
+
+def command_under(tool: str, program: list[str], output: Path) -> list[str] | None:
+    """None where the tool is not installed or does not apply."""
+    floor = f"CUDA_INJECTION64_PATH={BUILD / 'bench' / 'libfloor_tracer.so'}"
+    record = [str(WARPSIGHT), "run", "-q", "-o", str(output)]
+    match tool:
+        case "none":
+            return program
+        case "floor":
+            return ["env", floor, *program]
+        case "idle":
+            return ["env", floor, "FLOOR_IDLE=1", *program]
+        case "warpsight":
+            return [*record, "--", *program]
+        case "nsys" if find_nsys():
+            return [*nsys_profile(output, "--cuda-graph-trace=node"), *program]
+        case "torch.profiler" if program[:2] == TRAIN:
+            return [*program, "--torch-profiler"]
+    return None
+
+
+class Subject:
+    """One process of one tool, which waits to be asked for a burst."""
+
+    def __init__(self, tool: str, command: list[str], pipes: list[Path]) -> None:
+        self.tool = tool
+        self.pipes = pipes
+        self.times: list[float] = []
+        for pipe in pipes:
+            os.mkfifo(pipe)
+        self.log = pipes[0].with_suffix(".log")
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+
+    def connect(self, stack: contextlib.ExitStack) -> None:
+        while True:
+            with contextlib.suppress(OSError):  # Until the program opens its end.
+                requests = os.open(self.pipes[0], os.O_WRONLY | os.O_NONBLOCK)
+                break
+            if self.process.poll() is not None:
+                sys.exit(f"{self.tool} ended early:\n{self.log.read_text()}")
+            time.sleep(0.1)
+        self.requests = stack.enter_context(os.fdopen(requests, "w"))
+        self.replies = stack.enter_context(self.pipes[1].open())
+
+    def burst(self) -> float:
+        print(file=self.requests, flush=True)
+        return float(self.replies.readline())
+
+
+def measure(workload: str, tools: list[str], processes: int, rounds: int) -> dict[str, list[float]]:
+    with tempfile.TemporaryDirectory() as folder:
+        subjects = []
+        for number, tool in enumerate(tools * processes):
+            pipes = [Path(folder, f"{number}.{end}") for end in ("in", "out")]
+            program = [*WORKLOADS[workload], *map(str, pipes)]
+            if command := command_under(tool, program, Path(folder, str(number))):
+                subjects.append(Subject(tool, command, pipes))
+        with contextlib.ExitStack() as stack:
+            for subject in subjects:
+                subject.connect(stack)
+            for subject in subjects:
+                subject.burst()
+            for turn in range(rounds):
+                first = turn % len(subjects)
+                for subject in subjects[first:] + subjects[:first]:
+                    subject.times.append(subject.burst())
+        for subject in subjects:
+            subject.process.wait()
+    medians: dict[str, list[float]] = {}
+    for subject in subjects:
+        medians.setdefault(subject.tool, []).append(statistics.median(subject.times))
+    return medians
+
+
+def print_table(workload: str, medians: dict[str, list[float]]) -> None:
+    typical = {tool: statistics.median(times) for tool, times in medians.items()}
+    alone = typical["none"]
+    print(f"\n{workload}: us per step or kernel")
+    print(f"{'tool':16}{'median':>11}{'range':>23}{'added':>9}{'/ floor':>9}{'/ nsys added':>14}")
+    for tool, times in medians.items():
+        spread = f"{min(times) / 1e3:.2f} - {max(times) / 1e3:.2f}"
+        added = typical[tool] - alone
+        of_floor = f"{typical[tool] / typical['floor']:.2f}" if "floor" in typical else "n/a"
+        of_nsys = f"{added / (typical['nsys'] - alone):.2f}" if "nsys" in typical else "n/a"
+        row = f"{tool:16}{typical[tool] / 1e3:11.2f}{spread:>23}{added / alone:9.1%}"
+        print(f"{row}{of_floor:>9}{of_nsys:>14}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--tools", nargs="+", choices=[*TOOLS[1:], "idle"], default=TOOLS[1:])
+    parser.add_argument("--processes", type=int, default=5, help="for each tool")
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    for workload in options.workloads:
+        medians = measure(workload, ["none", *options.tools], options.processes, options.rounds)
+        print_table(workload, medians)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""bf16 AdamW steps of a 6-layer TransformerEncoder, as a benchmark and as a test subject."""
+
+import argparse
+import contextlib
+import time
+from collections.abc import Callable
+
+import torch
+
+# Width, batch and sequence length.
+SHAPES = {"launch-bound": (256, 8, 64), "compute-bound": (1024, 32, 512)}
+
+
+def make_step(shape: str) -> Callable[[], torch.Tensor]:
+    width, batch, length = SHAPES[shape]
+    torch.manual_seed(0)
+    place = {"device": "cuda", "dtype": torch.bfloat16}
+    layer = torch.nn.TransformerEncoderLayer(width, 8, 4 * width, batch_first=True, **place)
+    model = torch.nn.TransformerEncoder(layer, 6)
+    optimizer = torch.optim.AdamW(model.parameters())
+    data = torch.randn(batch, length, width, dtype=torch.bfloat16).cuda()
+
+    def step() -> torch.Tensor:
+        with torch.cuda.nvtx.range("forward"):
+            loss = model(data).float().square().mean()
+        with torch.cuda.nvtx.range("backward"):
+            loss.backward()
+        with torch.cuda.nvtx.range("optimizer"):
+            optimizer.step()
+            optimizer.zero_grad()
+        return loss
+
+    return step
+
+
+def time_steps(step: Callable[[], torch.Tensor], steps: int, profiled: bool) -> float:
+    """Nanoseconds per step. The work that torch.profiler does when it stops is left out."""
+    cuda_only = [torch.profiler.ProfilerActivity.CUDA]
+    with torch.profiler.profile(activities=cuda_only) if profiled else contextlib.nullcontext():
+        step()
+        torch.cuda.synchronize()
+        start = time.perf_counter_ns()
+        for _ in range(steps):
+            step()
+        torch.cuda.synchronize()
+        return (time.perf_counter_ns() - start) / steps
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shape", choices=SHAPES)
+    parser.add_argument("steps", type=int)
+    parser.add_argument(
+        "pipes", nargs="*", help="time STEPS for each line of one; reply on the other"
+    )
+    parser.add_argument("--torch-profiler", action="store_true")
+    options = parser.parse_args()
+    step = make_step(options.shape)
+    if not options.pipes:
+        for _ in range(options.steps):
+            loss = step()
+        print(f"loss {loss.item():.3f}")
+        return
+    step()
+    with open(options.pipes[0]) as requests, open(options.pipes[1], "w") as replies:
+        for _ in requests:
+            print(time_steps(step, options.steps, options.torch_profiler), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

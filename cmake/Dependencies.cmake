@@ -1,0 +1,23 @@
+# Everything but libc is linked statically, so that a build runs on a host with only a driver.
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
+find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+find_library(ZLIB_ARCHIVE libz.a REQUIRED)
+
+# NVIDIA's headers come from its PyPI packages in .venv (see ./dev), or else from a toolkit.
+file(GLOB pip_cuda_roots "${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages/nvidia/cu13")
+set(WARPSIGHT_CUDA_ROOTS ${CUDAToolkit_ROOT} ${pip_cuda_roots} $ENV{CUDA_HOME} /usr/local/cuda)
+
+add_library(warpsight_nvidia_headers INTERFACE)
+foreach(header cuda.h crt/host_defines.h cupti.h nvml.h nvtx3/nvToolsExt.h)
+  string(MAKE_C_IDENTIFIER "WARPSIGHT_DIR_OF_${header}" directory)
+  find_path(${directory} ${header} HINTS ${WARPSIGHT_CUDA_ROOTS}
+            PATH_SUFFIXES include extras/CUPTI/include)
+  if(NOT ${directory})
+    message(FATAL_ERROR "NVIDIA's ${header} was not found. Run ./dev build, which installs it, "
+                        "or set CUDAToolkit_ROOT to a CUDA 13 toolkit.")
+  endif()
+  target_include_directories(warpsight_nvidia_headers SYSTEM INTERFACE ${${directory}})
+endforeach()

@@ -1,0 +1,35 @@
+add_library(warpsight_warnings INTERFACE)
+# -Wrestrict misfires on std::string concatenation in GCC 12.
+target_compile_options(warpsight_warnings INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+  $<$<BOOL:${WARPSIGHT_WERROR}>:-Werror>)
+
+# Makes the current folder of src/ a static library. USES names the folders that it may include,
+# which tools/check_layers.py enforces.
+function(warpsight_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")
+  list(TRANSFORM arg_USES PREPEND warpsight_)
+  add_library(warpsight_${name} STATIC ${arg_SOURCES})
+  target_include_directories(warpsight_${name}
+    PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(warpsight_${name} PRIVATE -ffunction-sections -fdata-sections)
+  target_link_libraries(warpsight_${name} PUBLIC ${arg_USES} ${arg_LINKS} warpsight_warnings)
+endfunction()
+
+# Puts a target into the relocatable tree: bin/ and lib/ of the build folder.
+function(warpsight_ship target)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+endfunction()
+
+function(warpsight_static_runtime target)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+endfunction()
+
+function(warpsight_exports target script)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "warpsight/error.hpp"
+#include "warpsight/metrics.hpp"
+
+namespace warpsight {
+
+/// One physical GPU of a trace. `uuid` is its identity: `metrics.device_id` repeats across hosts.
+struct TraceDevice {
+  std::optional<std::string> uuid;
+  std::optional<std::string> host;
+  std::optional<std::string> name;
+  DeviceMetrics metrics;
+  /// The time during which at least one kernel ran.
+  std::chrono::nanoseconds busy_time{0};
+  /// The mean of the NVML samples over the whole run, in percent.
+  std::optional<double> mean_utilization;
+};
+
+/// A recording, read from disk. It needs no GPU. Copies share their data, which never changes.
+class WARPSIGHT_API Trace {
+ public:
+  /// Throws Error if `input` cannot be read. A cut or damaged capture opens, as incomplete.
+  static Trace open(const std::filesystem::path& input);
+
+  [[nodiscard]] std::vector<TraceDevice> devices() const;
+  /// The `metrics` of each of `devices()`, in the same order.
+  [[nodiscard]] std::vector<DeviceMetrics> metrics() const;
+  [[nodiscard]] Completeness completeness() const;
+
+ private:
+  struct Contents;
+  explicit Trace(std::shared_ptr<const Contents> contents);
+  std::shared_ptr<const Contents> contents_;
+};
+
+}  // namespace warpsight

@@ -1,0 +1,172 @@
+#include "analysis/aggregator.hpp"
+
+#include <algorithm>
+
+namespace warpsight::analysis {
+namespace {
+
+// Suspects past this many, in one process, say nothing more.
+constexpr std::size_t max_suspects = 10'000;
+
+std::int64_t latest_time(const trace::Batch& batch, std::int64_t latest) {
+  trace::Batch::for_each_table(batch, [&](const auto& events) {
+    for (const auto& event : events) {
+      if constexpr (requires { event.time; }) {
+        latest = std::max(latest, event.time);
+      } else if constexpr (requires { event.duration; }) {
+        latest = std::max(latest, event.start + event.duration);
+      }
+    }
+  });
+  return latest;
+}
+
+}  // namespace
+
+Aggregator::Aggregator(trace::Dictionary& dictionary)
+    : dictionary_(&dictionary), kernels_(dictionary), ranges_(dictionary), coverage_(dictionary) {}
+
+void Aggregator::begin_process(trace::ProcessId id, const trace::Process& process) {
+  processes_.emplace(id, ProcessState{process, LaunchTable(*dictionary_), {}, process.origin});
+  first_time_ = std::min(first_time_.value_or(process.origin), process.origin);
+}
+
+Aggregator::DeviceUse& Aggregator::known_device(ProcessState& state,
+                                                const trace::DeviceInfo& info) {
+  DeviceUse& use = state.devices[info.device];
+  if (use.tally != nullptr) return use;
+  DeviceTally*& tally = info.uuid == trace::NameId::none
+                            ? use.tally
+                            : devices_by_uuid_[{state.process.host, info.uuid}];
+  if (tally == nullptr) tally = &devices_.emplace_back(state.process.host);
+  use.tally = tally;
+  return use;
+}
+
+Aggregator::DeviceUse& Aggregator::used_device(ProcessState& state, std::uint32_t device) {
+  DeviceUse& use = known_device(state, {.device = device});
+  use.tally->used_by(state.process);
+  return use;
+}
+
+void Aggregator::add(ProcessState& state, const trace::Kernel& kernel) {
+  used_device(state, kernel.device).tally->add(kernel);
+  kernels_.add(kernel);
+  coverage_.add(kernel);
+  if (const auto known = state.launches.resolve(kernel)) {
+    ranges_.add(kernel, known->launch.range, known->launch.inherited);
+  }
+}
+
+void Aggregator::add(ProcessState& state, const trace::MemoryChange& change) {
+  const std::size_t kind = trace::index_of(change.kind);
+  if (change.device == trace::no_id || kind >= trace::memory_kind_count) return;
+  DeviceUse& use = used_device(state, change.device);
+  use.tally->add(change);
+  use.live_bytes[kind] += static_cast<std::uint64_t>(change.bytes);
+}
+
+void Aggregator::add(ProcessState& state, const trace::Failure& failure) {
+  DeviceTally* tally =
+      failure.device == trace::no_id ? nullptr : used_device(state, failure.device).tally;
+  if (tally != nullptr) tally->count_error();
+  state.faulted = state.faulted || failure.fatal;
+  const auto [position, added] =
+      error_positions_.try_emplace({failure.api, failure.code, tally}, errors_.size());
+  if (added) {
+    errors_.emplace_back(ErrorRow{std::string(dictionary_->text(failure.api)), failure.code,
+                                  std::string(dictionary_->text(failure.name))},
+                         tally);
+  }
+  ++errors_[position->second].first.count;
+}
+
+void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
+  ProcessState& state = processes_.at(id);
+  for (const auto& info : batch.devices)
+    known_device(state, info).tally->describe(info, *dictionary_);
+  state.launches.follow(batch);
+  for (const auto& launch : batch.launches) {
+    if (launch.device != trace::no_id) used_device(state, launch.device);
+  }
+  for (const auto& kernel : batch.kernels) add(state, kernel);
+  for (const auto& copy : batch.copies) used_device(state, copy.device).tally->add(copy);
+  for (const auto& memset : batch.memsets) used_device(state, memset.device).tally->add(memset);
+  for (const auto& change : batch.memory) add(state, change);
+  for (const auto& failure : batch.failures) add(state, failure);
+  for (const auto& range : batch.ranges) ranges_.add(range);
+  for (const auto& sample : batch.samples) {
+    known_device(state, {.device = sample.device}).tally->add(sample);
+  }
+  for (const auto& note : batch.notes) coverage_.add(note);
+  state.last_time = latest_time(batch, state.last_time);
+  last_time_ = std::max(last_time_, state.last_time);
+}
+
+void Aggregator::settle(trace::ProcessId id, std::int64_t time) {
+  for (auto& [device, use] : processes_.at(id).devices) use.tally->settle(time);
+}
+
+void Aggregator::list_suspects(const ProcessState& state, bool ended_well) {
+  std::size_t listed = 0;
+  for (const KnownLaunch& known : state.launches.suspects()) {
+    // After a clean end, a launch with no record at all is an empty graph, or was dropped.
+    if (ended_well && !known.grid_id) continue;
+    if (++listed > max_suspects) break;
+    const trace::Launch& launch = known.launch;
+    const bool whole_graph = launch.graph && !known.grid_id;
+    unfinished_.push_back({whole_graph ? "(a graph)" : full_kernel_name(*dictionary_, launch.name),
+                           state.process.pid, trace::known_id(launch.stream), known.grid_id,
+                           launch.correlation, range_names(*dictionary_, launch.range)});
+  }
+}
+
+void Aggregator::end_process(trace::ProcessId id, const trace::ProcessEnd& end) {
+  const auto ended = processes_.extract(id);
+  const ProcessState& state = ended.mapped();
+  const std::int64_t end_time = std::max(state.last_time, end.time.value_or(0));
+  last_time_ = std::max(last_time_, end_time);
+  // What it never freed goes with it, and must not count towards a later process's peak.
+  for (const auto& [device, use] : state.devices) {
+    for (std::size_t kind = 0; kind < trace::memory_kind_count; ++kind) {
+      const auto live = static_cast<std::int64_t>(use.live_bytes[kind]);
+      if (live <= 0 || end.state == trace::ProcessEnd::State::running) continue;
+      use.tally->add(trace::MemoryChange{.time = std::min(end_time, trace::end_of_time - 2) + 1,
+                                         .bytes = -live,
+                                         .kind = static_cast<trace::MemoryKind>(kind)});
+    }
+  }
+  unrecorded_ += state.launches.unrecorded();
+  list_suspects(state, end.state == trace::ProcessEnd::State::finished && !state.faulted);
+  coverage_.end_process(state.process, end);
+}
+
+Report Aggregator::report() const {
+  Report report;
+  for (const DeviceTally& tally : devices_) {
+    if (tally.used()) report.devices.push_back(tally.row());
+  }
+  std::stable_sort(
+      report.devices.begin(), report.devices.end(), [](const DeviceRow& a, const DeviceRow& b) {
+        return std::tie(a.host, a.metrics.device_id) < std::tie(b.host, b.metrics.device_id);
+      });
+  report.kernels = kernels_.rows();
+  report.ranges = ranges_.rows();
+  for (const auto& [row, tally] : errors_) {
+    report.errors.push_back(row);
+    if (tally != nullptr) report.errors.back().device_id = tally->shown_id();
+  }
+  report.unfinished = unfinished_;
+  coverage_.fill(report, unrecorded_);
+  report.run.duration = std::max<std::int64_t>(last_time_ - first_time_.value_or(last_time_), 0);
+  return report;
+}
+
+Report analyse(const input::Inputs& inputs) {
+  trace::Dictionary dictionary;
+  Aggregator aggregator(dictionary);
+  inputs.read(dictionary, aggregator);
+  return aggregator.report();
+}
+
+}  // namespace warpsight::analysis

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+
+#include "analysis/coverage.hpp"
+#include "analysis/device_tally.hpp"
+#include "analysis/kernel_tally.hpp"
+#include "analysis/launch_table.hpp"
+#include "analysis/range_tally.hpp"
+#include "input/inputs.hpp"
+
+namespace warpsight::analysis {
+
+/// Folds events into a Report as they stream by.
+class Aggregator : public trace::Sink {
+ public:
+  explicit Aggregator(trace::Dictionary& dictionary);
+
+  void begin_process(trace::ProcessId id, const trace::Process& process) override;
+  void consume(trace::ProcessId id, const trace::Batch& batch) override;
+  void settle(trace::ProcessId id, std::int64_t time) override;
+  void end_process(trace::ProcessId id, const trace::ProcessEnd& end) override;
+  void gap(const std::string& sentence) override { coverage_.gap(sentence); }
+
+  /// The figures so far.
+  [[nodiscard]] Report report() const;
+
+ private:
+  struct DeviceUse {
+    DeviceTally* tally = nullptr;
+    std::array<std::uint64_t, trace::memory_kind_count> live_bytes{};
+  };
+  struct ProcessState {
+    trace::Process process;
+    LaunchTable launches;
+    std::map<std::uint32_t, DeviceUse> devices;
+    std::int64_t last_time = 0;
+    bool faulted = false;
+  };
+  using ErrorKey = std::tuple<trace::NameId, std::uint32_t, const DeviceTally*>;
+
+  DeviceUse& known_device(ProcessState& state, const trace::DeviceInfo& info);
+  DeviceUse& used_device(ProcessState& state, std::uint32_t device);
+  void add(ProcessState& state, const trace::Kernel& kernel);
+  void add(ProcessState& state, const trace::MemoryChange& change);
+  void add(ProcessState& state, const trace::Failure& failure);
+  void list_suspects(const ProcessState& state, bool ended_well);
+
+  trace::Dictionary* dictionary_;
+  std::unordered_map<trace::ProcessId, ProcessState> processes_;
+  std::deque<DeviceTally> devices_;
+  std::map<std::pair<std::string, trace::NameId>, DeviceTally*> devices_by_uuid_;
+  KernelTally kernels_;
+  RangeTally ranges_;
+  Coverage coverage_;
+  std::map<ErrorKey, std::size_t> error_positions_;
+  std::vector<std::pair<ErrorRow, const DeviceTally*>> errors_;
+  std::vector<UnfinishedRow> unfinished_;
+  std::uint64_t unrecorded_ = 0;
+  std::optional<std::int64_t> first_time_;
+  std::int64_t last_time_ = 0;
+};
+
+Report analyse(const input::Inputs& inputs);
+
+}  // namespace warpsight::analysis

@@ -1,0 +1,128 @@
+#include "analysis/coverage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace warpsight::analysis {
+namespace {
+
+std::string name_processes(std::vector<std::uint32_t> pids) {
+  constexpr std::size_t most_named = 5;
+  std::sort(pids.begin(), pids.end());
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < std::min(pids.size(), most_named); ++index) {
+    names.push_back(std::to_string(pids[index]));
+  }
+  std::string text = (pids.size() == 1 ? "process " : "processes ") + join(names, ", ");
+  if (pids.size() > most_named) text += fmt::format(" and {} more", pids.size() - most_named);
+  return text;
+}
+
+}  // namespace
+
+void Coverage::add(const trace::Note& note) {
+  const std::string text(dictionary_->text(note.text));
+  const auto count = static_cast<std::uint64_t>(note.value);
+  switch (note.kind) {
+    case trace::NoteKind::remark:
+      remarks_.insert(text);
+      break;
+    case trace::NoteKind::not_recorded:
+      refused_ = true;
+      [[fallthrough]];
+    case trace::NoteKind::gap:
+      gap(text);
+      break;
+    case trace::NoteKind::cupti_version:
+      run_.cupti_version = note.value;
+      break;
+    case trace::NoteKind::program:
+      run_.program = text;
+      break;
+    case trace::NoteKind::exited:
+      run_.exit_status = note.value;
+      break;
+    case trace::NoteKind::signalled:
+      run_.signal = note.value;
+      break;
+    case trace::NoteKind::dropped_kernels:
+      counts_.dropped += count;
+      break;
+    case trace::NoteKind::dropped_events:
+      dropped_events_ += count;
+      break;
+  }
+}
+
+void Coverage::add(const trace::Kernel& kernel) {
+  ++counts_.recorded;
+  if (!kernel.timed()) ++counts_.untimed;
+}
+
+void Coverage::gap(const std::string& sentence) {
+  gaps_.insert(sentence.ends_with('.') ? sentence.substr(0, sentence.size() - 1) : sentence);
+}
+
+void Coverage::end_process(const trace::Process& process, const trace::ProcessEnd& end) {
+  using State = trace::ProcessEnd::State;
+  for (const std::string& sentence : end.damage) gap(sentence);
+  if (process.launcher) {
+    launcher_cut_short_ = launcher_cut_short_ || end.state == State::cut_short;
+    launcher_running_ = launcher_running_ || end.state == State::running;
+    return;
+  }
+  ++run_.processes;
+  if (end.state == State::cut_short) cut_short_.push_back(process.pid);
+  if (end.state == State::running) running_.push_back(process.pid);
+}
+
+void Coverage::fill(Report& report, std::uint64_t unrecorded) const {
+  report.run = run_;
+  report.completeness = counts_;
+  std::vector<std::string>& reasons = report.completeness.reasons;
+  if (report.empty() && !refused_) {
+    reasons.emplace_back(run_.processes == 0 && gaps_.empty()
+                             ? "the program never used CUDA. If it should have, check that it "
+                               "finds the GPU and keeps its environment (sudo and docker do not)"
+                             : "no GPU work was recorded");
+  }
+  reasons.insert(reasons.end(), gaps_.begin(), gaps_.end());
+  if (!running_.empty()) {
+    reasons.push_back(fmt::format("still recording: {}", name_processes(running_)));
+  } else if (launcher_running_) {
+    reasons.emplace_back("still recording: the program has not ended");
+  }
+  if (!cut_short_.empty()) {
+    reasons.push_back(fmt::format(
+        "the recording of {} has no end (a signal, _exit, exec or a cut file), so its last "
+        "moments are missing",
+        name_processes(cut_short_)));
+  }
+  if (launcher_cut_short_) {
+    reasons.emplace_back(
+        "`warpsight run` did not see the program end, so later samples are missing");
+  }
+  if (counts_.untimed > 0) {
+    reasons.push_back(count_of(counts_.untimed, "kernel has", "kernels have") +
+                      " no times: the GPU faulted, or the program ended first");
+  }
+  if (counts_.dropped > 0) {
+    reasons.push_back(count_of(counts_.dropped, "kernel was", "kernels were") + " dropped");
+  }
+  if (dropped_events_ > 0) {
+    reasons.push_back(count_of(dropped_events_, "other event was", "other events were") +
+                      " dropped, so any figure may be off");
+  }
+  if (unrecorded > counts_.dropped) {
+    reasons.push_back(count_of(unrecorded - counts_.dropped, "launch has", "launches have") +
+                      " no kernel record");
+  }
+  report.completeness.complete = reasons.empty();
+  reasons.insert(reasons.end(), remarks_.begin(), remarks_.end());
+}
+
+}  // namespace warpsight::analysis

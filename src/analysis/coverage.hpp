@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/report.hpp"
+#include "trace/source.hpp"
+
+namespace warpsight::analysis {
+
+/// Collects what is known about the run as a whole, and everything that its recording lacks.
+class Coverage {
+ public:
+  explicit Coverage(const trace::Dictionary& dictionary) : dictionary_(&dictionary) {}
+
+  void add(const trace::Note& note);
+  void add(const trace::Kernel& kernel);
+  void end_process(const trace::Process& process, const trace::ProcessEnd& end);
+  void gap(const std::string& sentence);
+
+  /// `unrecorded` counts launches that have no kernel record.
+  void fill(Report& report, std::uint64_t unrecorded) const;
+
+ private:
+  const trace::Dictionary* dictionary_;
+  RunSummary run_;
+  Completeness counts_;
+  std::uint64_t dropped_events_ = 0;
+  std::set<std::string> gaps_;
+  std::set<std::string> remarks_;
+  std::vector<std::uint32_t> cut_short_;
+  std::vector<std::uint32_t> running_;
+  bool launcher_cut_short_ = false;
+  bool launcher_running_ = false;
+  bool refused_ = false;
+};
+
+}  // namespace warpsight::analysis

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "analysis/report.hpp"
+#include "analysis/timelines.hpp"
+#include "trace/source.hpp"
+
+namespace warpsight::analysis {
+
+/// The figures of one physical GPU, over all processes that used it.
+class DeviceTally {
+ public:
+  explicit DeviceTally(const std::string& host);
+
+  void describe(const trace::DeviceInfo& info, const trace::Dictionary& dictionary);
+  /// A GPU that was only sampled is left out of reports.
+  void used_by(const trace::Process& process);
+  [[nodiscard]] bool used() const { return used_; }
+  [[nodiscard]] std::optional<std::uint32_t> shown_id() const { return row_.metrics.device_id; }
+
+  void add(const trace::Kernel& kernel);
+  void add(const trace::Copy& copy);
+  void add(const trace::Memset& memset);
+  void add(const trace::MemoryChange& change);
+  void add(const trace::Sample& sample);
+  void count_error() { ++errors_; }
+  void settle(std::int64_t time);
+
+  [[nodiscard]] DeviceRow row() const;
+
+ private:
+  struct Mean {
+    double sum = 0;
+    std::uint64_t count = 0;
+    void add(double value);
+    [[nodiscard]] std::optional<double> value() const;
+  };
+
+  DeviceRow row_;
+  bool used_ = false;
+  bool allocations_known_ = true;
+  bool errors_known_ = true;
+  std::uint64_t timed_kernels_ = 0;
+  std::uint64_t kernel_time_ = 0;
+  std::uint64_t allocations_ = 0;
+  std::uint64_t errors_ = 0;
+  BusyTime busy_;
+  std::array<PeakLevel, trace::memory_kind_count> memory_;
+  Mean utilization_;
+  Mean watts_;
+  std::int64_t latest_sample_ = 0;
+};
+
+}  // namespace warpsight::analysis

@@ -1,0 +1,107 @@
+#include "analysis/kernel_names.hpp"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <set>
+
+namespace warpsight::analysis {
+namespace {
+
+bool is_word_character(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+std::string without_brackets(std::string_view name) {
+  std::string outer;
+  int depth = 0;
+  for (const char letter : name) {
+    if (letter == '<' || letter == '(' || letter == '[') {
+      ++depth;
+    } else if (letter == '>' || letter == ')' || letter == ']') {
+      depth = std::max(depth - 1, 0);
+    } else if (depth == 0) {
+      outer += letter;
+    }
+  }
+  return outer;
+}
+
+using Words = std::set<std::string_view>;
+
+Words words_of(std::string_view name) {
+  Words words;
+  for (auto first = name.begin(); first != name.end();) {
+    const auto last = std::find_if_not(first, name.end(), is_word_character);
+    if (first != last) words.emplace(&*first, static_cast<std::size_t>(last - first));
+    first = std::find_if(last, name.end(), is_word_character);
+  }
+  return words;
+}
+
+// The word that the fewest names share, and of those the longest. Empty if all share them all.
+std::string_view rarest_word(const Words& words,
+                             const std::map<std::string_view, std::size_t>& uses,
+                             std::size_t names) {
+  std::string_view best;
+  std::size_t fewest = names;
+  for (const std::string_view word : words) {
+    const std::size_t count = uses.at(word);
+    if (count < fewest || (count == fewest && count < names && word.size() > best.size())) {
+      best = word;
+      fewest = count;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::string demangle(std::string_view name) {
+  std::string text(name);
+  if (!name.starts_with("_Z")) return text;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), std::free);
+  return plain ? plain.get() : text;
+}
+
+std::string short_name(std::string_view demangled) {
+  if (demangled.find_first_of("<(") == std::string_view::npos &&
+      demangled.find("::") == std::string_view::npos) {
+    return std::string(demangled);
+  }
+  std::string outer = without_brackets(demangled);
+  outer.erase(outer.find_last_not_of(' ') + 1);
+  outer.erase(0, outer.find_last_of(" :") + 1);
+  return outer.empty() ? std::string(demangled) : outer;
+}
+
+std::vector<std::string> distinct_labels(const std::vector<std::string_view>& demangled) {
+  std::vector<std::string> labels;
+  std::map<std::string, std::vector<std::size_t>> groups;
+  for (const std::string_view name : demangled) {
+    groups[labels.emplace_back(short_name(name))].push_back(labels.size() - 1);
+  }
+  for (const auto& [shared, members] : groups) {
+    std::map<std::string_view, std::size_t> uses;
+    for (const std::size_t member : members) {
+      for (const std::string_view word : words_of(demangled[member])) ++uses[word];
+    }
+    std::map<std::string, std::size_t> taken;
+    for (const std::size_t member : members) {
+      const auto word = rarest_word(words_of(demangled[member]), uses, members.size());
+      std::string& label = labels[member];
+      if (!word.empty()) label.append("<").append(word).append(">");
+      if (const std::size_t uses_so_far = ++taken[label]; uses_so_far > 1) {
+        label += " #" + std::to_string(uses_so_far);
+      }
+    }
+  }
+  return labels;
+}
+
+}  // namespace warpsight::analysis

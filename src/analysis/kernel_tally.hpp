@@ -1,0 +1,40 @@
+#pragma once
+
+#include <limits>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/distribution.hpp"
+#include "analysis/report.hpp"
+
+namespace warpsight::analysis {
+
+/// A kernel's name as reports give it: demangled, and never empty.
+std::string full_kernel_name(const trace::Dictionary& dictionary, trace::NameId name);
+
+/// Counts and times for each distinct function.
+class KernelTally {
+ public:
+  explicit KernelTally(const trace::Dictionary& dictionary) : dictionary_(&dictionary) {}
+
+  void add(const trace::Kernel& kernel);
+  [[nodiscard]] std::vector<KernelRow> rows() const;
+
+ private:
+  struct Function {
+    std::uint64_t count = 0;
+    std::uint64_t timed = 0;
+    std::uint64_t total = 0;
+    std::uint64_t min = std::numeric_limits<std::uint64_t>::max();
+    std::uint64_t max = 0;
+    Distribution times;
+  };
+  Function& function_of(trace::NameId name);
+
+  const trace::Dictionary* dictionary_;
+  std::map<std::string, Function> by_name_;
+  std::vector<Function*> by_id_;
+};
+
+}  // namespace warpsight::analysis

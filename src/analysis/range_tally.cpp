@@ -1,0 +1,61 @@
+#include "analysis/range_tally.hpp"
+
+#include <algorithm>
+
+namespace warpsight::analysis {
+
+std::vector<std::string> range_names(const trace::Dictionary& dictionary, trace::PathId path) {
+  std::vector<std::string> names;
+  for (const trace::PathNode& node : dictionary.nodes(path)) {
+    names.emplace_back(dictionary.text(node.name));
+  }
+  return names;
+}
+
+RangeTally::Totals& RangeTally::totals_of(trace::PathId path) {
+  if (trace::index_of(path) >= by_path_.size()) by_path_.resize(trace::index_of(path) + 1);
+  return by_path_[trace::index_of(path)];
+}
+
+void RangeTally::add(const trace::Range& range) {
+  if (!range.mark) ++totals_of(range.path).occurrences;
+}
+
+void RangeTally::add(const trace::Kernel& kernel, trace::PathId path, bool inherited) {
+  Totals& totals = totals_of(path);
+  ++totals.kernels;
+  if (inherited) ++totals.inherited;
+  if (kernel.timed()) totals.kernel_time += static_cast<std::uint64_t>(kernel.duration);
+}
+
+std::vector<RangeRow> RangeTally::rows() const {
+  if (by_path_.empty()) return {};
+  std::vector<Totals> nested = by_path_;
+  std::vector<std::vector<std::size_t>> children(nested.size());
+  // A child's id is above its parent's, so one backward pass adds up the whole tree.
+  for (std::size_t id = nested.size(); id-- > 1;) {
+    if (nested[id].occurrences + nested[id].kernels == 0 && children[id].empty()) continue;
+    const std::size_t parent = trace::index_of(dictionary_->node(trace::PathId(id)).parent);
+    nested[parent].kernels += nested[id].kernels;
+    nested[parent].kernel_time += nested[id].kernel_time;
+    nested[parent].inherited += nested[id].inherited;
+    children[parent].push_back(id);
+  }
+  std::vector<RangeRow> rows;
+  for (std::vector<std::size_t> stack{0}; !stack.empty();) {
+    const std::size_t id = stack.back();
+    stack.pop_back();
+    std::stable_sort(children[id].begin(), children[id].end(), [&](std::size_t a, std::size_t b) {
+      return nested[a].kernel_time < nested[b].kernel_time;
+    });
+    stack.insert(stack.end(), children[id].begin(), children[id].end());
+    if (id == 0) continue;
+    const trace::NameId domain = dictionary_->node(trace::PathId(id)).domain;
+    rows.push_back({range_names(*dictionary_, trace::PathId(id)),
+                    text_or_none(*dictionary_, domain), nested[id].occurrences, nested[id].kernels,
+                    nested[id].kernel_time, nested[id].inherited});
+  }
+  return rows;
+}
+
+}  // namespace warpsight::analysis

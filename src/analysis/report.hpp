@@ -1,0 +1,102 @@
+// The result of analysing a recording. Every format of `report` renders this and nothing else.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/events.hpp"
+#include "warpsight/trace.hpp"
+
+namespace warpsight::analysis {
+
+struct Transfers {
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t time = 0;
+  std::uint64_t timed_bytes = 0;
+
+  [[nodiscard]] std::optional<double> bytes_per_second() const {
+    if (time == 0) return std::nullopt;
+    return static_cast<double>(timed_bytes) * 1e9 / static_cast<double>(time);
+  }
+};
+
+struct DeviceRow : TraceDevice {
+  std::array<Transfers, trace::direction_count> copies;
+  Transfers memsets;
+  std::optional<std::uint64_t> peak_managed;
+  std::optional<std::uint64_t> peak_pinned;
+  std::optional<std::uint64_t> allocations;
+  /// From NVML's samples, so for the whole GPU.
+  std::optional<std::uint64_t> peak_memory_sampled;
+  std::optional<double> mean_watts;
+};
+
+struct KernelRow {
+  std::string name;
+  std::string short_name;
+  std::uint64_t count = 0;
+  std::uint64_t total = 0;
+  /// Empty where no execution has times.
+  std::optional<std::uint64_t> mean, min, median, p99, max;
+};
+
+struct RangeRow {
+  std::vector<std::string> path;
+  std::optional<std::string> domain;
+  std::uint64_t occurrences = 0;
+  /// These three include nested ranges.
+  std::uint64_t kernels = 0;
+  std::uint64_t kernel_time = 0;
+  std::uint64_t inherited_kernels = 0;
+};
+
+struct ErrorRow {
+  std::string api;
+  std::uint32_t code = 0;
+  std::string name;
+  std::uint64_t count = 0;
+  std::optional<std::uint32_t> device_id;
+};
+
+struct UnfinishedRow {
+  std::string name;
+  std::uint32_t pid = 0;
+  std::optional<std::uint32_t> stream_id;
+  std::optional<std::uint64_t> grid_id;
+  std::uint32_t correlation_id = 0;
+  std::vector<std::string> ranges;
+};
+
+struct Finding {
+  std::string rule;
+  std::string message;
+};
+
+struct RunSummary {
+  std::optional<std::string> program;
+  std::optional<std::int64_t> exit_status;
+  std::optional<std::int64_t> signal;
+  std::int64_t duration = 0;
+  /// Those that used CUDA.
+  std::uint64_t processes = 0;
+  std::optional<std::int64_t> cupti_version;
+};
+
+struct Report {
+  RunSummary run;
+  std::vector<DeviceRow> devices;
+  std::vector<KernelRow> kernels;  // Longest total first.
+  std::vector<RangeRow> ranges;    // Each followed by those nested in it, longest first.
+  std::vector<ErrorRow> errors;
+  std::vector<UnfinishedRow> unfinished;  // Oldest first.
+  std::vector<Finding> findings;
+  Completeness completeness;
+
+  [[nodiscard]] bool empty() const { return devices.empty() && errors.empty(); }
+};
+
+}  // namespace warpsight::analysis

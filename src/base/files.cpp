@@ -1,0 +1,33 @@
+#include "base/files.hpp"
+
+#include <glob.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace warpsight {
+
+FileDescriptor::~FileDescriptor() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+int write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return errno;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return 0;
+}
+
+std::vector<std::filesystem::path> glob_paths(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::filesystem::path> paths;
+  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  return paths;
+}
+
+}  // namespace warpsight

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+struct gzFile_s;
+
+namespace warpsight {
+
+/// A file read from front to back, gzipped or not.
+class InputFile {
+ public:
+  /// Throws Error if the file cannot be opened.
+  explicit InputFile(const std::filesystem::path& path);
+  static InputFile standard_input();
+
+  /// Replaces `bytes` with the next `count` bytes, or with as many as there are.
+  /// Memory grows with what the file holds, not with `count`.
+  void read(std::size_t count, std::string& bytes);
+  void skip(std::uint64_t count);
+  [[nodiscard]] bool gzipped() const;
+  /// Whether reading ended on a read error or damaged gzip data, and not at the end of the file.
+  [[nodiscard]] bool failed() const;
+
+ private:
+  explicit InputFile(gzFile_s* file);
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+};
+
+}  // namespace warpsight

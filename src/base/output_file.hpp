@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "base/files.hpp"
+
+namespace warpsight {
+
+/// Where a result goes. A regular file appears whole, at `commit`, or not at all.
+/// Every member throws Error where it cannot write.
+class OutputFile {
+ public:
+  /// Without `replace`, it refuses a file that exists.
+  OutputFile(std::filesystem::path path, bool replace);
+  static OutputFile standard_output();
+  static OutputFile standard_error();
+  OutputFile(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  void commit();
+  /// Whether it is a terminal and NO_COLOR is not set.
+  [[nodiscard]] bool wants_colour() const;
+
+ private:
+  OutputFile(int descriptor, const char* name);
+  void flush();
+  void check(int problem) const;
+
+  std::filesystem::path path_;
+  std::string partial_path_;
+  bool replace_ = false;
+  FileDescriptor file_;
+  std::string buffer_;
+};
+
+}  // namespace warpsight

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace warpsight {
+
+std::string format_duration(std::int64_t nanoseconds);  // 1.25 ms
+std::string format_bytes(std::uint64_t bytes);          // 3.50 GiB
+std::string format_rate(double bytes_per_second);       // 24.1 GB/s
+std::string format_count(std::uint64_t count);          // 1,024
+
+/// "1 kernel" or "2 kernels". `plural` defaults to the singular and an s.
+std::string count_of(std::uint64_t count, std::string_view singular, std::string_view plural = {});
+
+}  // namespace warpsight

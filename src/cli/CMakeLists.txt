@@ -1,0 +1,12 @@
+warpsight_folder(cli
+  SOURCES command.cpp parser.cpp report.cpp run.cpp
+  USES output session
+  LINKS CLI11::CLI11)
+# CLI11 is slow to compile, so it is kept to one file.
+set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)
+
+add_executable(warpsight_command main.cpp)
+target_link_libraries(warpsight_command PRIVATE warpsight_cli)
+set_target_properties(warpsight_command PROPERTIES OUTPUT_NAME warpsight)
+warpsight_static_runtime(warpsight_command)
+warpsight_ship(warpsight_command)

@@ -1,0 +1,63 @@
+#include "cli/command.hpp"
+
+#include <unistd.h>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
+namespace warpsight::cli {
+
+void print_message(const std::string& message) {
+  std::ignore = write_all(STDERR_FILENO, "warpsight: " + printable(message) + "\n");
+}
+
+void ResultPrinter::add_options(std::vector<Option>& options) {
+  options.push_back({"--format",
+                     &format_,
+                     "FORMAT",
+                     "The default follows the extension of -o, or is text",
+                     {"text", "json", "csv", "markdown"}});
+  options.push_back({"-o,--output", &path_, "FILE", "Write to a new file, not to standard output"});
+  options.push_back({"--force", &replace_, "", "Let -o replace a file"});
+}
+
+void ResultPrinter::protect(const std::vector<std::string>& inputs) const {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (path_.empty() || !fs::exists(path_, ignored)) return;
+  const fs::path output = fs::canonical(path_, ignored);
+  for (const std::string& input : inputs) {
+    if (fs::equivalent(output, input, ignored) ||
+        fs::equivalent(output.parent_path(), input, ignored)) {
+      fail(ErrorKind::bad_input, "{} is part of the input. Choose another file for -o.", path_);
+    }
+  }
+}
+
+std::string ResultPrinter::format() const {
+  if (!format_.empty()) return format_;
+  const std::string extension = lower_case(std::filesystem::path(path_).extension().string());
+  if (extension == ".json" || extension == ".csv") return extension.substr(1);
+  return extension == ".md" ? "markdown" : "text";
+}
+
+void ResultPrinter::print(const std::function<output::Page()>& page,
+                          const std::function<void(output::Document&)>& describe,
+                          const std::string& csv_section) const {
+  OutputFile out =
+      path_.empty() || path_ == "-" ? OutputFile::standard_output() : OutputFile(path_, replace_);
+  const std::string chosen = format();
+  if (chosen == "text") {
+    output::write_text(page(), out);
+  } else if (chosen == "markdown") {
+    output::write_markdown(page(), out);
+  } else {
+    const auto document =
+        chosen == "json" ? output::json_document(out) : output::csv_document(out, csv_section);
+    describe(*document);
+    document->finish();
+  }
+  out.commit();
+}
+
+}  // namespace warpsight::cli

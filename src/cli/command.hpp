@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "output/document.hpp"
+#include "output/page.hpp"
+
+namespace warpsight::cli {
+
+namespace status {
+inline constexpr int fine = 0;
+inline constexpr int no = 1;
+inline constexpr int bad_input = 2;
+inline constexpr int no_gpu = 3;
+inline constexpr int run_failed = 125;
+}  // namespace status
+
+struct Option {
+  /// As in `-o,--output`. A name with no dash is positional.
+  std::string names;
+  std::variant<bool*, std::string*, std::optional<std::string>*, std::optional<std::uint64_t>*,
+               std::vector<std::string>*>
+      target;
+  std::string placeholder;
+  std::string help;
+  std::vector<std::string> choices;
+  bool required = false;
+};
+
+struct Usage {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::vector<Option> options;
+  /// If set, it gets the words after our options: another program and its arguments.
+  std::vector<std::string>* program = nullptr;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  /// Its options point into this object.
+  virtual Usage usage() = 0;
+  /// Returns the exit status.
+  virtual int execute() = 0;
+};
+
+std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> report_command();
+
+void print_message(const std::string& message);
+
+/// The options of a command that prints a result, and the printing.
+class ResultPrinter {
+ public:
+  void add_options(std::vector<Option>& options);
+  /// Throws Error if the result would land on, or inside, one of these.
+  void protect(const std::vector<std::string>& inputs) const;
+  /// `csv_section` is the one list that CSV shows, or empty for all.
+  void print(const std::function<output::Page()>& page,
+             const std::function<void(output::Document&)>& describe,
+             const std::string& csv_section = {}) const;
+
+ private:
+  [[nodiscard]] std::string format() const;
+
+  std::string format_;
+  std::string path_;
+  bool replace_ = false;
+};
+
+}  // namespace warpsight::cli

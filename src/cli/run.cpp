@@ -1,0 +1,68 @@
+#include "session/run.hpp"
+
+#include "analysis/aggregator.hpp"
+#include "cli/command.hpp"
+#include "output/report.hpp"
+
+namespace warpsight::cli {
+namespace {
+
+void print_summary(const std::filesystem::path& capture) {
+  try {
+    output::Page page =
+        output::report_page(analysis::analyse(input::Inputs({capture})), output::default_top_rows);
+    page.emplace_back(output::Paragraph{"To see this again: warpsight report " + capture.string()});
+    OutputFile out = OutputFile::standard_error();
+    out.write("\n");
+    output::write_text(page, out);
+    out.commit();
+  } catch (const std::exception& error) {
+    print_message(std::string("no summary: ") + error.what());
+  }
+}
+
+class RunCommand : public Command {
+ public:
+  Usage usage() override {
+    return {"run",
+            "Record an unmodified program: warpsight run [OPTIONS] -- PROGRAM ARGS...",
+            "warpsight run -o train.warpsight -- python train.py",
+            {{"-o,--output", &capture_, "DIR", "The new capture (default PROGRAM-DATE.warpsight)"},
+             {"--api", &api_, "SET", "Watch every CUDA call, at a higher cost", {"default", "all"}},
+             {"-q,--quiet", &quiet_, "", "Print no summary"}},
+            &options_.command};
+  }
+
+  int execute() override {
+    if (options_.command.empty()) {
+      print_message(
+          "no program to run. Name it after --, as in `warpsight run -- python train.py`.");
+      return status::run_failed;
+    }
+    options_.capture = capture_;
+    options_.all_calls = api_ == "all";
+    try {
+      const session::RunResult result = session::run(options_, print_message);
+      if (!quiet_) print_summary(result.capture);
+      return result.ending.as_shell_status();
+    } catch (const session::CannotStart& error) {
+      print_message(error.what());
+      return error.status();
+    } catch (const std::exception& error) {
+      print_message(error.what());
+      return status::run_failed;
+    }
+  }
+
+ private:
+  session::RunOptions options_;
+  std::string capture_;
+  std::string api_;
+  bool quiet_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> run_command() { return std::make_unique<RunCommand>(); }
+
+}  // namespace warpsight::cli

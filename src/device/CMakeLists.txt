@@ -1,0 +1,3 @@
+warpsight_folder(device
+  SOURCES sampler.cpp
+  USES driver)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "driver/shared_library.hpp"
+
+namespace warpsight::driver {
+
+/// Loads the CUPTI that this program has loaded or would load, since any other with the same
+/// soname would later be handed to the program in its place. Only where the program brings none
+/// does it look to the system. Throws Error, saying where it looked and what to install.
+SharedLibrary find_cupti(int driver_major);
+
+}  // namespace warpsight::driver

@@ -1,0 +1,3 @@
+warpsight_folder(input
+  SOURCES inputs.cpp
+  USES trace)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "trace/source.hpp"
+
+namespace warpsight::input {
+
+/// Any number of INPUTs as one source. They are told apart by content, never by name.
+class Inputs {
+ public:
+  /// Throws Error for a path that is missing or is nothing that Warpsight reads.
+  explicit Inputs(const std::vector<std::filesystem::path>& paths);
+
+  /// Each reading numbers the processes alike.
+  void read(trace::Dictionary& dictionary, trace::Sink& sink) const;
+
+ private:
+  std::vector<std::unique_ptr<trace::Source>> sources_;
+};
+
+}  // namespace warpsight::input

@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/text.hpp"
+#include "output/document.hpp"
+
+namespace warpsight::output {
+namespace {
+
+std::string csv_text(std::nullopt_t) { return {}; }
+std::string csv_text(double number) { return fmt::format("{:.3f}", number); }
+std::string csv_text(std::integral auto number) { return fmt::to_string(number); }
+
+std::string csv_text(std::string_view text) {
+  std::string shown = printable(text);
+  // A spreadsheet would run it as a formula.
+  if (const std::string_view start = trim(shown);
+      !start.empty() && std::string_view("=+-@").find(start.front()) != std::string_view::npos) {
+    shown.insert(0, "'");
+  }
+  return shown;
+}
+
+std::string csv_quoted(const std::string& text) {
+  if (text.find_first_of(",\";") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+// Nested objects become dotted columns, and the values of a nested list share one cell.
+class CsvDocument : public Document {
+ public:
+  CsvDocument(OutputFile& out, std::string only_section)
+      : out_(&out), only_section_(std::move(only_section)) {}
+
+  void finish() override {
+    std::vector<std::string> headings(columns_.size());
+    for (const auto& [name, position] : columns_) headings[position] = name;
+    write_row(headings);
+    for (auto& row : rows_) write_row(row);
+  }
+
+ private:
+  struct Level {
+    std::string key;
+    bool list = false;
+  };
+
+  [[nodiscard]] std::size_t row_depth() const { return levels_.front().list ? 2 : 1; }
+
+  [[nodiscard]] bool wanted() const {
+    return !levels_.empty() && (only_section_.empty() || levels_.front().key == only_section_);
+  }
+
+  void scalar(std::string_view key, const Scalar& value) override {
+    if (!wanted() || levels_.size() < row_depth()) return;
+    std::vector<std::string> keys;
+    for (std::size_t depth = row_depth(); depth < levels_.size(); ++depth) {
+      if (!levels_[depth].key.empty()) keys.push_back(levels_[depth].key);
+    }
+    if (!key.empty()) keys.emplace_back(key);
+    add(join(keys, "."), std::visit([](auto content) { return csv_text(content); }, value));
+  }
+
+  void open(std::string_view key, bool list) override {
+    levels_.push_back({std::string(key), list});
+    if (!wanted() || levels_.size() != row_depth()) return;
+    rows_.emplace_back();
+    if (only_section_.empty()) add("section", levels_.front().key);
+  }
+
+  void close(bool) override { levels_.pop_back(); }
+
+  void add(const std::string& column, const std::string& text) {
+    const std::size_t position = columns_.try_emplace(column, columns_.size()).first->second;
+    std::vector<std::string>& row = rows_.back();
+    if (position >= row.size()) row.resize(position + 1);
+    row[position] += row[position].empty() ? text : " | " + text;
+  }
+
+  void write_row(std::vector<std::string>& row) {
+    row.resize(columns_.size());
+    for (std::string& text : row) text = csv_quoted(text);
+    out_->write(join(row, ",") + "\n");
+  }
+
+  OutputFile* out_;
+  std::string only_section_;
+  std::vector<Level> levels_;
+  std::map<std::string, std::size_t> columns_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Document> csv_document(OutputFile& out, std::string only_section) {
+  return std::make_unique<CsvDocument>(out, std::move(only_section));
+}
+
+}  // namespace warpsight::output

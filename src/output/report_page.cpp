@@ -1,0 +1,221 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+
+#include "analysis/kernel_names.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "output/report.hpp"
+
+namespace warpsight::output {
+namespace {
+
+using analysis::DeviceRow;
+using analysis::Report;
+
+std::string time_cell(std::uint64_t time) {
+  return format_duration(static_cast<std::int64_t>(time));
+}
+
+std::string share_cell(std::uint64_t part, std::uint64_t whole) {
+  if (whole == 0) return not_available;
+  return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+std::string more_rows(std::size_t all, std::size_t shown) {
+  return all <= shown ? "" : fmt::format("and {} more (--top N)", format_count(all - shown));
+}
+
+std::uint64_t total_kernel_time(const Report& report) {
+  std::uint64_t total = 0;
+  for (const auto& kernel : report.kernels) total += kernel.total;
+  return total;
+}
+
+// The index alone is enough, unless there are several hosts.
+std::string gpu_cell(const Report& report, const DeviceRow& device) {
+  const bool one_host = report.devices.front().host == report.devices.back().host;
+  const std::string id = cell(device.metrics.device_id);
+  return one_host ? id : cell(device.host) + ":" + id;
+}
+
+Paragraph title_of(const analysis::RunSummary& run) {
+  std::vector<std::string> parts{format_duration(run.duration)};
+  if (run.exit_status) parts.push_back(fmt::format("exit status {}", *run.exit_status));
+  if (run.signal) {
+    parts.push_back(fmt::format("ended by signal {} ({})", *run.signal,
+                                strsignal(static_cast<int>(*run.signal))));
+  }
+  if (run.processes > 1) parts.push_back(count_of(run.processes, "", "CUDA processes"));
+  return {fmt::format("{}: {}", shorten(printable(run.program.value_or("Trace")), 40),
+                      join(parts, ", ")),
+          Paragraph::title};
+}
+
+Table device_table(const Report& report) {
+  Table table{.columns = {{"GPU", Column::name},
+                          {"Name", Column::name},
+                          {"Kernels"},
+                          {"Kernel time"},
+                          {"Mean"},
+                          {"Busy"},
+                          {"Mean use"},
+                          {"Mean power"},
+                          {"Errors"}}};
+  for (const DeviceRow& device : report.devices) {
+    const DeviceMetrics& metrics = device.metrics;
+    table.rows.push_back(
+        {gpu_cell(report, device), cell(device.name), format_count(metrics.kernel_executions),
+         format_duration(metrics.total_kernel_time.count()),
+         cell(metrics.avg_kernel_time, [](auto time) { return format_duration(time.count()); }),
+         format_duration(device.busy_time.count()),
+         cell(device.mean_utilization, [](double use) { return fmt::format("{:.0f}%", use); }),
+         cell(device.mean_watts, [](double watts) { return fmt::format("{:.0f} W", watts); }),
+         cell(metrics.error_count, format_count)});
+  }
+  return table;
+}
+
+Table kernel_table(const Report& report, std::size_t top) {
+  Table table{
+      .columns =
+          {{"Kernel", Column::name}, {"Count"}, {"Total"}, {"Mean"}, {"Median"}, {"p99"}, {"Max"}},
+      .footnote = more_rows(report.kernels.size(), top)};
+  std::vector<std::string_view> names;
+  names.reserve(report.kernels.size());
+  for (const auto& kernel : report.kernels) names.push_back(kernel.name);
+  const std::vector<std::string> labels = analysis::distinct_labels(names);
+  for (std::size_t rank = 0; rank < std::min(top, names.size()); ++rank) {
+    const analysis::KernelRow& kernel = report.kernels[rank];
+    table.rows.push_back({labels[rank], format_count(kernel.count),
+                          kernel.mean ? time_cell(kernel.total) : not_available,
+                          cell(kernel.mean, time_cell), cell(kernel.median, time_cell),
+                          cell(kernel.p99, time_cell), cell(kernel.max, time_cell)});
+  }
+  return table;
+}
+
+// The longest ranges, in tree order. A range is at least as long as those in it, so none is
+// orphaned.
+Table range_table(const Report& report, std::size_t top) {
+  std::vector<const analysis::RangeRow*> shown;
+  for (const auto& range : report.ranges) {
+    if (range.kernels > 0) shown.push_back(&range);
+  }
+  Table table{.columns = {{"NVTX range", Column::name},
+                          {"Kernels"},
+                          {"Inherited"},
+                          {"Kernel time"},
+                          {"Share"}},
+              .footnote = more_rows(shown.size(), top)};
+  std::stable_sort(shown.begin(), shown.end(),
+                   [](const auto* a, const auto* b) { return a->kernel_time > b->kernel_time; });
+  shown.resize(std::min(top, shown.size()));
+  std::sort(shown.begin(), shown.end(), std::less());
+  const std::uint64_t total = total_kernel_time(report);
+  for (const analysis::RangeRow* range : shown) {
+    const std::string indent(2 * std::min<std::size_t>(range->path.size() - 1, 10), ' ');
+    table.rows.push_back({indent + (range->domain ? *range->domain + ":" : "") + range->path.back(),
+                          format_count(range->kernels), format_count(range->inherited_kernels),
+                          time_cell(range->kernel_time), share_cell(range->kernel_time, total)});
+  }
+  return table;
+}
+
+Table transfer_table(const Report& report) {
+  Table table{.columns = {{"GPU", Column::name},
+                          {"Transfer", Column::text},
+                          {"Count"},
+                          {"Bytes"},
+                          {"Time"},
+                          {"Bandwidth"}}};
+  constexpr std::array<const char*, trace::direction_count> names{
+      "other copies", "to device", "from device", "within device", "to or from a peer"};
+  for (const DeviceRow& device : report.devices) {
+    const auto add = [&](const char* name, const analysis::Transfers& transfers) {
+      if (transfers.count == 0) return;
+      table.rows.push_back({gpu_cell(report, device), name, format_count(transfers.count),
+                            format_bytes(transfers.bytes),
+                            transfers.time > 0 ? time_cell(transfers.time) : not_available,
+                            cell(transfers.bytes_per_second(), format_rate)});
+    };
+    for (const std::size_t direction : {1, 2, 3, 4, 0})
+      add(names[direction], device.copies[direction]);
+    add("memset", device.memsets);
+  }
+  return table;
+}
+
+Table memory_table(const Report& report) {
+  Table table{.columns = {{"GPU", Column::name},
+                          {"Peak memory"},
+                          {"Peak managed"},
+                          {"Peak pinned"},
+                          {"Allocations"},
+                          {"Whole GPU, sampled"}}};
+  for (const DeviceRow& device : report.devices) {
+    table.rows.push_back(
+        {gpu_cell(report, device), cell(device.metrics.peak_memory_usage, format_bytes),
+         cell(device.peak_managed, format_bytes), cell(device.peak_pinned, format_bytes),
+         cell(device.allocations, format_count), cell(device.peak_memory_sampled, format_bytes)});
+  }
+  return table;
+}
+
+Table error_table(const Report& report) {
+  Table table{.columns = {{"GPU", Column::name},
+                          {"Failed call", Column::name},
+                          {"Error", Column::name},
+                          {"Code"},
+                          {"Count"}}};
+  for (const auto& error : report.errors) {
+    table.rows.push_back({cell(error.device_id), error.api, error.name, std::to_string(error.code),
+                          format_count(error.count)});
+  }
+  return table;
+}
+
+Table unfinished_table(const Report& report, std::size_t top) {
+  Table table{.columns = {{"Not known to have finished, oldest first", Column::name},
+                          {"Process"},
+                          {"Stream"},
+                          {"Grid id"},
+                          {"Range", Column::name}},
+              .footnote = more_rows(report.unfinished.size(), top)};
+  for (const auto& launch : report.unfinished) {
+    if (table.rows.size() == top) break;
+    table.rows.push_back({analysis::short_name(launch.name), std::to_string(launch.pid),
+                          cell(launch.stream_id), cell(launch.grid_id),
+                          join(launch.ranges, " > ")});
+  }
+  return table;
+}
+
+}  // namespace
+
+Paragraph completeness_paragraph(const Completeness& completeness) {
+  return {fmt::format("{}: {} recorded, {} without times, {} dropped.",
+                      completeness.complete ? "Complete" : "Incomplete",
+                      count_of(completeness.recorded, "kernel"), format_count(completeness.untimed),
+                      format_count(completeness.dropped)),
+          completeness.complete ? Paragraph::good : Paragraph::warning, completeness.reasons};
+}
+
+Page report_page(const Report& report, std::size_t top) {
+  if (report.empty()) {
+    return {title_of(report.run),
+            Paragraph{"Nothing was recorded.", Paragraph::warning, report.completeness.reasons}};
+  }
+  Page page{title_of(report.run),     device_table(report),         kernel_table(report, top),
+            range_table(report, top), transfer_table(report),       memory_table(report),
+            error_table(report),      unfinished_table(report, top)};
+  for (const auto& finding : report.findings) {
+    page.emplace_back(Paragraph{finding.message, Paragraph::warning});
+  }
+  page.emplace_back(completeness_paragraph(report.completeness));
+  return page;
+}
+
+}  // namespace warpsight::output

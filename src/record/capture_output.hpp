@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+#include "record/output.hpp"
+#include "trace/capture_writer.hpp"
+
+namespace warpsight::record {
+
+/// This process's part of the capture that `warpsight run` made.
+class CaptureOutput : public Output {
+ public:
+  CaptureOutput(const std::filesystem::path& folder, const trace::Dictionary& dictionary);
+
+  void write(const trace::Batch& batch) override { writer_.write(batch); }
+  void finish() override;
+
+ private:
+  trace::CaptureWriter writer_;
+};
+
+}  // namespace warpsight::record

@@ -1,0 +1,73 @@
+// Where the program's threads leave events for the worker.
+//
+// One lock guards it. The driver already serialises launches, so per-thread queues would gain
+// little, and one order across threads is what makes inherited ranges and memory peaks exact.
+// Nobody holds the lock across a call into CUDA, CUPTI or the file system.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string_view>
+
+#include "trace/events.hpp"
+#include "trace/range_tracker.hpp"
+
+namespace warpsight::record {
+
+class Journal {
+ public:
+  Journal();
+
+  trace::Dictionary& dictionary() { return dictionary_; }
+
+  /// Each of these fills in the calling thread's range.
+  void add(trace::Launch launch);
+  void add(trace::Failure failure);
+
+  void add(const trace::Call& call);
+  void add(const trace::MemoryChange& change);
+  void add(const trace::GraphNode& node);
+  void note(trace::NoteKind kind, std::int64_t value, std::string_view text = {});
+  void count_dropped() noexcept { ++dropped_; }
+  /// Notes a gap, unless the same one was noted before.
+  void gap_once(std::string_view text);
+
+  trace::PathId current_range();
+  /// Interns a name of the program's own making, of which there can be any number.
+  trace::NameId range_name(std::string_view text);
+  int push_range(trace::NameId domain, trace::NameId name);
+  /// Returns the level of the range that it closed, or -1.
+  int pop_range(trace::NameId domain);
+  std::uint64_t start_range(trace::NameId domain, trace::NameId name);
+  void end_range(std::uint64_t handle);
+  void mark(trace::NameId domain, trace::NameId name);
+  void end_thread();
+
+  /// Ranges are followed at all times, but are written down only in between these.
+  void open();
+  void close();
+
+  /// Swaps what was added with the empty `batch`.
+  void take(trace::Batch& batch);
+
+ private:
+  template <class Event>
+  void append(std::vector<Event>& table, const Event& event);
+  void append_range(const std::optional<trace::Range>& range);
+
+  trace::Dictionary dictionary_;
+  std::mutex mutex_;
+  trace::RangeTracker ranges_;
+  trace::Batch pending_;
+  std::vector<trace::NameId> gaps_;
+  std::atomic<std::int64_t> dropped_ = 0;
+  bool open_ = false;
+};
+
+/// The system's id for the calling thread.
+std::uint32_t this_thread();
+/// To be called in a forked child, whose thread has a new id.
+void forget_this_thread();
+
+}  // namespace warpsight::record

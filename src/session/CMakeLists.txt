@@ -1,0 +1,3 @@
+warpsight_folder(session
+  SOURCES child.cpp monitor.cpp run.cpp
+  USES record device analysis)

@@ -1,0 +1,89 @@
+#include "session/monitor.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/host.hpp"
+
+namespace warpsight::session {
+namespace {
+
+// NVML refreshes utilisation at most six times a second.
+constexpr std::chrono::milliseconds sampling_period{200};
+
+trace::Process launcher_process() {
+  trace::Process process = trace::this_process();
+  process.launcher = true;
+  return process;
+}
+
+}  // namespace
+
+Monitor::Monitor(const std::filesystem::path& capture, std::string_view program)
+    : writer_(capture, launcher_process(), dictionary_) {
+  note(trace::NoteKind::program, 0, program);
+}
+
+void Monitor::note(trace::NoteKind kind, std::int64_t value, std::string_view text) {
+  batch_.notes.push_back({now_ns(), kind, value, dictionary_.intern(text)});
+}
+
+void Monitor::find_gpus() {
+  try {
+    gpus_ = device::gpus_to_sample();
+  } catch (const Error& error) {
+    const bool said_before = std::any_of(batch_.notes.begin(), batch_.notes.end(), [](auto& note) {
+      return note.kind == trace::NoteKind::not_recorded;
+    });
+    if (!said_before) {
+      note(trace::NoteKind::remark, 0,
+           fmt::format("GPU indices, utilisation and power are unknown, because of NVML: {}",
+                       error.what()));
+    }
+  }
+  for (const device::SampledGpu& gpu : gpus_) {
+    batch_.devices.push_back(
+        {gpu.index, gpu.index, dictionary_.intern(gpu.uuid), dictionary_.intern(gpu.name)});
+  }
+}
+
+void Monitor::sample() {
+  for (const device::SampledGpu& gpu : gpus_) {
+    const device::Reading reading = device::take_reading(gpu);
+    batch_.samples.push_back({now_ns(), gpu.index, reading.utilization.value_or(trace::no_value),
+                              reading.memory_used.value_or(trace::no_value),
+                              reading.milliwatts.value_or(trace::no_value)});
+  }
+  writer_.write(batch_);
+  batch_.clear();
+}
+
+void Monitor::start_sampling() {
+  sampler_ = start_quiet_thread("sampler", [this] {
+    find_gpus();
+    std::unique_lock lock(mutex_);
+    do {
+      sample();
+    } while (!stop_requested_.wait_for(lock, sampling_period, [this] { return stopping_; }));
+  });
+}
+
+void Monitor::stop_sampling() {
+  if (!sampler_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  stop_requested_.notify_all();
+  sampler_.join();
+}
+
+void Monitor::finish(const Ending& ending) {
+  stop_sampling();
+  note(ending.signal ? trace::NoteKind::signalled : trace::NoteKind::exited,
+       ending.signal.value_or(ending.status), {});
+  sample();
+  writer_.finish(now_ns());
+}
+
+}  // namespace warpsight::session

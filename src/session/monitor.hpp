@@ -1,0 +1,41 @@
+#pragma once
+
+#include <condition_variable>
+#include <filesystem>
+#include <mutex>
+#include <thread>
+
+#include "device/sampler.hpp"
+#include "session/child.hpp"
+#include "trace/capture_writer.hpp"
+
+namespace warpsight::session {
+
+/// The launcher's own part of a capture: the host's GPUs, their samples and the program's fate.
+class Monitor {
+ public:
+  /// Throws Error where it cannot write to `capture`.
+  Monitor(const std::filesystem::path& capture, std::string_view program);
+  Monitor(const Monitor&) = delete;
+  ~Monitor() { stop_sampling(); }
+
+  void note(trace::NoteKind kind, std::int64_t value, std::string_view text);
+  void start_sampling();
+  void finish(const Ending& ending);
+
+ private:
+  void find_gpus();
+  void sample();
+  void stop_sampling();
+
+  trace::Dictionary dictionary_;
+  trace::CaptureWriter writer_;
+  trace::Batch batch_;
+  std::vector<device::SampledGpu> gpus_;
+  std::thread sampler_;
+  std::mutex mutex_;
+  std::condition_variable stop_requested_;
+  bool stopping_ = false;
+};
+
+}  // namespace warpsight::session

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "trace/segment_reader.hpp"
+#include "trace/source.hpp"
+
+namespace warpsight::trace {
+
+/// The segments of any number of captures, read as one. Segments are known by their content, so
+/// renamed and gzipped ones count, and a second copy of one does not.
+class CaptureReader : public Source {
+ public:
+  /// Adds a capture folder or one segment file. False if it holds no segment.
+  bool add(const std::filesystem::path& path);
+
+  /// Reads host by host, interleaving each host's processes by time.
+  void read(ReadContext& context, Sink& sink) const override;
+
+ private:
+  using SegmentsByIndex = std::map<std::uint32_t, Segment>;
+  bool add_file(const std::filesystem::path& path);
+
+  std::map<std::string, std::map<std::uint64_t, SegmentsByIndex>> hosts_;
+  std::vector<std::string> unreadable_;
+};
+
+}  // namespace warpsight::trace

@@ -1,0 +1,90 @@
+// How events are stored: each table's number, and its columns in file order.
+// Released numbers and positions never change. New columns go at the end.
+#pragma once
+
+#include <tuple>
+
+#include "trace/events.hpp"
+
+namespace warpsight::trace {
+
+template <class... Members>
+struct Table {
+  std::uint64_t number;
+  std::tuple<Members...> columns;
+};
+
+template <class... Members>
+constexpr Table<Members...> table(std::uint64_t number, Members... columns) {
+  return {number, {columns...}};
+}
+
+template <class... Members>
+constexpr auto work_table(std::uint64_t number, Members... columns) {
+  using W = GpuWork;
+  return table(number, &W::start, &W::duration, &W::correlation, &W::device, &W::context,
+               &W::stream, &W::graph_node, columns...);
+}
+
+constexpr auto schema(const DeviceInfo*) {
+  using E = DeviceInfo;
+  return table(1, &E::device, &E::shown_id, &E::uuid, &E::name, &E::multiprocessors);
+}
+
+constexpr auto schema(const GraphNode*) { return table(2, &GraphNode::node, &GraphNode::range); }
+
+constexpr auto schema(const Launch*) {
+  using E = Launch;
+  return table(3, &E::correlation, &E::thread, &E::device, &E::context, &E::stream, &E::name,
+               &E::range, &E::inherited, &E::graph);
+}
+
+constexpr auto schema(const Call*) {
+  using E = Call;
+  return table(4, &E::start, &E::duration, &E::correlation, &E::thread, &E::context, &E::stream,
+               &E::api, &E::result, &E::role, &E::captured);
+}
+
+constexpr auto schema(const Kernel*) {
+  using E = Kernel;
+  return work_table(5, &E::name, &E::graph, &E::grid_id, &E::grid_x, &E::grid_y, &E::grid_z,
+                    &E::block_x, &E::block_y, &E::block_z, &E::cluster_x, &E::cluster_y,
+                    &E::cluster_z, &E::registers, &E::static_shared_bytes,
+                    &E::dynamic_shared_bytes);
+}
+
+constexpr auto schema(const Copy*) {
+  using E = Copy;
+  return work_table(6, &E::bytes, &E::count, &E::direction, &E::pageable, &E::asynchronous);
+}
+
+constexpr auto schema(const Memset*) {
+  return work_table(7, &Memset::bytes, &Memset::asynchronous);
+}
+
+constexpr auto schema(const MemoryChange*) {
+  using E = MemoryChange;
+  return table(8, &E::time, &E::bytes, &E::address, &E::device, &E::range, &E::kind);
+}
+
+constexpr auto schema(const Failure*) {
+  using E = Failure;
+  return table(9, &E::time, &E::bytes, &E::thread, &E::device, &E::code, &E::api, &E::name,
+               &E::range, &E::fatal);
+}
+
+constexpr auto schema(const Range*) {
+  using E = Range;
+  return table(10, &E::start, &E::duration, &E::thread, &E::path, &E::mark);
+}
+
+constexpr auto schema(const Sample*) {
+  using E = Sample;
+  return table(11, &E::time, &E::device, &E::utilization, &E::memory_used, &E::milliwatts);
+}
+
+constexpr auto schema(const Note*) {
+  return table(12, &Note::time, &Note::kind, &Note::value, &Note::text);
+}
+
+}  // namespace warpsight::trace

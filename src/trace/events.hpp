@@ -1,0 +1,223 @@
+// The one event model: every source produces these, and every analysis reads only these.
+//
+// Times are nanoseconds on the source's clock. Device, context, stream and correlation ids belong
+// to the process that the event came from. Captures store the enumerators' values: append only.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "trace/dictionary.hpp"
+
+namespace warpsight::trace {
+
+inline constexpr std::uint32_t no_id = 0xffffffff;
+inline constexpr std::int64_t no_value = -1;
+inline constexpr std::int64_t end_of_time = std::numeric_limits<std::int64_t>::max();
+
+inline std::optional<std::uint32_t> known_id(std::uint32_t id) {
+  return id == no_id ? std::nullopt : std::optional(id);
+}
+
+struct DeviceInfo {
+  std::uint32_t device = no_id;
+  /// The NVML index, where the source knows it, or the id that another tool gave.
+  std::uint32_t shown_id = no_id;
+  NameId uuid{};
+  NameId name{};
+  std::uint32_t multiprocessors = no_id;
+};
+
+/// The range that was open when a graph node was captured.
+struct GraphNode {
+  std::uint64_t node = 0;
+  PathId range{};
+};
+
+/// Logged before the driver sees a launch, so that it precedes the launch's kernels and survives a
+/// call that never returns. The Call with the same correlation id says how it went.
+struct Launch {
+  std::uint32_t correlation = 0;
+  std::uint32_t thread = 0;
+  std::uint32_t device = no_id;
+  std::uint32_t context = no_id;
+  std::uint32_t stream = no_id;
+  NameId name{};
+  PathId range{};
+  bool inherited = false;  // The range is the main thread's.
+  bool graph = false;
+};
+
+enum class CallRole : std::uint8_t {
+  other,
+  launch,
+  copy,
+  memset,
+  allocate,
+  release,
+  sync_context,
+  sync_stream,
+  sync_event,
+  graph,
+  load_module,
+  select_device,
+};
+
+/// A call of the program's own. Driver calls that the runtime makes for it are not listed apart.
+struct Call {
+  std::int64_t start = 0;
+  std::int64_t duration = 0;
+  std::uint32_t correlation = 0;
+  std::uint32_t thread = 0;
+  std::uint32_t context = no_id;
+  std::uint32_t stream = no_id;
+  NameId api{};
+  std::uint32_t result = 0;
+  CallRole role{};
+  bool captured = false;  // It added to a graph and ran nothing.
+};
+
+/// What kernels, copies and memsets have in common.
+struct GpuWork {
+  std::int64_t start = 0;
+  std::int64_t duration = no_value;
+  std::uint32_t correlation = 0;
+  std::uint32_t device = no_id;
+  std::uint32_t context = no_id;
+  std::uint32_t stream = no_id;
+  std::uint64_t graph_node = 0;
+
+  [[nodiscard]] bool timed() const { return duration >= 0; }
+  [[nodiscard]] std::int64_t end() const { return start + duration; }
+};
+
+struct Kernel : GpuWork {
+  NameId name{};
+  std::uint32_t graph = 0;
+  std::uint64_t grid_id = 0;
+  std::uint32_t grid_x = 0, grid_y = 0, grid_z = 0;
+  std::uint32_t block_x = 0, block_y = 0, block_z = 0;
+  std::uint32_t cluster_x = 0, cluster_y = 0, cluster_z = 0;
+  std::uint32_t registers = 0;
+  std::uint32_t static_shared_bytes = 0;
+  std::uint32_t dynamic_shared_bytes = 0;
+};
+
+enum class Direction : std::uint8_t { other, to_device, from_device, on_device, peer };
+inline constexpr std::size_t direction_count = 5;
+
+struct Copy : GpuWork {
+  std::uint64_t bytes = 0;
+  std::uint64_t count = 1;  // One record can stand for a batch of copies.
+  Direction direction{};
+  bool pageable = false;
+  bool asynchronous = false;
+};
+
+struct Memset : GpuWork {
+  std::uint64_t bytes = 0;
+  bool asynchronous = false;
+};
+
+enum class MemoryKind : std::uint8_t { device, managed, pinned };
+inline constexpr std::size_t memory_kind_count = 3;
+
+/// An allocation, or with negative `bytes` its release. Both carry the allocation's range.
+struct MemoryChange {
+  std::int64_t time = 0;
+  std::int64_t bytes = 0;
+  std::uint64_t address = 0;
+  std::uint32_t device = no_id;
+  PathId range{};
+  MemoryKind kind{};
+};
+
+/// A call that failed with a new error.
+struct Failure {
+  std::int64_t time = 0;
+  std::int64_t bytes = no_value;  // What a failed allocation asked for.
+  std::uint32_t thread = 0;
+  std::uint32_t device = no_id;
+  std::uint32_t code = 0;
+  NameId api{};
+  NameId name{};
+  PathId range{};
+  bool fatal = false;  // The context cannot be used again.
+};
+
+/// An NVTX range or mark. One that was never closed has no duration.
+struct Range {
+  std::int64_t start = 0;
+  std::int64_t duration = no_value;
+  std::uint32_t thread = 0;
+  PathId path{};
+  bool mark = false;
+};
+
+/// One NVML reading of a whole GPU.
+struct Sample {
+  std::int64_t time = 0;
+  std::uint32_t device = no_id;
+  std::int64_t utilization = no_value;
+  std::int64_t memory_used = no_value;
+  std::int64_t milliwatts = no_value;
+};
+
+enum class NoteKind : std::uint8_t {
+  remark,           // `text` is worth knowing, but nothing is missing.
+  gap,              // `text` says what is missing, and why.
+  not_recorded,     // `text` says why this process could not be recorded at all.
+  cupti_version,    // `value`; `text` is the library's file name.
+  program,          // `text` is the name of the program that `run` started.
+  exited,           // `value` is its exit status.
+  signalled,        // `value` is the signal that ended it.
+  dropped_kernels,  // `value` more of them.
+  dropped_events,   // `value` more, of any other kind.
+};
+
+struct Note {
+  std::int64_t time = 0;
+  NoteKind kind{};
+  std::int64_t value = 0;
+  NameId text{};
+};
+
+/// Events of one process. Consume the tables in this order, since later ones refer to earlier ones.
+struct Batch {
+  std::vector<DeviceInfo> devices;
+  std::vector<GraphNode> graph_nodes;
+  std::vector<Launch> launches;
+  std::vector<Call> calls;
+  std::vector<Kernel> kernels;
+  std::vector<Copy> copies;
+  std::vector<Memset> memsets;
+  std::vector<MemoryChange> memory;
+  std::vector<Failure> failures;
+  std::vector<Range> ranges;
+  std::vector<Sample> samples;
+  std::vector<Note> notes;
+
+  template <class Self, class Visitor>
+  static void for_each_table(Self& self, const Visitor& visit) {
+    std::apply([&](auto&... table) { (visit(table), ...); },
+               std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
+                        self.copies, self.memsets, self.memory, self.failures, self.ranges,
+                        self.samples, self.notes));
+  }
+
+  [[nodiscard]] std::size_t size() const {
+    std::size_t events = 0;
+    for_each_table(*this, [&](const auto& table) { events += table.size(); });
+    return events;
+  }
+
+  /// Keeps the tables' capacity.
+  void clear() {
+    for_each_table(*this, [](auto& table) { table.clear(); });
+  }
+};
+
+}  // namespace warpsight::trace

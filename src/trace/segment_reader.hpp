@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/input_file.hpp"
+#include "trace/batch_codec.hpp"
+#include "trace/capture_format.hpp"
+
+namespace warpsight::trace {
+
+/// A segment file as it was when it was scanned. A live one may have grown since.
+struct Segment {
+  std::filesystem::path path;
+  SegmentHeader header;
+  std::optional<WriteLosses> losses;
+  std::uint64_t chunks = 0;
+  /// For each group of `chunks_per_mark` chunks, the earliest time in it and in all later groups.
+  std::vector<std::int64_t> earliest_from;
+  std::optional<std::int64_t> end_time;
+  /// Why the chunks end before the file does.
+  std::optional<std::string> damage;
+  bool being_written = false;
+
+  static constexpr std::uint64_t chunks_per_mark = 4;
+  [[nodiscard]] std::int64_t earliest_after(std::uint64_t chunks_read) const;
+};
+
+/// Reads the headers of a file and of its chunks. Empty if it is no segment. Throws Malformed if
+/// its own header is damaged, and Error if it is unreadable or of a later format.
+std::optional<Segment> scan_segment(const std::filesystem::path& path);
+
+class SegmentReader {
+ public:
+  SegmentReader(const Segment& segment, Dictionary& dictionary);
+
+  /// Reads one chunk; that of an unknown kind gives an empty batch. Throws Malformed.
+  void read_chunk(Batch& batch);
+  [[nodiscard]] std::uint64_t chunks_read() const { return chunks_read_; }
+
+ private:
+  InputFile file_;
+  BatchDecoder decoder_;
+  std::string bytes_;
+  std::uint64_t chunks_read_ = 0;
+};
+
+}  // namespace warpsight::trace

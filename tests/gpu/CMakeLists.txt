@@ -1,0 +1,1 @@
+warpsight_cuda_program(known_work)
