@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(warpsight VERSION 0.1.0 LANGUAGES CXX)
 
 option(WARPSIGHT_WERROR "Treat compiler warnings as errors" OFF)
+option(WARPSIGHT_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 option(WARPSIGHT_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)

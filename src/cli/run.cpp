@@ -1,6 +1,7 @@
 #include "session/run.hpp"
 
 #include "analysis/aggregator.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "output/report.hpp"
 
@@ -9,12 +10,12 @@ namespace {
 
 void print_summary(const std::filesystem::path& capture) {
   try {
-    output::Page page =
+    const output::Page page =
         output::report_page(analysis::analyse(input::Inputs({capture})), output::default_top_rows);
-    page.emplace_back(output::Paragraph{"To see this again: warpsight report " + capture.string()});
     OutputFile out = OutputFile::standard_error();
     out.write("\n");
     output::write_text(page, out);
+    out.write("\nTo see this again: warpsight report " + printable(capture.string()) + "\n");
     out.commit();
   } catch (const std::exception& error) {
     print_message(std::string("no summary: ") + error.what());

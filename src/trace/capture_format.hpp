@@ -34,7 +34,7 @@ struct WriteLosses {
 enum class ChunkKind : std::uint32_t { events = 1, end = 2 };
 
 struct ChunkHeader {
-  ChunkKind kind{};
+  ChunkKind kind = ChunkKind::events;
   std::uint32_t payload_bytes = 0;
   std::uint64_t sequence = 0;
   /// The earliest kernel start or memory change in it. In an end mark, the time of the end.

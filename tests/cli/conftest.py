@@ -1,0 +1,62 @@
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from harness import environment, record
+from peers import BUILD, ROOT, WARPSIGHT
+
+# Outside the virtual environment, in which the recorder would find the real CUPTI.
+PYTHON = os.path.realpath(sys.executable)
+PREAMBLE = "import os, signal, subprocess, sys, threading, time\nfrom fake_cuda import *\n"
+
+
+class FakeHost:
+    """Runs Python programs, written against fake_cuda.py, under the real recorder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.capture = folder / "test.warpsight"
+        self.started = []
+
+    def env(self, without=(), **extra):
+        libraries = [
+            name for name in ("cuda", "cupti", "nvml", "annotations") if name not in without
+        ]
+        path = ":".join(str(BUILD / "tests" / "fakes" / name) for name in libraries)
+        return {"LD_LIBRARY_PATH": path, "PYTHONPATH": ROOT / "tests" / "fakes", **extra}
+
+    def program(self, source, name="program.py"):
+        (self.folder / name).write_text(PREAMBLE + textwrap.dedent(source))
+        return [PYTHON, self.folder / name]
+
+    def record(self, source, flags=(), status=0, without=(), **extra):
+        env = self.env(without, **extra)
+        return record(self.capture, *self.program(source), flags=flags, status=status, env=env)
+
+    def start(self, source, flags=(), **extra):
+        """Starts `warpsight run` as a job of its own, and waits for the program's first line."""
+        process = subprocess.Popen(
+            [WARPSIGHT, "run", "-o", self.capture, *flags, "--", *self.program(source)],
+            env=environment(self.env(PYTHONUNBUFFERED=1, **extra)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self.started.append(process)
+        process.first_line = process.stdout.readline().strip()
+        return process
+
+
+@pytest.fixture
+def host(tmp_path):
+    host = FakeHost(tmp_path)
+    yield host
+    for process in host.started:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()

@@ -1,0 +1,28 @@
+# Stand-ins under the real libraries' file names. They drive the real code where there is no GPU,
+# prove nothing about one, and never ship.
+function(warpsight_fake name file version)
+  add_library(fake_${name} SHARED ${ARGN})
+  set_target_properties(fake_${name} PROPERTIES
+    OUTPUT_NAME ${file} SOVERSION ${version} CXX_VISIBILITY_PRESET default
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  target_compile_options(fake_${name} PRIVATE -O1)
+  target_include_directories(fake_${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(fake_${name}
+    PRIVATE warpsight_nvidia_headers warpsight_warnings Threads::Threads ${CMAKE_DL_LIBS})
+endfunction()
+
+foreach(api driver runtime)
+  file(STRINGS ${WARPSIGHT_DIR_OF_cupti_h}/cupti_${api}_cbid.h lines REGEX "_CBID_(cu|__)")
+  set(names "")
+  foreach(line ${lines})
+    string(REGEX MATCH "_CBID_([A-Za-z0-9_]+) *= *([0-9]+)" _ "${line}")
+    string(APPEND names "{${CMAKE_MATCH_2}, \"${CMAKE_MATCH_1}\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${api}_call_names.inc CONTENT "${names}")
+endforeach()
+
+warpsight_fake(cuda cuda 1 gpu.cpp driver_api.cpp program_api.cpp)
+warpsight_fake(cupti cupti 13 cupti.cpp)
+target_link_libraries(fake_cupti PRIVATE fake_cuda)
+warpsight_fake(nvml nvidia-ml 1 nvml.cpp)
+warpsight_fake(annotations annotations 1 annotations.cpp)

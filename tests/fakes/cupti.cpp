@@ -1,0 +1,255 @@
+// Like the real one, it delivers records late and out of order, holds everything back behind a hung
+// kernel, and gives no times to what a forced flush or a fault cuts short.
+// FAKE_CUPTI_VERSION=24 gives CUPTI 12.6's shorter records; FAKE_CUPTI_HOLDER names another tool.
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <random>
+
+#include "gpu.hpp"
+#include "identity.hpp"
+
+namespace {
+
+using fake::Work;
+
+constexpr std::size_t records_per_buffer = 4096;
+constexpr std::uint64_t delivery_lag_ns = 20'000'000;
+
+struct State {
+  std::atomic<CUpti_CallbackFunc> callback = nullptr;
+  std::atomic<void*> user_data = nullptr;
+  std::array<std::array<std::atomic<bool>, 2048>, 4> enabled_callbacks{};
+  std::array<std::atomic<bool>, CUPTI_ACTIVITY_KIND_COUNT> enabled_kinds{};
+  std::atomic<CUpti_BuffersCallbackRequestFunc> request = nullptr;
+  std::atomic<CUpti_BuffersCallbackCompleteFunc> complete = nullptr;
+  std::mutex mutex;
+  std::vector<Work> undelivered;
+  std::mt19937 random{std::random_device{}()};
+};
+
+State& state() {
+  static State& only = *new State;
+  return only;
+}
+
+int version() {
+  static const int chosen = fake::setting("FAKE_CUPTI_VERSION", 130001);
+  return chosen;
+}
+
+std::size_t size_of_record(CUpti_ActivityKind kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return version() < 130000 ? sizeof(CUpti_ActivityKernel9) : sizeof(CUpti_ActivityKernel10);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return version() < 26 ? sizeof(CUpti_ActivityMemcpy5) : sizeof(CUpti_ActivityMemcpy6);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      return sizeof(CUpti_ActivityMemcpyPtoP4);
+    default:
+      return sizeof(CUpti_ActivityMemset4);
+  }
+}
+
+template <class Record>
+void write_record(Record record, const Work& work, std::uint8_t* place) {
+  record.kind = work.kind;
+  record.start = work.start;
+  record.end = work.end;
+  record.deviceId = work.context->device;
+  record.contextId = work.context->id;
+  record.streamId = fake::stream_id(work.stream);
+  record.correlationId = work.correlation;
+  record.graphNodeId = work.node;
+  record.graphId = work.node != 0 ? 1 : 0;
+  std::memcpy(place, &record, size_of_record(work.kind));
+}
+
+void write_record(const Work& work, std::uint8_t* place) {
+  if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    write_record(CUpti_ActivityKernel10{.gridX = 4,
+                                        .gridY = 2,
+                                        .gridZ = 1,
+                                        .blockX = 32,
+                                        .blockY = 1,
+                                        .blockZ = 1,
+                                        .gridId = static_cast<std::int64_t>(work.grid_id),
+                                        .name = work.name},
+                 work, place);
+  } else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    write_record(
+        CUpti_ActivityMemcpy6{
+            .copyKind = work.copy_kind, .bytes = work.bytes, .copyCount = work.copy_count},
+        work, place);
+  } else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+    write_record(CUpti_ActivityMemcpyPtoP4{.copyKind = work.copy_kind, .bytes = work.bytes}, work,
+                 place);
+  } else {
+    write_record(CUpti_ActivityMemset4{.bytes = work.bytes}, work, place);
+  }
+}
+
+std::vector<Work> take_deliverable(bool forced, std::uint64_t lag) {
+  const std::scoped_lock lock(state().mutex);
+  std::vector<Work>& waiting = state().undelivered;
+  const auto is_stuck = [](const Work& work) { return work.end == fake::never; };
+  if (!forced && std::any_of(waiting.begin(), waiting.end(), is_stuck)) return {};
+  const std::uint64_t now = fake::now();
+  const auto ready = std::partition(waiting.begin(), waiting.end(), [&](const Work& work) {
+    return !forced && (work.context->faulted || work.end + lag > now);
+  });
+  std::vector<Work> taken(ready, waiting.end());
+  waiting.erase(ready, waiting.end());
+  for (Work& work : taken) {
+    if (work.context->faulted || work.end > now) work.start = work.end = 0;
+  }
+  std::shuffle(taken.begin(), taken.end(), state().random);
+  return taken;
+}
+
+void deliver(bool forced, std::uint64_t lag) {
+  const std::vector<Work> records = take_deliverable(forced, lag);
+  for (auto next = records.begin(); next != records.end();) {
+    std::uint8_t* buffer = nullptr;
+    std::size_t size = 0;
+    std::size_t limit = 0;
+    state().request.load()(&buffer, &size, &limit);
+    std::size_t used = 0;
+    for (; next != records.end() && used + size_of_record(next->kind) <= size; ++next) {
+      write_record(*next, buffer + used);
+      used += size_of_record(next->kind);
+    }
+    state().complete.load()(nullptr, 0, buffer, size, used);
+  }
+}
+
+void on_work(const Work& work) {
+  if (!state().enabled_kinds.at(work.kind)) return;
+  std::unique_lock lock(state().mutex);
+  state().undelivered.push_back(work);
+  const bool full = state().undelivered.size() % records_per_buffer == 0;
+  lock.unlock();
+  if (full) deliver(false, 0);
+}
+
+void on_event(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  const CUpti_CallbackFunc callback = state().callback;
+  if (callback != nullptr && state().enabled_callbacks.at(domain).at(id)) {
+    callback(state().user_data, domain, id, data);
+  }
+}
+
+constexpr fake::Tool hooks{on_event, on_work};
+
+template <class Value, class Source>
+CUptiResult answer(Value* place, Source value) {
+  *place = static_cast<Value>(value);
+  return CUPTI_SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+CUptiResult cuptiGetVersion(std::uint32_t* number) { return answer(number, version()); }
+CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
+  return answer(text, "CUPTI_ERROR_FAKE");
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
+                           void* user_data) {
+  if (state().callback != nullptr || std::getenv("FAKE_CUPTI_HOLDER") != nullptr) {
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  }
+  state().user_data = user_data;
+  state().callback = callback;
+  fake::gpu().tool = &hooks;
+  return answer(subscriber, reinterpret_cast<CUpti_SubscriberHandle>(&state()));
+}
+
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
+                              void* user_data, CUpti_SubscriberParams* names) {
+  if (const char* holder = std::getenv("FAKE_CUPTI_HOLDER")) {
+    std::snprintf(names->oldSubscriberName, names->oldSubscriberSize, "%s", holder);
+  }
+  return cuptiSubscribe(subscriber, callback, user_data);
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
+  state().callback = nullptr;
+  for (auto& domain : state().enabled_callbacks) std::fill(domain.begin(), domain.end(), false);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  state().enabled_callbacks.at(domain).at(id) = enable != 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, const char** name) {
+  using Names = std::map<std::uint32_t, const char*>;
+  static const Names driver{
+#include "driver_call_names.inc"
+  };
+  static const Names runtime{
+#include "runtime_call_names.inc"
+  };
+  const Names& names = domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime;
+  return names.contains(id) ? answer(name, names.at(id)) : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetContextId(CUcontext context, std::uint32_t* id) {
+  return answer(id, context->id);
+}
+CUptiResult cuptiGetDeviceId(CUcontext context, std::uint32_t* id) {
+  return answer(id, context->device);
+}
+CUptiResult cuptiGetStreamIdEx(CUcontext, CUstream stream, std::uint8_t, std::uint32_t* id) {
+  return answer(id, fake::stream_id(reinterpret_cast<std::uint64_t>(stream)));
+}
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, std::uint64_t* id) {
+  return answer(id, reinterpret_cast<std::uint64_t>(node));
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  state().enabled_kinds.at(kind) = true;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  state().enabled_kinds.at(kind) = false;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute, std::size_t*, void*) {
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+  state().request = request;
+  state().complete = complete;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(std::uint32_t flags) {
+  deliver((flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0, delivery_lag_ns);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t size,
+                                       CUpti_Activity** record) {
+  std::uint8_t* next = *record == nullptr ? buffer
+                                          : reinterpret_cast<std::uint8_t*>(*record) +
+                                                size_of_record((*record)->kind);
+  if (next >= buffer + size) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  return answer(record, reinterpret_cast<CUpti_Activity*>(next));
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, std::uint32_t, std::size_t* dropped) {
+  static std::atomic<int> unread = fake::setting("FAKE_CUPTI_DROPPED", 0);
+  return answer(dropped, unread.exchange(0));
+}
+}

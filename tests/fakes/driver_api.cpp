@@ -1,0 +1,54 @@
+// The driver functions that Warpsight itself calls.
+#include <cstdio>
+#include <cstring>
+
+#include "gpu.hpp"
+#include "identity.hpp"
+
+#undef cuDeviceGetUuid
+
+extern "C" {
+
+CUresult cuInit(unsigned) {
+  fake::initialise();
+  return fake::gpu().nvml_indices.empty() ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = fake::setting("FAKE_CUDA_VERSION", 13000);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  if (!fake::gpu().initialised) return CUDA_ERROR_NOT_INITIALIZED;
+  *count = static_cast<int>(fake::gpu().nvml_indices.size());
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  const bool exists = static_cast<std::size_t>(ordinal) < fake::gpu().nvml_indices.size();
+  return exists ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+  std::snprintf(name, size, "%s", fake::gpu_name);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  std::memset(uuid->bytes, static_cast<int>(fake::uuid_byte(fake::gpu().nvml_indices.at(device))),
+              sizeof uuid->bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  *value = 132;
+  return attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? CUDA_SUCCESS
+                                                               : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuPointerGetAttribute(void*, CUpointer_attribute, CUdeviceptr) {
+  return CUDA_ERROR_INVALID_VALUE;
+}
+}

@@ -1,0 +1,65 @@
+"""What test programs import to use the fake GPU. See program_api.hpp and annotations.cpp."""
+
+import contextlib
+import ctypes
+
+MIB = 1 << 20
+TO_DEVICE, FROM_DEVICE, ON_DEVICE, PEER = 1, 2, 8, 10
+
+_cuda = ctypes.CDLL("libcuda.so.1")
+_nvtx = ctypes.CDLL("libannotations.so.1")
+
+
+def _convert(argument):
+    if isinstance(argument, int):
+        return ctypes.c_uint64(argument)
+    return argument.encode() if isinstance(argument, str) else argument
+
+
+def _wrap(function, result=ctypes.c_int):
+    function.restype = result
+    return lambda *arguments: function(*map(_convert, arguments))
+
+
+set_device = _wrap(_cuda.fake_set_device)
+memset = _wrap(_cuda.fake_memset)
+synchronize = _wrap(_cuda.fake_synchronize)
+synchronize_stream = _wrap(_cuda.fake_synchronize_stream)
+query_stream = _wrap(_cuda.fake_query_stream)
+reset_device = _wrap(_cuda.fake_reset_device)
+allocate = _wrap(_cuda.fake_allocate, ctypes.c_uint64)
+free = _wrap(_cuda.fake_free)
+map_memory = _wrap(_cuda.fake_map, ctypes.c_uint64)
+unmap_memory = _wrap(_cuda.fake_unmap)
+begin_capture = _wrap(_cuda.fake_begin_capture)
+end_capture = _wrap(_cuda.fake_end_capture, ctypes.c_uint64)
+launch_graph = _wrap(_cuda.fake_launch_graph)
+_launch = _wrap(_cuda.fake_launch)
+_copy = _wrap(_cuda.fake_copy)
+
+push = _wrap(_nvtx.annotate_push)
+push_wide = _nvtx.annotate_push_wide
+push_registered = _wrap(_nvtx.annotate_push_registered)
+start_range = _wrap(_nvtx.annotate_start, ctypes.c_uint64)
+end_range = _wrap(_nvtx.annotate_end)
+mark = _wrap(_nvtx.annotate_mark)
+_pop = _wrap(_nvtx.annotate_pop)
+
+
+def launch(name, duration=1000, stream=0, block=32, times=1):
+    return [_launch(name, duration, stream, block) for _ in range(times)][-1]
+
+
+def copy(kind, size, count=1):
+    return _copy(kind, size, count)
+
+
+def pop(domain=None):
+    return _pop(domain)
+
+
+@contextlib.contextmanager
+def nvtx(name):
+    push(name)
+    yield
+    pop()

@@ -1,0 +1,218 @@
+#include "program_api.hpp"
+
+#include <string_view>
+
+#include "gpu.hpp"
+#include "identity.hpp"
+
+#define DRIVER(name) CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name
+#define RUNTIME(name) CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name
+
+namespace {
+
+using fake::call;
+using fake::gpu;
+using fake::Work;
+using Graph = std::vector<Work>;
+
+constexpr std::uint64_t device_bytes = std::uint64_t{80} << 30U;
+thread_local Graph* capturing = nullptr;
+
+template <class Handle>
+Handle as_handle(std::uint64_t number) {
+  return reinterpret_cast<Handle>(number);
+}
+
+int succeed() { return 0; }
+std::uint64_t new_handle() { return gpu().last_handle += 0x1000; }
+
+int run_or_capture(Work work) {
+  if (capturing == nullptr) {
+    if (work.kind != CUPTI_ACTIVITY_KIND_INVALID) fake::submit(work);
+    return 0;
+  }
+  work.node = new_handle();
+  capturing->push_back(work);
+  CUpti_GraphData node{.graph = reinterpret_cast<CUgraph>(capturing),
+                       .node = as_handle<CUgraphNode>(work.node)};
+  fake::announce(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &node);
+  return 0;
+}
+
+int finish_launch(std::uint64_t stream) {
+  return capturing == nullptr && fake::setting("CUDA_LAUNCH_BLOCKING", 0) != 0
+             ? fake::wait_for(stream)
+             : 0;
+}
+
+// A runtime call that makes one driver call.
+template <class Parameters>
+int through(CUpti_CallbackDomain outer, CUpti_CallbackId outer_id, CUpti_CallbackDomain inner,
+            CUpti_CallbackId inner_id, const Parameters& parameters,
+            const std::function<int()>& body, const char* symbol = nullptr) {
+  return call(outer, outer_id, nullptr,
+              [&] { return call(inner, inner_id, &parameters, body, symbol); });
+}
+
+}  // namespace
+
+int fake_set_device(std::uint64_t ordinal) {
+  return call(RUNTIME(cudaSetDevice_v3020), nullptr, [&] {
+    if (ordinal >= gpu().nvml_indices.size()) return int{cudaErrorInvalidDevice};
+    fake::select_device(ordinal);
+    return 0;
+  });
+}
+
+int fake_launch(const char* name, std::uint64_t duration, std::uint64_t stream,
+                std::uint64_t block) {
+  std::unique_lock lock(gpu().mutex);
+  name = gpu().names.emplace(name).first->c_str();
+  lock.unlock();
+  const auto launch = [&] {
+    const std::uint64_t grid_id = ++gpu().last_grid_id;  // A rejected launch uses one up too.
+    if (block > 1024) return int{CUDA_ERROR_INVALID_VALUE};
+    run_or_capture({.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                    .name = name,
+                    .duration = duration,
+                    .stream = stream,
+                    .grid_id = grid_id});
+    return finish_launch(stream);
+  };
+  return through(RUNTIME(cudaLaunchKernel_v7000), DRIVER(cuLaunchKernel),
+                 cuLaunchKernel_params{.hStream = as_handle<CUstream>(stream)}, launch, name);
+}
+
+int fake_copy(std::uint64_t kind, std::uint64_t bytes, std::uint64_t count) {
+  const bool peer = kind == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP;
+  return through(RUNTIME(cudaMemcpyAsync_v3020), DRIVER(cuMemcpyAsync), cuMemcpyAsync_params{},
+                 [&] {
+                   return run_or_capture(
+                       {.kind = peer ? CUPTI_ACTIVITY_KIND_MEMCPY2 : CUPTI_ACTIVITY_KIND_MEMCPY,
+                        .duration = bytes / 16,
+                        .bytes = bytes,
+                        .copy_kind = static_cast<std::uint8_t>(kind),
+                        .copy_count = static_cast<std::uint32_t>(count)});
+                 });
+}
+
+int fake_memset(std::uint64_t bytes) {
+  return through(RUNTIME(cudaMemset_v3020), DRIVER(cuMemsetD8_v2), cuMemsetD8_v2_params{}, [&] {
+    return run_or_capture({.kind = CUPTI_ACTIVITY_KIND_MEMSET, .duration = 1000, .bytes = bytes});
+  });
+}
+
+int fake_synchronize() {
+  return through(RUNTIME(cudaDeviceSynchronize_v3020), DRIVER(cuCtxSynchronize_v2),
+                 cuCtxSynchronize_v2_params{}, [] { return fake::wait_for(fake::never); });
+}
+
+int fake_synchronize_stream(std::uint64_t stream) {
+  return through(RUNTIME(cudaStreamSynchronize_v3020), DRIVER(cuStreamSynchronize),
+                 cuStreamSynchronize_params{as_handle<CUstream>(stream)},
+                 [&] { return fake::wait_for(stream); });
+}
+
+int fake_query_stream() {
+  return through(RUNTIME(cudaStreamQuery_v3020), DRIVER(cuStreamQuery), cuStreamQuery_params{},
+                 [] { return int{CUDA_ERROR_NOT_READY}; });
+}
+
+void fake_reset_device() {
+  fake::wait_for(fake::never);
+  fake::announce(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+  const std::scoped_lock lock(gpu().mutex);
+  gpu().contexts.erase(fake::current_context()->device);
+  fake::current_context() = nullptr;
+}
+
+std::uint64_t fake_allocate(const char* allocator, std::uint64_t bytes) {
+  const std::string_view kind = allocator;
+  CUdeviceptr address = 0;
+  const auto allocate = [&] {
+    if (bytes > device_bytes) return int{CUDA_ERROR_OUT_OF_MEMORY};
+    address = new_handle();
+    gpu().allocated += bytes;
+    return kind == "async" ? run_or_capture({}) : 0;
+  };
+  if (kind == "async") {
+    through(RUNTIME(cudaMallocAsync_v11020), DRIVER(cuMemAllocAsync),
+            cuMemAllocAsync_params{&address, bytes}, allocate);
+  } else if (kind == "managed") {
+    through(RUNTIME(cudaMallocManaged_v6000), DRIVER(cuMemAllocManaged),
+            cuMemAllocManaged_params{&address, bytes}, allocate);
+  } else if (kind == "pinned") {
+    through(RUNTIME(cudaHostAlloc_v3020), DRIVER(cuMemHostAlloc),
+            cuMemHostAlloc_params{reinterpret_cast<void**>(&address), bytes}, allocate);
+  } else if (kind == "physical") {
+    const CUmemAllocationProp where{.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+    const cuMemCreate_params create{&address, bytes, &where};
+    call(DRIVER(cuMemCreate), &create, allocate);
+  } else {
+    through(RUNTIME(cudaMalloc_v3020), DRIVER(cuMemAlloc_v2), cuMemAlloc_v2_params{&address, bytes},
+            allocate);
+  }
+  return address;
+}
+
+int fake_free(const char* allocator, std::uint64_t address) {
+  const std::string_view kind = allocator;
+  if (kind == "async") {
+    return through(RUNTIME(cudaFreeAsync_v11020), DRIVER(cuMemFreeAsync),
+                   cuMemFreeAsync_params{address}, [] { return run_or_capture({}); });
+  }
+  if (kind == "pinned") {
+    return through(RUNTIME(cudaFreeHost_v3020), DRIVER(cuMemFreeHost),
+                   cuMemFreeHost_params{as_handle<void*>(address)}, succeed);
+  }
+  if (kind == "physical") {
+    const cuMemRelease_params release{address};
+    return call(DRIVER(cuMemRelease), &release, succeed);
+  }
+  return through(RUNTIME(cudaFree_v3020), DRIVER(cuMemFree_v2), cuMemFree_v2_params{address},
+                 succeed);
+}
+
+std::uint64_t fake_map(std::uint64_t handle) {
+  const cuMemMap_params map{new_handle(), 0x1000, 0, handle};
+  call(DRIVER(cuMemMap), &map, succeed);
+  return map.ptr;
+}
+
+int fake_unmap(std::uint64_t address) {
+  const cuMemUnmap_params unmap{address, 0x1000};
+  return call(DRIVER(cuMemUnmap), &unmap, succeed);
+}
+
+void fake_begin_capture() { capturing = new Graph; }
+
+std::uint64_t fake_end_capture() {
+  auto* executable = new Graph(*capturing);
+  auto* handle = reinterpret_cast<CUgraphExec>(executable);
+  const cuGraphInstantiateWithFlags_params made{&handle, reinterpret_cast<CUgraph>(capturing)};
+  capturing = nullptr;
+  call(DRIVER(cuGraphInstantiateWithFlags), &made, [&] {
+    for (Work& work : *executable) {
+      CUpti_GraphData clone{.node = as_handle<CUgraphNode>(new_handle()),
+                            .originalNode = as_handle<CUgraphNode>(work.node)};
+      work.node = reinterpret_cast<std::uint64_t>(clone.node);
+      fake::announce(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &clone);
+    }
+    return 0;
+  });
+  return reinterpret_cast<std::uint64_t>(executable);
+}
+
+int fake_launch_graph(std::uint64_t executable, std::uint64_t stream) {
+  const auto replay = [&] {
+    for (Work work : *as_handle<Graph*>(executable)) {
+      work.stream = stream;
+      if (work.kind != CUPTI_ACTIVITY_KIND_INVALID) fake::submit(work);
+    }
+    return finish_launch(stream);
+  };
+  return through(
+      RUNTIME(cudaGraphLaunch_v10000), DRIVER(cuGraphLaunch),
+      cuGraphLaunch_params{as_handle<CUgraphExec>(executable), as_handle<CUstream>(stream)},
+      replay);
+}

@@ -1,0 +1,29 @@
+// What test programs call. Each function goes through the callbacks of the runtime call that it
+// stands for, and of the driver call inside that. Streams are small numbers; 0 is the default.
+#pragma once
+
+#include <cstdint>
+
+extern "C" {
+int fake_set_device(std::uint64_t ordinal);
+int fake_launch(const char* name, std::uint64_t duration, std::uint64_t stream,
+                std::uint64_t block);
+/// `kind` is a CUpti_ActivityMemcpyKind. A `count` above 1 is a batch in one record.
+int fake_copy(std::uint64_t kind, std::uint64_t bytes, std::uint64_t count);
+int fake_memset(std::uint64_t bytes);
+int fake_synchronize();
+int fake_synchronize_stream(std::uint64_t stream);
+int fake_query_stream();
+void fake_reset_device();
+
+/// `allocator` is plain, async, managed, pinned or physical. Returns 0 on failure.
+std::uint64_t fake_allocate(const char* allocator, std::uint64_t bytes);
+int fake_free(const char* allocator, std::uint64_t address);
+std::uint64_t fake_map(std::uint64_t handle);
+int fake_unmap(std::uint64_t address);
+
+void fake_begin_capture();
+/// Also instantiates the graph, and returns the executable.
+std::uint64_t fake_end_capture();
+int fake_launch_graph(std::uint64_t executable, std::uint64_t stream);
+}

@@ -1,0 +1,44 @@
+// Reads the input as a segment file and, since checksums guard that way in, as a bare chunk too.
+#include <sys/mman.h>
+
+#include "analysis/aggregator.hpp"
+#include "output/report.hpp"
+#include "trace/batch_codec.hpp"
+
+namespace {
+
+using namespace warpsight;
+
+void render(const analysis::Report& report) {
+  OutputFile out("/dev/null", false);
+  output::write_text(output::report_page(report, output::default_top_rows), out);
+  output::describe_report(report, *output::json_document(out));
+}
+
+void read_as_file(std::string_view bytes) try {
+  const FileDescriptor file(memfd_create("segment", 0));
+  if (write_all(file.get(), bytes) != 0) std::abort();
+  render(analysis::analyse(input::Inputs({"/proc/self/fd/" + std::to_string(file.get())})));
+} catch (const Error&) {  // A refusal is ignored: it is a right answer.
+}
+
+void read_as_chunk(std::string_view bytes) try {
+  trace::Dictionary dictionary;
+  trace::Batch batch;
+  trace::BatchDecoder(dictionary).decode_plain(bytes, batch);
+  if (batch.size() > 2000) return;  // More rows reach no more code.
+  analysis::Aggregator aggregator(dictionary);
+  aggregator.begin_process({}, {});
+  aggregator.consume({}, batch);
+  aggregator.end_process({}, {.state = trace::ProcessEnd::State::cut_short});
+  render(aggregator.report());
+} catch (const trace::Malformed&) {  // A refusal is ignored: it is a right answer.
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  read_as_file({data, size});
+  read_as_chunk({data, size});
+  return 0;
+}

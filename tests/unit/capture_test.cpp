@@ -1,0 +1,170 @@
+#include <random>
+
+#include "analysis/aggregator.hpp"
+#include "support.hpp"
+#include "trace/capture_schema.hpp"
+#include "trace/capture_writer.hpp"
+
+namespace warpsight::test {
+namespace {
+
+using trace::Batch;
+using trace::Dictionary;
+
+template <class Event, class Visitor>
+void for_each_field(Event& event, const Visitor& visit) {
+  std::apply([&](auto... members) { (visit(event.*members), ...); }, schema(&event).columns);
+}
+
+Batch random_batch(std::uint64_t seed, Dictionary& dictionary) {
+  std::mt19937_64 random(seed);
+  const auto name = [&] { return dictionary.intern(std::to_string(random() % 20)); };
+  const auto fill = [&]<class Value>(Value& value) {
+    if constexpr (std::is_same_v<Value, trace::NameId>) {
+      value = name();
+    } else if constexpr (std::is_same_v<Value, trace::PathId>) {
+      value = dictionary.intern({dictionary.intern({{}, name(), {}}), name(), name()});
+    } else {
+      value = static_cast<Value>(static_cast<std::int64_t>(random()) >> (2 + random() % 62));
+    }
+  };
+  Batch batch;
+  Batch::for_each_table(batch, [&](auto& events) {
+    events.resize(random() % 8 == 0 ? 300 : random() % 4);
+    for (auto& event : events) for_each_field(event, fill);
+  });
+  return batch;
+}
+
+// Ids differ between dictionaries, so batches are compared by what the ids stand for.
+std::string spelled_out(const Batch& batch, const Dictionary& dictionary) {
+  std::ostringstream text;
+  const auto spell = [&]<class Value>(const Value& value) {
+    if constexpr (std::is_same_v<Value, trace::NameId>) {
+      text << dictionary.text(value);
+    } else if constexpr (std::is_same_v<Value, trace::PathId>) {
+      for (const auto& node : dictionary.nodes(value)) {
+        text << dictionary.text(node.domain) << ':' << dictionary.text(node.name) << '/';
+      }
+    } else {
+      text << static_cast<std::uint64_t>(value);
+    }
+    text << ' ';
+  };
+  Batch::for_each_table(batch, [&](const auto& events) {
+    for (const auto& event : events) for_each_field(event, spell);
+    text << '\n';
+  });
+  return text.str();
+}
+
+RC_GTEST_PROP(Capture, ColumnsSurviveEncoding, (std::vector<std::uint64_t> values, bool rising)) {
+  RC_PRE(!values.empty());
+  if (rising) std::sort(values.begin(), values.end());
+  std::vector<std::uint64_t> scratch = values;
+  trace::PlainChunk chunk;
+  trace::encode_column(scratch, chunk);
+  trace::ByteReader in(chunk.bytes);
+  trace::decode_column(in, scratch);
+  RC_ASSERT(scratch == values);
+  RC_ASSERT(in.empty());
+}
+
+RC_GTEST_PROP(Capture, BatchesSurviveEncodingAndLostOnesDoNoHarm, (std::uint64_t seed)) {
+  Dictionary written;
+  Dictionary read;
+  trace::BatchEncoder encoder(written);
+  trace::BatchDecoder decoder(read);
+  encoder.encode(random_batch(seed, written));
+  encoder.undo();
+  for (std::uint64_t round = 1; round <= 2; ++round) {
+    const Batch batch = random_batch(seed + round, written);
+    Batch decoded;
+    decoder.decode(encoder.encode(batch), decoded);
+    RC_ASSERT(spelled_out(decoded, read) == spelled_out(batch, written));
+  }
+}
+
+RC_GTEST_PROP(Capture, AnyEventsCanBeAnalysed, (std::uint64_t seed)) {
+  Dictionary dictionary;
+  const Batch batch = random_batch(seed, dictionary);
+  analysis::Aggregator aggregator(dictionary);
+  aggregator.begin_process({}, {});
+  aggregator.consume({}, batch);
+  aggregator.end_process({}, {});
+  RC_ASSERT(aggregator.report().completeness.recorded >= batch.kernels.size());
+}
+
+TEST(Capture, TablesAndColumnsOfLaterReleasesAreSkipped) {
+  trace::PlainChunk chunk{std::string(2, '\0')};
+  for (const auto& [table, columns] : {std::pair{2, 3}, std::pair{200, 1}}) {
+    chunk.bytes += {static_cast<char>(table | 0x80), static_cast<char>(table >> 7), 1,
+                    static_cast<char>(columns)};
+    for (int column = 0; column < columns; ++column) {
+      std::array<std::uint64_t, 1> value{column == 1 ? 0U : 77U};
+      trace::encode_column(value, chunk);
+    }
+  }
+  Dictionary dictionary;
+  Batch batch;
+  trace::BatchDecoder(dictionary).decode_plain(chunk.bytes, batch);
+  ASSERT_EQ(batch.size(), 1);
+  EXPECT_EQ(batch.graph_nodes.at(0).node, 77);
+}
+
+// Three chunks of ten kernels each, then the end mark.
+class DamagedCapture : public testing::Test {
+ protected:
+  DamagedCapture() {
+    Dictionary dictionary;
+    trace::CaptureWriter writer(folder_.path, trace::this_process(), dictionary);
+    segment_ = *std::filesystem::directory_iterator(folder_.path);
+    for (int chunk = 0; chunk < 3; ++chunk) {
+      Batch batch;
+      batch.kernels.assign(10, {{.start = 5, .duration = 7, .device = 0},
+                                dictionary.intern("kernel" + std::to_string(chunk))});
+      writer.write(batch);
+      chunk_ends_.push_back(file_size(segment_));
+    }
+    writer.finish(100);
+    whole_ = read_file(segment_);
+  }
+
+  // Damage from `position` on must cost exactly the chunks that reach that far.
+  void expect_prefix(const std::string& bytes, std::size_t position) {
+    write_file(segment_, bytes);
+    if (position < trace::segment_header_bytes) {
+      EXPECT_THROW(Trace::open(folder_.path), Error) << position;
+      return;
+    }
+    const Completeness result = Trace::open(folder_.path).completeness();
+    const auto chunks = std::count_if(chunk_ends_.begin(), chunk_ends_.end(),
+                                      [&](std::size_t end) { return end <= position; });
+    const bool only_the_losses = bytes.size() == whole_.size() &&
+                                 position < trace::segment_header_bytes + trace::write_losses_bytes;
+    EXPECT_EQ(result.recorded, only_the_losses ? 30 : 10 * chunks) << position;
+    EXPECT_EQ(result.complete, bytes == whole_) << position;
+  }
+
+  ScratchFolder folder_;
+  std::filesystem::path segment_;
+  std::vector<std::size_t> chunk_ends_;
+  std::string whole_;
+};
+
+TEST_F(DamagedCapture, CutAtEveryByte) {
+  for (std::size_t size = 0; size <= whole_.size(); ++size) {
+    expect_prefix(whole_.substr(0, size), size);
+  }
+}
+
+TEST_F(DamagedCapture, EveryBitFlipped) {
+  for (std::size_t bit = 0; bit < 8 * whole_.size(); ++bit) {
+    std::string bytes = whole_;
+    bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ (1 << (bit % 8)));
+    expect_prefix(bytes, bit / 8);
+  }
+}
+
+}  // namespace
+}  // namespace warpsight::test
