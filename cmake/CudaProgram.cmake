@@ -3,6 +3,12 @@ find_program(WARPSIGHT_NVCC nvcc HINTS ${WARPSIGHT_CUDA_ROOTS} PATH_SUFFIXES bin
 cmake_path(GET WARPSIGHT_NVCC PARENT_PATH nvcc_directory)
 set(WARPSIGHT_CUDA_LIB ${nvcc_directory}/../lib)
 
+# FLAGS for a program, one or two folders below the build's root, that uses the public library.
+# The path goes through a file, because nvcc hands its arguments to a shell.
+file(CONFIGURE OUTPUT rpath.txt CONTENT "-rpath=$ORIGIN/../../lib:$ORIGIN/../lib\n")
+set(WARPSIGHT_NVCC_LINK
+    -L${PROJECT_BINARY_DIR}/lib -lwarpsight -Xlinker=@${PROJECT_BINARY_DIR}/rpath.txt)
+
 # Builds NAME.cu into a program in the current build folder. PTX for sm_75 runs on every GPU that
 # CUDA 13 supports.
 function(warpsight_cuda_program name)

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
+from pathlib import Path
 
-from peers import ROOT, WARPSIGHT
+from peers import BUILD, ROOT, WARPSIGHT
 
 FIXTURES = ROOT / "tests" / "fixtures"
 MIB = 1 << 20
@@ -63,3 +65,8 @@ def reasons(result):
 def words(text):
     """Undoes line wrapping."""
     return " ".join(text.split())
+
+
+def nvcc():
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    return Path(re.search(r"^WARPSIGHT_NVCC:\w+=(.*)", cache, re.MULTILINE)[1])

@@ -53,6 +53,8 @@ class Command {
 
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> report_command();
+std::unique_ptr<Command> devices_command();
+std::unique_ptr<Command> arch_command();
 
 void print_message(const std::string& message);
 
@@ -66,6 +68,7 @@ class ResultPrinter {
   void print(const std::function<output::Page()>& page,
              const std::function<void(output::Document&)>& describe,
              const std::string& csv_section = {}) const;
+  [[nodiscard]] bool for_scripts() const { return format() == "json" || format() == "csv"; }
 
  private:
   [[nodiscard]] std::string format() const;

@@ -1,3 +1,4 @@
 warpsight_folder(device
-  SOURCES sampler.cpp
-  USES driver)
+  SOURCES activity.cpp cuda_memory.cpp identity.cpp ids.cpp links.cpp processes.cpp readings.cpp
+          survey.cpp
+  USES arch driver)

@@ -18,7 +18,12 @@ const Cuda& Cuda::get() {
   return *cuda;
 }
 
-std::string prefixed_uuid(const CUuuid& uuid) {
+std::optional<std::string> Cuda::uuid_of(int ordinal) const {
+  CUdevice handle = 0;
+  CUuuid uuid{};
+  if (device(&handle, ordinal) != CUDA_SUCCESS || device_uuid(&uuid, handle) != CUDA_SUCCESS) {
+    return std::nullopt;
+  }
   std::string text = "GPU";
   for (int byte = 0; byte < 16; ++byte) {
     if (byte == 0 || byte == 4 || byte == 6 || byte == 8 || byte == 10) text += '-';

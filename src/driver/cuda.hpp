@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <optional>
 #include <string>
 
 #include "driver/shared_library.hpp"
@@ -13,8 +14,14 @@ struct Cuda {
   /// Throws Error where there is no driver.
   static const Cuda& get();
 
+  /// As NVML spells it, with `GPU-`. Empty for an ordinal that CUDA does not have.
+  [[nodiscard]] std::optional<std::string> uuid_of(int ordinal) const;
+
   SharedLibrary library;
   decltype(&cuDriverGetVersion) driver_version = library.required("cuDriverGetVersion");
+  decltype(&cuInit) init = library.required("cuInit");
+  decltype(&cuCtxGetCurrent) current_context = library.required("cuCtxGetCurrent");
+  decltype(&cuMemGetInfo) memory_info = library.required("cuMemGetInfo_v2");
   decltype(&cuDeviceGetCount) device_count = library.required("cuDeviceGetCount");
   decltype(&cuDeviceGet) device = library.required("cuDeviceGet");
   decltype(&cuDeviceGetName) device_name = library.required("cuDeviceGetName");
@@ -23,8 +30,5 @@ struct Cuda {
   decltype(&cuDeviceGetAttribute) device_attribute = library.required("cuDeviceGetAttribute");
   decltype(&cuPointerGetAttribute) pointer_attribute = library.required("cuPointerGetAttribute");
 };
-
-/// NVML's spelling: `GPU-` and five groups of hexadecimal digits.
-std::string prefixed_uuid(const CUuuid& uuid);
 
 }  // namespace warpsight::driver

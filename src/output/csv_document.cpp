@@ -33,16 +33,22 @@ std::string csv_quoted(const std::string& text) {
 class CsvDocument : public Document {
  public:
   CsvDocument(OutputFile& out, std::string only_section)
-      : out_(&out), only_section_(std::move(only_section)) {}
+      : out_(&out), only_section_(std::move(only_section)) {
+    if (only_section_ == whole_document) CsvDocument::open(whole_document, false);
+  }
 
   void finish() override {
-    std::vector<std::string> headings(columns_.size());
-    for (const auto& [name, position] : columns_) headings[position] = name;
-    write_row(headings);
-    for (auto& row : rows_) write_row(row);
+    std::map<std::size_t, std::string> shown;
+    Row headings(columns_.size());
+    for (const auto& [name, position] : columns_) {
+      if (!has_fields(name)) headings[position] = shown[position] = name;
+    }
+    write_row(headings, shown);
+    for (const Row& row : rows_) write_row(row, shown);
   }
 
  private:
+  using Row = std::vector<std::optional<std::string>>;
   struct Level {
     std::string key;
     bool list = false;
@@ -65,6 +71,8 @@ class CsvDocument : public Document {
   }
 
   void open(std::string_view key, bool list) override {
+    if (list && wanted() && levels_.size() == row_depth())
+      columns_.try_emplace(std::string(key), columns_.size());
     levels_.push_back({std::string(key), list});
     if (!wanted() || levels_.size() != row_depth()) return;
     rows_.emplace_back();
@@ -75,22 +83,31 @@ class CsvDocument : public Document {
 
   void add(const std::string& column, const std::string& text) {
     const std::size_t position = columns_.try_emplace(column, columns_.size()).first->second;
-    std::vector<std::string>& row = rows_.back();
+    Row& row = rows_.back();
     if (position >= row.size()) row.resize(position + 1);
-    row[position] += row[position].empty() ? text : " | " + text;
+    row[position] = row[position] ? *row[position] + " | " + text : text;
   }
 
-  void write_row(std::vector<std::string>& row) {
-    row.resize(columns_.size());
-    for (std::string& text : row) text = csv_quoted(text);
-    out_->write(join(row, ",") + "\n");
+  // An object that is null in one row must not get a column beside those of its fields.
+  [[nodiscard]] bool has_fields(const std::string& column) const {
+    const auto next = columns_.lower_bound(column + ".");
+    return next != columns_.end() && next->first.starts_with(column + ".");
+  }
+
+  void write_row(const Row& row, const std::map<std::size_t, std::string>& shown) {
+    std::vector<std::string> cells;
+    cells.reserve(shown.size());
+    for (const auto& [position, name] : shown) {
+      cells.push_back(position < row.size() ? csv_quoted(row[position].value_or("")) : "");
+    }
+    out_->write(join(cells, ",") + "\n");
   }
 
   OutputFile* out_;
   std::string only_section_;
   std::vector<Level> levels_;
   std::map<std::string, std::size_t> columns_;
-  std::vector<std::vector<std::string>> rows_;
+  std::vector<Row> rows_;
 };
 
 }  // namespace

@@ -73,6 +73,11 @@ class Document {
     close(true);
   }
 
+  template <class Items, class Body>
+  void list(std::string_view key, const std::optional<Items>& items, const Body& body) {
+    items ? list(key, *items, body) : field(key, std::nullopt);
+  }
+
  private:
   virtual void scalar(std::string_view key, const Scalar& value) = 0;
   virtual void open(std::string_view key, bool list) = 0;
@@ -81,6 +86,9 @@ class Document {
 
 /// One object, which starts with `"schema": 1`.
 std::unique_ptr<Document> json_document(OutputFile& out);
+
+/// As `only_section`, it makes the whole document one row.
+inline constexpr const char* whole_document = ".";
 
 /// One table, with a row for each top-level object and for each object of a top-level list. Its
 /// first column, `section`, names that key. With `only_section`, it has just those rows.

@@ -101,17 +101,14 @@ void Engine::describe_devices() {
   devices_described_ = true;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     CUdevice device = 0;
-    CUuuid uuid{};
-    if (cuda.device(&device, ordinal) != CUDA_SUCCESS ||
-        cuda.device_uuid(&uuid, device) != CUDA_SUCCESS) {
-      continue;
-    }
+    const auto uuid = cuda.uuid_of(ordinal);
+    if (!uuid || cuda.device(&device, ordinal) != CUDA_SUCCESS) continue;
     std::array<char, 256> name{};
     int multiprocessors = -1;
     cuda.device_name(name.data(), name.size() - 1, device);
     cuda.device_attribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
     batch_.devices.push_back({.device = static_cast<std::uint32_t>(ordinal),
-                              .uuid = journal_->dictionary().intern(driver::prefixed_uuid(uuid)),
+                              .uuid = journal_->dictionary().intern(*uuid),
                               .name = journal_->dictionary().intern(name.data()),
                               .multiprocessors = static_cast<std::uint32_t>(multiprocessors)});
   }

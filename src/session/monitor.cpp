@@ -1,6 +1,7 @@
 #include "session/monitor.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.hpp"
 #include "base/host.hpp"
@@ -17,6 +18,15 @@ trace::Process launcher_process() {
   return process;
 }
 
+trace::Sample sample_of(const Device& gpu) {
+  trace::Sample sample{now_ns(), gpu.index().value};
+  if (const auto use = gpu.utilization()) sample.utilization = use->gpu;
+  if (const auto memory = gpu.memory_info())
+    sample.memory_used = static_cast<std::int64_t>(memory->used);
+  if (const auto watts = gpu.power_watts()) sample.milliwatts = std::llround(*watts * 1000);
+  return sample;
+}
+
 }  // namespace
 
 Monitor::Monitor(const std::filesystem::path& capture, std::string_view program)
@@ -30,7 +40,11 @@ void Monitor::note(trace::NoteKind kind, std::int64_t value, std::string_view te
 
 void Monitor::find_gpus() {
   try {
-    gpus_ = device::gpus_to_sample();
+    gpus_ = Device::get_all_devices();
+    for (const Device& gpu : gpus_) {
+      const unsigned index = gpu.index().value;
+      batch_.devices.push_back({index, index, dictionary_.intern(gpu.prefixed_uuid())});
+    }
   } catch (const Error& error) {
     const bool said_before = std::any_of(batch_.notes.begin(), batch_.notes.end(), [](auto& note) {
       return note.kind == trace::NoteKind::not_recorded;
@@ -41,18 +55,17 @@ void Monitor::find_gpus() {
                        error.what()));
     }
   }
-  for (const device::SampledGpu& gpu : gpus_) {
-    batch_.devices.push_back(
-        {gpu.index, gpu.index, dictionary_.intern(gpu.uuid), dictionary_.intern(gpu.name)});
-  }
 }
 
 void Monitor::sample() {
-  for (const device::SampledGpu& gpu : gpus_) {
-    const device::Reading reading = device::take_reading(gpu);
-    batch_.samples.push_back({now_ns(), gpu.index, reading.utilization.value_or(trace::no_value),
-                              reading.memory_used.value_or(trace::no_value),
-                              reading.milliwatts.value_or(trace::no_value)});
+  for (auto gpu = gpus_.begin(); gpu != gpus_.end();) {
+    try {
+      batch_.samples.push_back(sample_of(*gpu));
+      ++gpu;
+    } catch (const Error& lost) {
+      note(trace::NoteKind::remark, 0, lost.what());
+      gpu = gpus_.erase(gpu);
+    }
   }
   writer_.write(batch_);
   batch_.clear();

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <thread>
 
-#include "device/sampler.hpp"
 #include "session/child.hpp"
 #include "trace/capture_writer.hpp"
+#include "warpsight/device.hpp"
 
 namespace warpsight::session {
 
@@ -31,7 +31,7 @@ class Monitor {
   trace::Dictionary dictionary_;
   trace::CaptureWriter writer_;
   trace::Batch batch_;
-  std::vector<device::SampledGpu> gpus_;
+  std::vector<Device> gpus_;
   std::thread sampler_;
   std::mutex mutex_;
   std::condition_variable stop_requested_;

@@ -48,6 +48,17 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
                                                                : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = fake::current_context();
+  return fake::gpu().initialised ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
+  *total = std::size_t{79} << 30U;
+  *free = *total - fake::gpu().allocated;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuPointerGetAttribute(void*, CUpointer_attribute, CUdeviceptr) {
   return CUDA_ERROR_INVALID_VALUE;
 }

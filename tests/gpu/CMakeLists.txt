@@ -1,1 +1,2 @@
 warpsight_cuda_program(known_work)
+warpsight_cuda_program(follow_memory FLAGS ${WARPSIGHT_NVCC_LINK} DEPENDS warpsight)

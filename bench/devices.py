@@ -1,0 +1,40 @@
+"""`warpsight devices` beside `nvidia-smi --query-gpu` for the same fields. Needs a GPU."""
+
+import statistics
+import subprocess
+import time
+
+from peers import WARPSIGHT
+
+TABLE = (
+    "index,name,driver_version,compute_cap,pci.bus_id,utilization.gpu,memory.used,memory.total,"
+    "temperature.gpu,power.draw,enforced.power.limit"
+)
+QUERY = ["nvidia-smi", "--format=csv"]
+PAIRS = {
+    "table": ([str(WARPSIGHT), "devices"], [*QUERY, f"--query-gpu={TABLE}"]),
+    # The JSON also has CPU affinity and BAR1, which nvidia-smi cannot be asked for here.
+    "json": (
+        [str(WARPSIGHT), "devices", "--format", "json"],
+        [*QUERY, f"--query-gpu={TABLE},uuid,serial,memory.free,memory.reserved"],
+    ),
+}
+
+
+def seconds(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    for name, pair in PAIRS.items():
+        rounds = [[seconds(command) for command in pair] for _ in range(25)]
+        ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
+        print(
+            f"{name}: {ours * 1e3:.1f} ms, nvidia-smi {theirs * 1e3:.1f} ms, ratio {ours / theirs:.2f}"
+        )
+
+
+if __name__ == "__main__":
+    main()

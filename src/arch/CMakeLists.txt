@@ -1,0 +1,3 @@
+warpsight_folder(arch
+  SOURCES products.cpp spelling.cpp
+  USES base)

@@ -1,0 +1,26 @@
+// Everything that parses a short name: targets, versions, GPU ids and kernel names.
+#include "analysis/kernel_names.hpp"
+#include "arch/spelling.hpp"
+#include "warpsight/device.hpp"
+
+namespace {
+
+template <class Parser>
+void attempt(const Parser& parse) try {
+  parse();
+} catch (const warpsight::Error&) {  // A refusal is ignored: it is a right answer.
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace warpsight;
+  const std::string_view text(data, size);
+  attempt([&] { return arch::build_flags(arch::parse_target(text)); });
+  attempt([&] { return NVIDIAArch::from_str(text); });
+  attempt([&] { return CudaVersion::from_str(text); });
+  attempt([&] { return Uuid(text); });
+  attempt([&] { return PciBusId(text); });
+  analysis::distinct_labels({text, text.substr(size / 2)});
+  return 0;
+}
