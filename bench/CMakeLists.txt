@@ -4,3 +4,7 @@ add_library(floor_tracer MODULE floor_tracer.cpp)
 target_link_libraries(floor_tracer PRIVATE warpsight_driver)
 warpsight_exports(floor_tracer ${CMAKE_CURRENT_SOURCE_DIR}/floor_tracer.map)
 warpsight_static_runtime(floor_tracer)
+
+add_executable(synthetic_capture synthetic_capture.cpp)
+target_link_libraries(synthetic_capture PRIVATE warpsight_trace)
+warpsight_static_runtime(synthetic_capture)

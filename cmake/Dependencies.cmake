@@ -4,6 +4,8 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
+find_library(IBERTY_ARCHIVE libiberty.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 
 # NVIDIA's headers come from its PyPI packages in .venv (see ./dev), or else from a toolkit.

@@ -3,7 +3,7 @@ foreach(folder base arch driver device trace record input analysis output sessio
 endforeach()
 
 # The public library: the folders that implement include/warpsight/.
-set(public_folders base device analysis)
+set(public_folders base device analysis session)
 add_library(warpsight SHARED)
 add_library(warpsight::warpsight ALIAS warpsight)
 foreach(folder ${public_folders})
@@ -15,3 +15,4 @@ target_compile_features(warpsight PUBLIC cxx_std_20)
 set_target_properties(warpsight PROPERTIES SOVERSION 0 LINKER_LANGUAGE CXX)
 warpsight_exports(warpsight ${CMAKE_CURRENT_SOURCE_DIR}/library.map)
 warpsight_ship(warpsight)
+add_dependencies(warpsight warpsight_recorder)

@@ -9,6 +9,7 @@ from pathlib import Path
 from peers import BUILD, ROOT, WARPSIGHT
 
 FIXTURES = ROOT / "tests" / "fixtures"
+SHARED = ROOT.parent / "shared" / "data"
 MIB = 1 << 20
 
 

@@ -4,11 +4,13 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "warpsight/error.hpp"
 #include "warpsight/metrics.hpp"
+#include "warpsight/which.hpp"
 
 namespace warpsight {
 
@@ -22,9 +24,14 @@ struct TraceDevice {
   std::chrono::nanoseconds busy_time{0};
   /// The mean of the NVML samples over the whole run, in percent.
   std::optional<double> mean_utilization;
+  std::uint64_t untimed_kernels = 0;
+  /// The peak of the allocations made since recording began. It stands in for
+  /// `metrics.peak_memory_usage` where recording began after CUDA did.
+  std::optional<std::uint64_t> peak_memory_growth;
 };
 
-/// A recording, read from disk. It needs no GPU. Copies share their data, which never changes.
+/// A capture or an Nsight Systems SQLite export. It needs no GPU. Copies share their data, which
+/// never changes.
 class WARPSIGHT_API Trace {
  public:
   /// Throws Error if `input` cannot be read. A cut or damaged capture opens, as incomplete.
@@ -34,6 +41,12 @@ class WARPSIGHT_API Trace {
   /// The `metrics` of each of `devices()`, in the same order.
   [[nodiscard]] std::vector<DeviceMetrics> metrics() const;
   [[nodiscard]] Completeness completeness() const;
+
+  /// These read the input again, so it must still be there.
+  [[nodiscard]] Matches which(GridId id, const WhichOptions& options = {}) const;
+  [[nodiscard]] Matches which(CorrelationId id, const WhichOptions& options = {}) const;
+  [[nodiscard]] Matches which(std::span<const Stamp> stamps,
+                              const WhichOptions& options = {}) const;
 
  private:
   struct Contents;

@@ -23,11 +23,16 @@ std::int64_t latest_time(const trace::Batch& batch, std::int64_t latest) {
 
 }  // namespace
 
-Aggregator::Aggregator(trace::Dictionary& dictionary)
-    : dictionary_(&dictionary), kernels_(dictionary), ranges_(dictionary), coverage_(dictionary) {}
+Aggregator::Aggregator(trace::Dictionary& dictionary, Observer observer)
+    : dictionary_(&dictionary),
+      observer_(std::move(observer)),
+      kernels_(dictionary),
+      ranges_(dictionary),
+      coverage_(dictionary) {}
 
 void Aggregator::begin_process(trace::ProcessId id, const trace::Process& process) {
-  processes_.emplace(id, ProcessState{process, LaunchTable(*dictionary_), {}, process.origin});
+  processes_.emplace(id, ProcessState{id, process, LaunchTable(*dictionary_), {}, process.origin});
+  coverage_.begin_process(process);
   first_time_ = std::min(first_time_.value_or(process.origin), process.origin);
 }
 
@@ -50,12 +55,13 @@ Aggregator::DeviceUse& Aggregator::used_device(ProcessState& state, std::uint32_
 }
 
 void Aggregator::add(ProcessState& state, const trace::Kernel& kernel) {
-  used_device(state, kernel.device).tally->add(kernel);
+  DeviceTally& device = *used_device(state, kernel.device).tally;
+  device.add(kernel);
   kernels_.add(kernel);
   coverage_.add(kernel);
-  if (const auto known = state.launches.resolve(kernel)) {
-    ranges_.add(kernel, known->launch.range, known->launch.inherited);
-  }
+  const auto known = state.launches.resolve(kernel);
+  if (known) ranges_.add(kernel, known->launch.range, known->launch.inherited);
+  if (observer_) observer_({state.id, state.process, device, kernel, known});
 }
 
 void Aggregator::add(ProcessState& state, const trace::MemoryChange& change) {
@@ -136,8 +142,10 @@ void Aggregator::end_process(trace::ProcessId id, const trace::ProcessEnd& end) 
                                          .kind = static_cast<trace::MemoryKind>(kind)});
     }
   }
-  unrecorded_ += state.launches.unrecorded();
-  list_suspects(state, end.state == trace::ProcessEnd::State::finished && !state.faulted);
+  if (state.process.tells_captured_launches) {
+    unrecorded_ += state.launches.unrecorded();
+    list_suspects(state, end.state == trace::ProcessEnd::State::finished && !state.faulted);
+  }
   coverage_.end_process(state.process, end);
 }
 
@@ -162,10 +170,11 @@ Report Aggregator::report() const {
   return report;
 }
 
-Report analyse(const input::Inputs& inputs) {
+Report analyse(const trace::Source& source) {
   trace::Dictionary dictionary;
   Aggregator aggregator(dictionary);
-  inputs.read(dictionary, aggregator);
+  trace::ReadContext context{dictionary};
+  source.read(context, aggregator);
   return aggregator.report();
 }
 

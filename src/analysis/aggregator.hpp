@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 #include <tuple>
@@ -11,14 +12,25 @@
 #include "analysis/kernel_tally.hpp"
 #include "analysis/launch_table.hpp"
 #include "analysis/range_tally.hpp"
-#include "input/inputs.hpp"
+#include "trace/source.hpp"
 
 namespace warpsight::analysis {
+
+/// A kernel, with all that the events around it say. It is valid only during the call.
+struct SeenKernel {
+  trace::ProcessId process_id;
+  const trace::Process& process;
+  const DeviceTally& device;
+  const trace::Kernel& kernel;
+  const std::optional<KnownLaunch>& launch;
+};
 
 /// Folds events into a Report as they stream by.
 class Aggregator : public trace::Sink {
  public:
-  explicit Aggregator(trace::Dictionary& dictionary);
+  using Observer = std::function<void(const SeenKernel&)>;
+
+  explicit Aggregator(trace::Dictionary& dictionary, Observer observer = {});
 
   void begin_process(trace::ProcessId id, const trace::Process& process) override;
   void consume(trace::ProcessId id, const trace::Batch& batch) override;
@@ -28,6 +40,8 @@ class Aggregator : public trace::Sink {
 
   /// The figures so far.
   [[nodiscard]] Report report() const;
+  /// When the earliest recording began.
+  [[nodiscard]] std::int64_t origin() const { return first_time_.value_or(0); }
 
  private:
   struct DeviceUse {
@@ -35,6 +49,7 @@ class Aggregator : public trace::Sink {
     std::array<std::uint64_t, trace::memory_kind_count> live_bytes{};
   };
   struct ProcessState {
+    trace::ProcessId id;
     trace::Process process;
     LaunchTable launches;
     std::map<std::uint32_t, DeviceUse> devices;
@@ -51,6 +66,7 @@ class Aggregator : public trace::Sink {
   void list_suspects(const ProcessState& state, bool ended_well);
 
   trace::Dictionary* dictionary_;
+  Observer observer_;
   std::unordered_map<trace::ProcessId, ProcessState> processes_;
   std::deque<DeviceTally> devices_;
   std::map<std::pair<std::string, trace::NameId>, DeviceTally*> devices_by_uuid_;
@@ -65,6 +81,6 @@ class Aggregator : public trace::Sink {
   std::int64_t last_time_ = 0;
 };
 
-Report analyse(const input::Inputs& inputs);
+Report analyse(const trace::Source& source);
 
 }  // namespace warpsight::analysis

@@ -67,6 +67,10 @@ void Coverage::gap(const std::string& sentence) {
   gaps_.insert(sentence.ends_with('.') ? sentence.substr(0, sentence.size() - 1) : sentence);
 }
 
+void Coverage::begin_process(const trace::Process& process) {
+  if (!process.launcher) ++run_.processes;
+}
+
 void Coverage::end_process(const trace::Process& process, const trace::ProcessEnd& end) {
   using State = trace::ProcessEnd::State;
   for (const std::string& sentence : end.damage) gap(sentence);
@@ -75,7 +79,6 @@ void Coverage::end_process(const trace::Process& process, const trace::ProcessEn
     launcher_running_ = launcher_running_ || end.state == State::running;
     return;
   }
-  ++run_.processes;
   if (end.state == State::cut_short) cut_short_.push_back(process.pid);
   if (end.state == State::running) running_.push_back(process.pid);
 }

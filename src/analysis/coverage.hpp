@@ -16,6 +16,7 @@ class Coverage {
 
   void add(const trace::Note& note);
   void add(const trace::Kernel& kernel);
+  void begin_process(const trace::Process& process);
   void end_process(const trace::Process& process, const trace::ProcessEnd& end);
   void gap(const std::string& sentence);
 

@@ -42,6 +42,7 @@ void DeviceTally::describe(const trace::DeviceInfo& info, const trace::Dictionar
 void DeviceTally::used_by(const trace::Process& process) {
   used_ = true;
   allocations_known_ = allocations_known_ && process.sees_allocations;
+  started_late_ = started_late_ || process.started_late;
   errors_known_ = errors_known_ && process.sees_failures;
 }
 
@@ -70,13 +71,12 @@ void DeviceTally::add(const trace::MemoryChange& change) {
 }
 
 void DeviceTally::add(const trace::Sample& sample) {
-  if (sample.utilization >= 0) {
-    utilization_.add(static_cast<double>(sample.utilization));
-    if (sample.time >= latest_sample_) {
-      latest_sample_ = sample.time;
-      row_.metrics.current_utilization = static_cast<double>(sample.utilization);
-    }
+  if (sample.utilization >= 0 && sample.time >= latest_sample_) {
+    latest_sample_ = sample.time;
+    row_.metrics.current_utilization = static_cast<double>(sample.utilization);
   }
+  if (sample.on_demand) return;
+  if (sample.utilization >= 0) utilization_.add(static_cast<double>(sample.utilization));
   if (sample.milliwatts >= 0) watts_.add(static_cast<double>(sample.milliwatts) / 1000);
   if (sample.memory_used >= 0) {
     row_.peak_memory_sampled = std::max(row_.peak_memory_sampled.value_or(0),
@@ -100,11 +100,15 @@ DeviceRow DeviceTally::row() const {
   metrics.memory_transfers_from_device = row.copies[index_of(trace::Direction::from_device)].count;
   metrics.bytes_from_device = row.copies[index_of(trace::Direction::from_device)].bytes;
   if (errors_known_) metrics.error_count = errors_;
+  row.untimed_kernels = metrics.kernel_executions - timed_kernels_;
   if (allocations_known_) {
-    metrics.peak_memory_usage = memory_[index_of(trace::MemoryKind::device)].result();
+    row.peak_memory_growth = memory_[index_of(trace::MemoryKind::device)].result();
+    row.allocations = allocations_;
+  }
+  if (allocations_known_ && !started_late_) {
+    metrics.peak_memory_usage = row.peak_memory_growth;
     row.peak_managed = memory_[index_of(trace::MemoryKind::managed)].result();
     row.peak_pinned = memory_[index_of(trace::MemoryKind::pinned)].result();
-    row.allocations = allocations_;
   }
   row.busy_time = as_duration(busy_.result());
   row.mean_utilization = utilization_.value();

@@ -41,6 +41,7 @@ class DeviceTally {
   DeviceRow row_;
   bool used_ = false;
   bool allocations_known_ = true;
+  bool started_late_ = false;
   bool errors_known_ = true;
   std::uint64_t timed_kernels_ = 0;
   std::uint64_t kernel_time_ = 0;

@@ -1,13 +1,13 @@
 #include "analysis/kernel_names.hpp"
 
-#include <cxxabi.h>
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
 
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
 #include <map>
-#include <memory>
 #include <set>
+#include <stdexcept>
 
 namespace warpsight::analysis {
 namespace {
@@ -61,12 +61,25 @@ std::string_view rarest_word(const Words& words,
 
 }  // namespace
 
+// libstdc++'s demangler gives up on names over 1,024 bytes, which CUTLASS's often are.
 std::string demangle(std::string_view name) {
-  std::string text(name);
-  if (!name.starts_with("_Z")) return text;
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), std::free);
-  return plain ? plain.get() : text;
+  constexpr std::size_t max_mangled_bytes = 16 << 10;  // The demangler's stack grows with it.
+  std::string mangled(name);
+  if (!name.starts_with("_Z") || name.size() > max_mangled_bytes) return mangled;
+  const auto append = [](const char* piece, std::size_t size, void* whole) {
+    // Back-references let a short name expand without bound.
+    if (static_cast<std::string*>(whole)->append(piece, size).size() > 1U << 20U) {
+      throw std::length_error("demangled name");
+    }
+  };
+  std::string plain;
+  try {
+    const int options = DMGL_PARAMS | DMGL_TYPES | DMGL_NO_RECURSE_LIMIT;
+    return cplus_demangle_v3_callback(mangled.c_str(), options, append, &plain) != 0 ? plain
+                                                                                     : mangled;
+  } catch (const std::length_error&) {
+    return mangled;
+  }
 }
 
 std::string short_name(std::string_view demangled) {

@@ -35,6 +35,13 @@ struct DeviceRow : TraceDevice {
   std::optional<double> mean_watts;
 };
 
+inline std::vector<DeviceMetrics> metrics_of(const std::vector<TraceDevice>& devices) {
+  std::vector<DeviceMetrics> metrics;
+  metrics.reserve(devices.size());
+  for (const TraceDevice& device : devices) metrics.push_back(device.metrics);
+  return metrics;
+}
+
 struct KernelRow {
   std::string name;
   std::string short_name;
@@ -95,6 +102,8 @@ struct Report {
   std::vector<UnfinishedRow> unfinished;  // Oldest first.
   std::vector<Finding> findings;
   Completeness completeness;
+  /// By choice, it lacks some kernels of the run. That does not make it incomplete.
+  bool partial = false;
 
   [[nodiscard]] bool empty() const { return devices.empty() && errors.empty(); }
 };

@@ -1,6 +1,8 @@
 #include "warpsight/trace.hpp"
 
 #include "analysis/aggregator.hpp"
+#include "analysis/which.hpp"
+#include "input/inputs.hpp"
 
 namespace warpsight {
 
@@ -19,13 +21,20 @@ std::vector<TraceDevice> Trace::devices() const {
   return {contents_->report.devices.begin(), contents_->report.devices.end()};
 }
 
-std::vector<DeviceMetrics> Trace::metrics() const {
-  std::vector<DeviceMetrics> metrics;
-  metrics.reserve(contents_->report.devices.size());
-  for (const TraceDevice& device : contents_->report.devices) metrics.push_back(device.metrics);
-  return metrics;
-}
+std::vector<DeviceMetrics> Trace::metrics() const { return analysis::metrics_of(devices()); }
 
 Completeness Trace::completeness() const { return contents_->report.completeness; }
+
+Matches Trace::which(GridId id, const WhichOptions& options) const {
+  return analysis::which(contents_->inputs, id, options).spelled_out();
+}
+
+Matches Trace::which(CorrelationId id, const WhichOptions& options) const {
+  return analysis::which(contents_->inputs, id, options).spelled_out();
+}
+
+Matches Trace::which(std::span<const Stamp> stamps, const WhichOptions& options) const {
+  return analysis::which(contents_->inputs, input::as_lines(stamps), options).spelled_out();
+}
 
 }  // namespace warpsight

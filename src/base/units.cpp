@@ -4,6 +4,10 @@
 
 #include <cmath>
 #include <initializer_list>
+#include <map>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
 
 namespace warpsight {
 namespace {
@@ -41,6 +45,21 @@ std::string count_of(std::uint64_t count, std::string_view singular, std::string
   if (count == 1) return fmt::format("1 {}", singular);
   if (plural.empty()) return fmt::format("{} {}s", format_count(count), singular);
   return fmt::format("{} {}", format_count(count), plural);
+}
+
+std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option) {
+  const std::map<std::string, double> units{{"ns", 1},     {"us", 1e3},   {"ms", 1e6},
+                                            {"s", 1e9},    {"m", 60e9},   {"min", 60e9},
+                                            {"h", 3600e9}, {"d", 86400e9}};
+  const std::string_view typed = trim(text);
+  double number = 0;
+  const char* end = std::from_chars(typed.data(), typed.data() + typed.size(), number).ptr;
+  const auto unit = units.find(lower_case(trim({end, typed.data() + typed.size()})));
+  const double nanoseconds = unit != units.end() ? number * unit->second : 0;
+  if (nanoseconds >= 1 && nanoseconds <= 1e17)
+    return std::chrono::nanoseconds(std::llround(nanoseconds));
+  fail(ErrorKind::bad_input,
+       "{}: '{}' is no duration of up to three years. Write it as 30s, 10m or 2h.", option, text);
 }
 
 }  // namespace warpsight

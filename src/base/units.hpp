@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,5 +14,8 @@ std::string format_count(std::uint64_t count);          // 1,024
 
 /// "1 kernel" or "2 kernels". `plural` defaults to the singular and an s.
 std::string count_of(std::uint64_t count, std::string_view singular, std::string_view plural = {});
+
+/// Takes `500ms`, `30s`, `10m`, `1.5h` or `2d`. Throws Error, which names `option`.
+std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option);
 
 }  // namespace warpsight

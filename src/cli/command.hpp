@@ -53,6 +53,7 @@ class Command {
 
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> report_command();
+std::unique_ptr<Command> which_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> arch_command();
 

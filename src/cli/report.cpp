@@ -2,6 +2,7 @@
 
 #include "analysis/aggregator.hpp"
 #include "cli/command.hpp"
+#include "input/inputs.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -12,7 +13,12 @@ class ReportCommand : public Command {
     Usage usage{"report",
                 "Say what a recorded program did on each GPU",
                 "warpsight report train.warpsight --format json",
-                {{"INPUT", &inputs_, "", "Captures, read as one", {}, true},
+                {{"INPUT",
+                  &inputs_,
+                  "",
+                  "Captures or Nsight Systems SQLite exports, read as one",
+                  {},
+                  true},
                  {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"}}};
     printer_.add_options(usage.options);
     return usage;

@@ -3,6 +3,7 @@
 #include "analysis/aggregator.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "input/inputs.hpp"
 #include "output/report.hpp"
 
 namespace warpsight::cli {

@@ -25,6 +25,9 @@ void read_details(const Device& gpu, GpuState& state) {
 
 GpuState state_of(NvmlIndex index, Depth depth) try {
   const Device gpu(index);
+  // It alone takes longer than all of the table's readings together.
+  auto affinity = std::async(depth == Depth::table ? std::launch::deferred : std::launch::async,
+                             [gpu] { return gpu.cpu_affinity(); });
   GpuState state{.index = index.value,
                  .name = gpu.name(),
                  .uuid = gpu.prefixed_uuid(),
@@ -39,7 +42,7 @@ GpuState state_of(NvmlIndex index, Depth depth) try {
   state.serial = gpu.serial();
   state.architecture = gpu.architecture();
   state.bar1 = gpu.bar1_memory_info();
-  state.cpu_affinity = gpu.cpu_affinity();
+  state.cpu_affinity = affinity.get();
   if (depth == Depth::details) read_details(gpu, state);
   return state;
 } catch (const Error& error) {

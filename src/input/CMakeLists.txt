@@ -1,3 +1,4 @@
 warpsight_folder(input
-  SOURCES inputs.cpp
-  USES trace)
+  SOURCES database.cpp inputs.cpp nsight_processes.cpp nsight_reader.cpp stamp_reader.cpp
+  USES trace
+  LINKS ${SQLITE_ARCHIVE} m)

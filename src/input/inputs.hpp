@@ -9,13 +9,12 @@
 namespace warpsight::input {
 
 /// Any number of INPUTs as one source. They are told apart by content, never by name.
-class Inputs {
+class Inputs : public trace::Source {
  public:
   /// Throws Error for a path that is missing or is nothing that Warpsight reads.
   explicit Inputs(const std::vector<std::filesystem::path>& paths);
 
-  /// Each reading numbers the processes alike.
-  void read(trace::Dictionary& dictionary, trace::Sink& sink) const;
+  void read(trace::ReadContext& context, trace::Sink& sink) const override;
 
  private:
   std::vector<std::unique_ptr<trace::Source>> sources_;

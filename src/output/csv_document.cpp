@@ -38,17 +38,17 @@ class CsvDocument : public Document {
   }
 
   void finish() override {
+    if (only_section_ == whole_document) close(false);
     std::map<std::size_t, std::string> shown;
-    Row headings(columns_.size());
+    std::vector<std::string_view> headings(columns_.size());
     for (const auto& [name, position] : columns_) {
       if (!has_fields(name)) headings[position] = shown[position] = name;
     }
     write_row(headings, shown);
-    for (const Row& row : rows_) write_row(row, shown);
+    for (const std::string& packed : rows_) write_row(split(packed, '\0'), shown);
   }
 
  private:
-  using Row = std::vector<std::optional<std::string>>;
   struct Level {
     std::string key;
     bool list = false;
@@ -75,17 +75,22 @@ class CsvDocument : public Document {
       columns_.try_emplace(std::string(key), columns_.size());
     levels_.push_back({std::string(key), list});
     if (!wanted() || levels_.size() != row_depth()) return;
-    rows_.emplace_back();
     if (only_section_.empty()) add("section", levels_.front().key);
   }
 
-  void close(bool) override { levels_.pop_back(); }
+  // The columns are known only at the end, so rows wait, each packed into one string.
+  void close(bool) override {
+    if (wanted() && levels_.size() == row_depth()) {
+      std::string& packed = rows_.emplace_back();
+      for (auto& text : row_) (packed += std::exchange(text, std::nullopt).value_or("")) += '\0';
+    }
+    levels_.pop_back();
+  }
 
   void add(const std::string& column, const std::string& text) {
     const std::size_t position = columns_.try_emplace(column, columns_.size()).first->second;
-    Row& row = rows_.back();
-    if (position >= row.size()) row.resize(position + 1);
-    row[position] = row[position] ? *row[position] + " | " + text : text;
+    if (position >= row_.size()) row_.resize(position + 1);
+    row_[position] = row_[position] ? *row_[position] + " | " + text : text;
   }
 
   // An object that is null in one row must not get a column beside those of its fields.
@@ -94,11 +99,12 @@ class CsvDocument : public Document {
     return next != columns_.end() && next->first.starts_with(column + ".");
   }
 
-  void write_row(const Row& row, const std::map<std::size_t, std::string>& shown) {
+  void write_row(const std::vector<std::string_view>& row,
+                 const std::map<std::size_t, std::string>& shown) {
     std::vector<std::string> cells;
     cells.reserve(shown.size());
     for (const auto& [position, name] : shown) {
-      cells.push_back(position < row.size() ? csv_quoted(row[position].value_or("")) : "");
+      cells.push_back(position < row.size() ? csv_quoted(std::string(row[position])) : "");
     }
     out_->write(join(cells, ",") + "\n");
   }
@@ -107,7 +113,8 @@ class CsvDocument : public Document {
   std::string only_section_;
   std::vector<Level> levels_;
   std::map<std::string, std::size_t> columns_;
-  std::vector<Row> rows_;
+  std::vector<std::optional<std::string>> row_;
+  std::vector<std::string> rows_;
 };
 
 }  // namespace

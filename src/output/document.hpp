@@ -45,10 +45,12 @@ class Document {
     value ? field(key, *value) : field(key, std::nullopt);
   }
 
-  template <class Value>
-  void field(std::string_view key, const std::vector<Value>& values) {
+  template <class Values>
+    requires(!std::convertible_to<Values, std::string_view>) &&
+            requires(Values all) { all.begin(); }
+  void field(std::string_view key, const Values& values) {
     open(key, true);
-    for (const Value& value : values) field({}, value);
+    for (const auto& value : values) field({}, value);
     close(true);
   }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/output_file.hpp"
+#include "base/units.hpp"
 
 namespace warpsight::output {
 
@@ -51,6 +52,11 @@ std::string cell(const std::optional<Number>& value) {
 
 inline std::string cell(const std::optional<std::string>& value) {
   return value.value_or(not_available);
+}
+
+/// The footnote of a table that `--top` has cut.
+inline std::string more_rows(std::size_t all, std::size_t shown) {
+  return all <= shown ? "" : "and " + format_count(all - shown) + " more (--top N)";
 }
 
 /// Both leave out tables that have no rows.

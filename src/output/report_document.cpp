@@ -30,6 +30,7 @@ void describe_row(Document& out, const analysis::DeviceRow& device) {
   out.field("mean_utilization", device.mean_utilization);
   out.field("peak_memory_usage", metrics.peak_memory_usage);
   out.field("error_count", metrics.error_count);
+  out.field("peak_memory_growth", device.peak_memory_growth);
   out.field("peak_managed_memory", device.peak_managed);
   out.field("peak_pinned_memory", device.peak_pinned);
   out.field("peak_sampled_memory", device.peak_memory_sampled);

@@ -24,10 +24,6 @@ std::string share_cell(std::uint64_t part, std::uint64_t whole) {
   return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
-std::string more_rows(std::size_t all, std::size_t shown) {
-  return all <= shown ? "" : fmt::format("and {} more (--top N)", format_count(all - shown));
-}
-
 std::uint64_t total_kernel_time(const Report& report) {
   std::uint64_t total = 0;
   for (const auto& kernel : report.kernels) total += kernel.total;
@@ -148,6 +144,12 @@ Table transfer_table(const Report& report) {
   return table;
 }
 
+std::string peak_cell(const DeviceRow& device) {
+  if (device.metrics.peak_memory_usage) return format_bytes(*device.metrics.peak_memory_usage);
+  return cell(device.peak_memory_growth,
+              [](auto bytes) { return "grew by " + format_bytes(bytes); });
+}
+
 Table memory_table(const Report& report) {
   Table table{.columns = {{"GPU", Column::name},
                           {"Peak memory"},
@@ -157,9 +159,9 @@ Table memory_table(const Report& report) {
                           {"Whole GPU, sampled"}}};
   for (const DeviceRow& device : report.devices) {
     table.rows.push_back(
-        {gpu_cell(report, device), cell(device.metrics.peak_memory_usage, format_bytes),
-         cell(device.peak_managed, format_bytes), cell(device.peak_pinned, format_bytes),
-         cell(device.allocations, format_count), cell(device.peak_memory_sampled, format_bytes)});
+        {gpu_cell(report, device), peak_cell(device), cell(device.peak_managed, format_bytes),
+         cell(device.peak_pinned, format_bytes), cell(device.allocations, format_count),
+         cell(device.peak_memory_sampled, format_bytes)});
   }
   return table;
 }

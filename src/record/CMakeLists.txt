@@ -1,7 +1,7 @@
 warpsight_folder(record
   SOURCES activity_buffers.cpp activity_records.cpp call_watcher.cpp capture_output.cpp
           engine.cpp gpu_ids.cpp journal.cpp memory_calls.cpp memory_ledger.cpp nvtx_hooks.cpp
-          watch_list.cpp
+          watch_list.cpp worker.cpp
   USES trace driver)
 
 add_library(warpsight_recorder MODULE injection.cpp)

@@ -13,7 +13,7 @@ using trace::CallRole;
 
 // What a thread knows about the outermost call that it is in.
 struct CallWatcher::Frame {
-  const CallWatcher* owner = nullptr;
+  std::uint64_t subscription = 0;
   bool ignored = false;
   unsigned depth = 0;
   trace::Call call;
@@ -48,8 +48,23 @@ void CallWatcher::subscribe(bool all_calls) {
   }
   cupti_->check(result, "cuptiSubscribe");
   all_calls_ = all_calls;
+  subscription_ = random_token();
+  memory_.forget_all();
   listening_ = true;
-  watched_.enable(subscriber_, all_calls);
+  try {
+    watched_.enable(subscriber_, all_calls);
+  } catch (const Error&) {
+    unsubscribe();
+    throw;
+  }
+}
+
+std::vector<trace::GraphNode> CallWatcher::graph_nodes() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<trace::GraphNode> nodes;
+  nodes.reserve(node_ranges_.size());
+  for (const auto& [node, range] : node_ranges_) nodes.push_back({node, range});
+  return nodes;
 }
 
 void CallWatcher::unsubscribe() {
@@ -63,7 +78,8 @@ void CUPTIAPI CallWatcher::on_callback(void* watcher, CUpti_CallbackDomain domai
   if (!self.listening_.load(std::memory_order_relaxed)) return;
   Frame& own = frame();
   if (own.ignored) return;
-  if (own.owner != &self) own = {.owner = &self};
+  const std::uint64_t subscription = self.subscription_.load(std::memory_order_relaxed);
+  if (own.subscription != subscription) own = {.subscription = subscription};
   try {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
       self.on_resource(own, id, *static_cast<const CUpti_ResourceData*>(data));

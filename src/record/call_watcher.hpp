@@ -26,6 +26,9 @@ class CallWatcher {
   void mute() { listening_ = false; }
   void unsubscribe();
 
+  /// The live graph nodes that were captured under a range.
+  std::vector<trace::GraphNode> graph_nodes();
+
   /// Keeps the calling thread's calls out of the recording.
   static void ignore_this_thread();
 
@@ -53,6 +56,8 @@ class CallWatcher {
   CUpti_SubscriberHandle subscriber_ = nullptr;
   std::atomic<bool> listening_ = false;
   std::atomic<bool> all_calls_ = false;
+  /// A thread's frame counts only within one subscription, which can begin or end inside a call.
+  std::atomic<std::uint64_t> subscription_ = 0;
   std::atomic<std::uint64_t> handle_epoch_ = 1;
 
   std::mutex mutex_;  // Guards the rest, which no launch needs.

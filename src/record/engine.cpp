@@ -14,42 +14,79 @@ constexpr std::size_t events_per_chunk = 32 << 10;
 
 }  // namespace
 
-Engine::Engine(const driver::Cupti& cupti, Journal& journal, std::shared_ptr<Output> output)
-    : cupti_(&cupti),
+Engine::Engine(Journal& journal)
+    : cupti_(&driver::Cupti::get()),
       journal_(&journal),
-      calls_(cupti, journal),
-      buffers_(cupti, journal),
-      decoder_(cupti, journal.dictionary()),
-      output_(std::move(output)) {}
+      calls_(*cupti_, journal),
+      buffers_(*cupti_, journal),
+      decoder_(*cupti_, journal.dictionary()),
+      worker_(delivery_period, [this] { return tick(); }) {
+  worker_.submit(CallWatcher::ignore_this_thread);
+}
 
-Engine& Engine::start(Journal& journal, bool all_calls, std::shared_ptr<Output> output) {
-  const driver::Cupti& cupti = driver::Cupti::get();
-  auto& engine = *new Engine(cupti, journal, std::move(output));
-  journal.open();
-  journal.note(trace::NoteKind::cupti_version, cupti.api_version(),
-               std::filesystem::path(cupti.library.name()).filename().string());
+// CUPTI is called on the caller's thread, which may be inside cuInit and hold the driver's locks.
+void Engine::take_cupti(bool all_calls) {
+  journal_->open();
+  // Subscribing comes first: where that fails, the buffers are another tool's.
+  calls_.subscribe(all_calls);
   try {
-    // Subscribing comes first: where that fails, the buffers are another tool's.
-    engine.calls_.subscribe(all_calls);
-    engine.buffers_.install();
+    buffers_.install();
     for (const CUpti_ActivityKind kind : activity_kinds) {
-      cupti.check(cupti.enable(kind), "cuptiActivityEnable");
+      cupti_->check(cupti_->enable(kind), "cuptiActivityEnable");
     }
-    start_quiet_thread("warpsight", [&engine] { engine.work(); }).detach();
   } catch (const std::exception&) {
-    engine.calls_.unsubscribe();
-    journal.close();
+    release_cupti();
     throw;
   }
-  return engine;
+}
+
+void Engine::release_cupti() {
+  for (const CUpti_ActivityKind kind : activity_kinds) cupti_->disable(kind);
+  calls_.unsubscribe();
+}
+
+void Engine::attach(const std::shared_ptr<Output>& output, bool all_calls) {
+  const bool first = attached_ == 0;
+  if (first) take_cupti(all_calls);
+  ++attached_;
+  const auto add = [this, output] {
+    if (!outputs_.empty()) deliver(false);  // What came before is not this output's.
+    trace::Batch known;
+    known.graph_nodes = calls_.graph_nodes();
+    const std::string library = std::filesystem::path(cupti_->library.name()).filename();
+    known.notes.push_back({now_ns(), trace::NoteKind::cupti_version, cupti_->api_version(),
+                           journal_->dictionary().intern(library)});
+    output->write(known);
+    outputs_.push_back(output);
+    devices_described_ = false;
+  };
+  const std::future<void> added = worker_.submit(add);
+  if (!first) added.wait();
+}
+
+void Engine::detach(const Output* output) {
+  if (--attached_ > 0) {
+    worker_
+        .submit([this, output] {
+          tick();
+          std::erase_if(outputs_,
+                        [output](const auto& attached) { return attached.get() == output; });
+        })
+        .wait();
+    return;
+  }
+  calls_.mute();
+  worker_.submit([this] { finish_outputs(); }).wait();
+  release_cupti();
+}
+
+void Engine::flush() {
+  worker_.submit([this] { tick(); }).wait();
 }
 
 void Engine::finish_at_exit() {
   calls_.mute();
-  std::unique_lock lock(mutex_);
-  finishing_ = true;
-  changed_.notify_all();
-  changed_.wait_for(lock, patience_at_exit, [this] { return finished_; });
+  worker_.submit([this] { finish_outputs(); }).wait_for(patience_at_exit);
 }
 
 void Engine::abandon() {
@@ -57,23 +94,30 @@ void Engine::abandon() {
   ActivityBuffers::abandon();
 }
 
-void Engine::work() {
-  CallWatcher::ignore_this_thread();
-  std::unique_lock lock(mutex_);
-  while (!finished_) {
-    const bool last = changed_.wait_for(lock, delivery_period, [this] { return finishing_; });
-    lock.unlock();
-    try {
-      if (last) journal_->close();
-      deliver(last);
-      if (last) output_->finish();
-    } catch (const std::exception&) {
-      journal_->count_dropped();
-    }
-    lock.lock();
-    finished_ = last;
+bool Engine::tick() {
+  if (outputs_.empty()) return false;
+  try {
+    deliver(false);
+  } catch (const std::exception&) {
+    journal_->count_dropped();
   }
-  changed_.notify_all();
+  return true;
+}
+
+void Engine::finish_outputs() {
+  if (outputs_.empty()) return;
+  journal_->close();
+  try {
+    deliver(true);
+    for (const auto& output : outputs_) output->finish();
+  } catch (const std::exception&) {
+    journal_->count_dropped();  // With no end mark, readers know that something is missing.
+  }
+  outputs_.clear();
+}
+
+void Engine::write(const trace::Batch& batch) {
+  for (const auto& output : outputs_) output->write(batch);
 }
 
 void Engine::deliver(bool forced) {
@@ -81,20 +125,20 @@ void Engine::deliver(bool forced) {
   const std::vector<ActivityBuffers::Buffer> full = buffers_.collect(forced);
   batch_.clear();
   journal_->take(batch_);
-  if (!devices_described_) describe_devices();
+  if (!devices_described_) describe_devices(batch_);
   for (const ActivityBuffers::Buffer buffer : full) {
     if (batch_.size() >= events_per_chunk) {
-      output_->write(batch_);
+      write(batch_);
       batch_.clear();
     }
     decoder_.decode(buffer, batch_);
     buffers_.recycle(buffer);
   }
-  output_->write(batch_);
+  write(batch_);
 }
 
-// Recording starts inside cuInit, and these calls fail until that has returned.
-void Engine::describe_devices() {
+// Recording can start before or inside cuInit, and these calls fail until that has returned.
+void Engine::describe_devices(trace::Batch& batch) {
   const driver::Cuda& cuda = driver::Cuda::get();
   int count = 0;
   if (cuda.device_count(&count) != CUDA_SUCCESS) return;
@@ -107,10 +151,10 @@ void Engine::describe_devices() {
     int multiprocessors = -1;
     cuda.device_name(name.data(), name.size() - 1, device);
     cuda.device_attribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
-    batch_.devices.push_back({.device = static_cast<std::uint32_t>(ordinal),
-                              .uuid = journal_->dictionary().intern(*uuid),
-                              .name = journal_->dictionary().intern(name.data()),
-                              .multiprocessors = static_cast<std::uint32_t>(multiprocessors)});
+    batch.devices.push_back({.device = static_cast<std::uint32_t>(ordinal),
+                             .uuid = journal_->dictionary().intern(*uuid),
+                             .name = journal_->dictionary().intern(name.data()),
+                             .multiprocessors = static_cast<std::uint32_t>(multiprocessors)});
   }
 }
 

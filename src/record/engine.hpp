@@ -1,53 +1,60 @@
-// One recording: it holds CUPTI, and its worker moves events to an output every 100 ms.
+// A process's recording. It holds CUPTI while it has any output, and its worker moves events to
+// the outputs every 100 ms.
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
-#include <functional>
 #include <memory>
-#include <mutex>
-#include <optional>
+#include <vector>
 
 #include "record/activity_buffers.hpp"
 #include "record/activity_records.hpp"
 #include "record/call_watcher.hpp"
 #include "record/output.hpp"
+#include "record/worker.hpp"
 
 namespace warpsight::record {
 
 /// Never destroy one: the program's threads can be inside its callbacks at any time, even at exit.
+/// Calls of `attach` and `detach` must not overlap.
 class Engine {
  public:
-  /// Starts recording. Throws Error where CUPTI cannot be had.
-  static Engine& start(Journal& journal, bool all_calls, std::shared_ptr<Output> output);
+  /// Throws Error where there is no CUPTI.
+  explicit Engine(Journal& journal);
 
-  /// Writes what is left and the end mark, waiting only so long for a stuck disk or driver.
+  /// The first output starts the recording. Throws Error where CUPTI cannot be had.
+  void attach(const std::shared_ptr<Output>& output, bool all_calls);
+  /// The last output's going ends it.
+  void detach(const Output* output);
+  void flush();
+
+  /// Writes what is left and the end marks, waiting only so long for a stuck disk or driver.
   void finish_at_exit();
   /// In a forked child, which has no worker and must not call CUPTI.
   void abandon();
 
  private:
-  Engine(const driver::Cupti& cupti, Journal& journal, std::shared_ptr<Output> output);
+  void take_cupti(bool all_calls);
+  void release_cupti();
 
-  void work();
+  // These run on the worker.
+  bool tick();
   void deliver(bool forced);
-  void describe_devices();
+  void write(const trace::Batch& batch);
+  void finish_outputs();
+  void describe_devices(trace::Batch& batch);
 
   const driver::Cupti* cupti_;
   Journal* journal_;
   CallWatcher calls_;
   ActivityBuffers buffers_;
+  std::size_t attached_ = 0;
 
   // The worker's own.
   ActivityDecoder decoder_;
-  std::shared_ptr<Output> output_;
+  std::vector<std::shared_ptr<Output>> outputs_;
   trace::Batch batch_;
   bool devices_described_ = false;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool finishing_ = false;
-  bool finished_ = false;
+  Worker worker_;
 };
 
 }  // namespace warpsight::record

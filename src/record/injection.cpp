@@ -1,30 +1,51 @@
-// The entry points that the CUDA driver and NVTX call. Nothing here may throw or print.
+// The entry points that the CUDA driver, NVTX and warpsight::Recorder call. Nothing here may throw
+// or print.
 #include <pthread.h>
 
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
+#include <mutex>
 
 #include "base/host.hpp"
 #include "record/capture_output.hpp"
 #include "record/engine.hpp"
 #include "record/nvtx_hooks.hpp"
 #include "record/settings.hpp"
+#include "record/tap.hpp"
+#include "record/tap_output.hpp"
 #include "warpsight/error.hpp"
 
 namespace warpsight::record {
 namespace {
 
-std::atomic<bool> injected = false;
-std::atomic<Engine*> injected_engine = nullptr;
+// Left behind, not destroyed, in a forked child.
+struct Recording {
+  std::mutex mutex;
+  std::atomic<Engine*> engine = nullptr;
+  std::atomic<bool> injected = false;
+  std::unordered_set<const void*> taps;
+};
+
+Recording* recording = new Recording;
 
 void start_afresh_in_child() {
-  if (Engine* engine = injected_engine.exchange(nullptr)) engine->abandon();
-  injected = false;
+  if (Engine* engine = recording->engine) engine->abandon();
+  recording = new Recording;
   forget_process_journal();
 }
 
 void finish_recording() {
-  if (Engine* engine = injected_engine.exchange(nullptr)) engine->finish_at_exit();
+  if (Engine* engine = recording->engine) engine->finish_at_exit();
+}
+
+void attach(const std::shared_ptr<Output>& output) {
+  const std::scoped_lock lock(recording->mutex);
+  const bool is_new = recording->engine == nullptr;
+  if (is_new) recording->engine = new Engine(process_journal());
+  recording->engine.load()->attach(output, environment_value(all_calls_variable).has_value());
+  // Registered after CUPTI's own handlers, so that it runs before them.
+  if (is_new) std::ignore = std::atexit(finish_recording);
 }
 
 void record_into(const std::filesystem::path& folder) {
@@ -40,10 +61,7 @@ void record_into(const std::filesystem::path& folder) {
   }).join();
   if (!output) return;
   try {
-    injected_engine =
-        &Engine::start(journal, environment_value(all_calls_variable).has_value(), output);
-    // Registered after CUPTI's own handlers, so that it runs before them.
-    std::ignore = std::atexit(finish_recording);
+    attach(output);
   } catch (const std::exception& error) {
     trace::Batch batch;
     batch.notes.push_back(
@@ -53,19 +71,52 @@ void record_into(const std::filesystem::path& folder) {
   }
 }
 
+void inject() noexcept try {
+  const auto folder = environment_value(capture_variable);
+  if (folder && !recording->injected.exchange(true)) record_into(*folder);
+} catch (const std::exception&) {  // It is ignored, and the program goes on unrecorded.
+}
+
+void* attach_tap(TapOutput::Callback on_chunk, void* context, int* error_kind, char* error,
+                 std::size_t error_size) noexcept try {
+  inject();  // Under `warpsight run`, the capture must miss nothing that the tap sees.
+  const auto tap = std::make_shared<TapOutput>(process_journal().dictionary(), on_chunk, context);
+  attach(tap);
+  const std::scoped_lock lock(recording->mutex);
+  recording->taps.insert(tap.get());
+  return tap.get();
+} catch (const std::exception& problem) {
+  const auto* ours = dynamic_cast<const Error*>(&problem);
+  *error_kind = static_cast<int>(ours != nullptr ? ours->kind() : ErrorKind::unavailable);
+  std::ignore = std::snprintf(error, error_size, "%s", problem.what());
+  return nullptr;
+}
+
+// A tap that a forked child inherited is not among its taps.
+void flush_tap(void* tap) noexcept {
+  const std::scoped_lock lock(recording->mutex);
+  if (recording->taps.contains(tap)) recording->engine.load()->flush();
+}
+
+void detach_tap(void* tap) noexcept {
+  const std::scoped_lock lock(recording->mutex);
+  if (recording->taps.erase(tap) > 0)
+    recording->engine.load()->detach(static_cast<TapOutput*>(tap));
+}
+
 [[gnu::constructor]] void watch_forks() { pthread_atfork(nullptr, nullptr, start_afresh_in_child); }
 
 }  // namespace
 }  // namespace warpsight::record
 
+extern "C" WARPSIGHT_API const WarpsightTapV1* warpsight_tap_v1() noexcept {
+  using namespace warpsight::record;
+  static constexpr WarpsightTapV1 table{attach_tap, flush_tap, detach_tap};
+  return &table;
+}
+
 extern "C" WARPSIGHT_API int InitializeInjection() noexcept {
-  using namespace warpsight;
-  try {
-    const auto folder = environment_value(record::capture_variable);
-    if (folder && !record::injected.exchange(true)) record::record_into(*folder);
-  } catch (const std::exception&) {
-    record::injected = true;  // The program goes on unrecorded.
-  }
+  warpsight::record::inject();
   return 1;  // Any other answer would fail the program's cuInit.
 }
 

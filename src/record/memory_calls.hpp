@@ -19,6 +19,7 @@ class MemoryCalls {
   void succeed(CUpti_CallbackId id, const CUpti_CallbackData& call, GpuIds::Context context,
                CUgraph capturing);
   void destroy_context(std::uint32_t context) { ledger_.destroy_context(context); }
+  void forget_all() { ledger_.forget_all(); }
 
  private:
   void follow_graphs(CUpti_CallbackId id, const CUpti_CallbackData& call);

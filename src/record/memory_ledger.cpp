@@ -142,4 +142,13 @@ void MemoryLedger::forget_graph(const void* graph_or_executable) {
   graph_steps_.erase(graph_or_executable);
 }
 
+void MemoryLedger::forget_all() {
+  const std::scoped_lock lock(mutex_);
+  by_address_.clear();
+  physical_by_serial_.clear();
+  serial_by_handle_.clear();
+  serial_by_mapping_.clear();
+  graph_steps_.clear();
+}
+
 }  // namespace warpsight::record

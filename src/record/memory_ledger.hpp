@@ -48,6 +48,9 @@ class MemoryLedger {
   void launch(const void* executable);
   void forget_graph(const void* graph_or_executable);
 
+  /// For a new recording, which has missed whatever was freed since the last.
+  void forget_all();
+
  private:
   struct Block {
     trace::MemoryChange change;

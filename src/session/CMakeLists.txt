@@ -1,3 +1,4 @@
 warpsight_folder(session
-  SOURCES child.cpp monitor.cpp run.cpp
+  SOURCES child.cpp live_recording.cpp monitor.cpp range.cpp recorder.cpp recorder_library.cpp
+          run.cpp
   USES record device analysis)

@@ -18,6 +18,8 @@ trace::Process launcher_process() {
   return process;
 }
 
+}  // namespace
+
 trace::Sample sample_of(const Device& gpu) {
   trace::Sample sample{now_ns(), gpu.index().value};
   if (const auto use = gpu.utilization()) sample.utilization = use->gpu;
@@ -26,8 +28,6 @@ trace::Sample sample_of(const Device& gpu) {
   if (const auto watts = gpu.power_watts()) sample.milliwatts = std::llround(*watts * 1000);
   return sample;
 }
-
-}  // namespace
 
 Monitor::Monitor(const std::filesystem::path& capture, std::string_view program)
     : writer_(capture, launcher_process(), dictionary_) {

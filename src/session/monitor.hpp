@@ -11,6 +11,9 @@
 
 namespace warpsight::session {
 
+/// Its `device` is the NVML index. Throws Error if the GPU is lost.
+trace::Sample sample_of(const Device& gpu);
+
 /// The launcher's own part of a capture: the host's GPUs, their samples and the program's fate.
 class Monitor {
  public:

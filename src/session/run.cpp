@@ -1,9 +1,6 @@
 #include "session/run.hpp"
 
-#include <sys/stat.h>
-
 #include <array>
-#include <cerrno>
 #include <ctime>
 
 #include "base/fail.hpp"
@@ -11,15 +8,13 @@
 #include "driver/cuda.hpp"
 #include "record/settings.hpp"
 #include "session/monitor.hpp"
+#include "session/recorder_library.hpp"
 
 namespace warpsight::session {
 namespace {
 
 namespace fs = std::filesystem;
 using Environment = std::map<std::string, std::string>;
-
-constexpr const char* cuda_injection = "CUDA_INJECTION64_PATH";
-constexpr const char* nvtx_injection = "NVTX_INJECTION64_PATH";
 
 std::string time_stamp() {
   const std::time_t now = std::time(nullptr);
@@ -29,17 +24,12 @@ std::string time_stamp() {
   return text.data();
 }
 
-// Private to its user: kernel and range names can say much about a model.
 fs::path create_capture(const fs::path& wanted, const std::string& program) {
   const std::string stem = fmt::format("{:.100}-{}", program, time_stamp());
   for (int attempt = 1;; ++attempt) {
     const std::string suffix = attempt == 1 ? "" : fmt::format("-{}", attempt);
     fs::path folder = wanted.empty() ? fs::path(stem + suffix + ".warpsight") : wanted;
-    if (mkdir(folder.c_str(), 0700) == 0) return folder;
-    if (errno != EEXIST) {
-      fail(ErrorKind::io, "cannot create {}: {}. Name a writable place with -o.", folder.string(),
-           errno_text(errno));
-    }
+    if (trace::create_capture_folder(folder)) return folder;
     if (!wanted.empty()) {
       fail(ErrorKind::io,
            "{} already exists, and a capture never replaces anything. Name a new folder with -o.",
@@ -50,20 +40,10 @@ fs::path create_capture(const fs::path& wanted, const std::string& program) {
 
 // Throws Error where injecting the recorder is impossible or would displace another tool.
 Environment recording_environment(const RunOptions& options, const fs::path& capture) {
-  if (const auto other = environment_value(cuda_injection)) {
-    fail(ErrorKind::unavailable,
-         "another profiler is already injected ({}={}), and it gets the records. Run one tool at a "
-         "time.",
-         cuda_injection, fs::path(*other).filename().string());
-  }
-  const fs::path recorder =
-      driver::own_binary().parent_path().parent_path() / "lib" / record::recorder_file_name;
-  if (!fs::exists(recorder)) {
-    fail(ErrorKind::unavailable, "{} is missing. Keep Warpsight's bin/ and lib/ together.",
-         recorder.string());
-  }
-  Environment added{{cuda_injection, recorder},
-                    {nvtx_injection, recorder},
+  refuse_other_profiler(false);
+  const fs::path recorder = recorder_library();
+  Environment added{{record::cuda_injection_variable, recorder},
+                    {record::nvtx_injection_variable, recorder},
                     {record::capture_variable, fs::absolute(capture)}};
   if (options.all_calls) added[record::all_calls_variable] = "1";
   return added;

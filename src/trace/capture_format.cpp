@@ -42,7 +42,7 @@ std::string encode(const SegmentHeader& header) {
   put_fixed(bytes, header.process.origin);
   put_fixed(bytes, header.process.pid);
   put_fixed(bytes, (header.process.launcher ? launcher_flag : 0) |
-                       (header.process.sees_allocations ? 0 : late_start_flag));
+                       (header.process.started_late ? late_start_flag : 0));
   std::string host = header.process.host;
   host.resize(host_bytes);
   return sealed(bytes + host);
@@ -82,7 +82,7 @@ std::optional<SegmentHeader> decode_segment_header(std::string_view bytes) {
   header.process.pid = in->fixed<std::uint32_t>();
   const auto flags = in->fixed<std::uint32_t>();
   header.process.launcher = (flags & launcher_flag) != 0;
-  header.process.sees_allocations = (flags & late_start_flag) == 0;
+  header.process.started_late = (flags & late_start_flag) != 0;
   const std::string_view host = in->take(host_bytes);
   header.process.host = host.substr(0, host.find('\0'));
   return header;

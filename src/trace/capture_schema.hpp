@@ -80,7 +80,8 @@ constexpr auto schema(const Range*) {
 
 constexpr auto schema(const Sample*) {
   using E = Sample;
-  return table(11, &E::time, &E::device, &E::utilization, &E::memory_used, &E::milliwatts);
+  return table(11, &E::time, &E::device, &E::utilization, &E::memory_used, &E::milliwatts,
+               &E::on_demand);
 }
 
 constexpr auto schema(const Note*) {

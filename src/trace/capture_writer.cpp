@@ -1,6 +1,7 @@
 #include "trace/capture_writer.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,6 +33,14 @@ std::int64_t earliest_time(const Batch& batch) {
 }
 
 }  // namespace
+
+bool create_capture_folder(const std::filesystem::path& folder) {
+  // Private to its user: kernel and range names can say much about a model.
+  if (mkdir(folder.c_str(), 0700) == 0) return true;
+  if (errno == EEXIST) return false;
+  fail(ErrorKind::io, "cannot create {}: {}. Name a place that you can write to.", folder.string(),
+       errno_text(errno));
+}
 
 Process this_process() { return {host_name(), static_cast<std::uint32_t>(getpid()), now_ns()}; }
 

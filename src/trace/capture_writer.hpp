@@ -9,6 +9,9 @@
 
 namespace warpsight::trace {
 
+/// False if something has that name. Throws Error where it cannot be made.
+bool create_capture_folder(const std::filesystem::path& folder);
+
 /// The calling process, with its recording beginning now.
 Process this_process();
 
@@ -22,6 +25,8 @@ class CaptureWriter {
   void write(const Batch& batch);
   /// Adds the end mark, without which a reader calls the recording cut short.
   void finish(std::int64_t time);
+  /// The errno of the latest write that failed, or 0.
+  [[nodiscard]] int last_problem() const { return static_cast<int>(losses_.last_errno); }
 
  private:
   void open_segment();

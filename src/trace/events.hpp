@@ -164,6 +164,7 @@ struct Sample {
   std::int64_t utilization = no_value;
   std::int64_t memory_used = no_value;
   std::int64_t milliwatts = no_value;
+  bool on_demand = false;  // It is not one of a regular series, so means leave it out.
 };
 
 enum class NoteKind : std::uint8_t {

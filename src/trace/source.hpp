@@ -22,6 +22,11 @@ struct Process {
   /// Without these, the absence of events says nothing.
   bool sees_allocations = true;
   bool sees_failures = true;
+  /// Recording began after CUDA did, so earlier allocations are unknown.
+  bool started_late = false;
+  /// Whether every launch that it shows as accepted ran a kernel. Other tools do not mark those
+  /// that only added to a graph.
+  bool tells_captured_launches = true;
 };
 
 struct ProcessEnd {

@@ -171,4 +171,8 @@ def test_records_that_cupti_dropped_make_the_report_incomplete(host):
 def test_the_recorder_exports_only_its_entry_points():
     library = BUILD / "lib" / "libwarpsight_recorder.so"
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", library], text=True)
-    assert symbols.split() == ["InitializeInjection", "InitializeInjectionNvtx2"]
+    assert symbols.split() == [
+        "InitializeInjection",
+        "InitializeInjectionNvtx2",
+        "warpsight_tap_v1",
+    ]

@@ -97,7 +97,8 @@ std::vector<Work> take_deliverable(bool forced, std::uint64_t lag) {
   if (!forced && std::any_of(waiting.begin(), waiting.end(), is_stuck)) return {};
   const std::uint64_t now = fake::now();
   const auto ready = std::partition(waiting.begin(), waiting.end(), [&](const Work& work) {
-    return !forced && (work.context->faulted || work.end + lag > now);
+    return !forced && (work.context->faulted ||
+                       (work.end + lag > now && work.end > fake::gpu().synchronised_at));
   });
   std::vector<Work> taken(ready, waiting.end());
   waiting.erase(ready, waiting.end());

@@ -50,6 +50,12 @@ def launch(name, duration=1000, stream=0, block=32, times=1):
     return [_launch(name, duration, stream, block) for _ in range(times)][-1]
 
 
+def print_stamp(tag, offset=525_000):
+    grid_id = _wrap(_cuda.fake_last_grid_id, ctypes.c_uint64)()
+    time = _wrap(_cuda.fake_last_start, ctypes.c_uint64)() + offset
+    print(f"warpsight-stamp grid_id={grid_id} time_ns={time} tag={tag}")
+
+
 def copy(kind, size, count=1):
     return _copy(kind, size, count)
 

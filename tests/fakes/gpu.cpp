@@ -111,6 +111,7 @@ int wait_for(std::uint64_t stream) {
     }
   }
   while (now() < until) std::this_thread::sleep_for(std::chrono::microseconds(100));
+  gpu().synchronised_at = now();
   if (context->faulted) context->sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
   return context->sticky_error;
 }

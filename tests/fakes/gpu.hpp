@@ -55,6 +55,7 @@ struct Gpu {
   std::atomic<std::uint64_t> last_grid_id = 0;
   std::atomic<std::uint64_t> last_handle = 0x10000;
   std::atomic<std::uint64_t> allocated = 0;
+  std::atomic<std::uint64_t> synchronised_at = 0;
 
   std::mutex mutex;
   std::map<unsigned, CUcontext> contexts;

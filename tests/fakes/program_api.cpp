@@ -17,6 +17,7 @@ using Graph = std::vector<Work>;
 
 constexpr std::uint64_t device_bytes = std::uint64_t{80} << 30U;
 thread_local Graph* capturing = nullptr;
+thread_local Work last_run;
 
 template <class Handle>
 Handle as_handle(std::uint64_t number) {
@@ -26,9 +27,15 @@ Handle as_handle(std::uint64_t number) {
 int succeed() { return 0; }
 std::uint64_t new_handle() { return gpu().last_handle += 0x1000; }
 
+void run(const Work& work) {
+  if (work.kind == CUPTI_ACTIVITY_KIND_INVALID) return;
+  last_run = work;
+  last_run.start = fake::submit(work);
+}
+
 int run_or_capture(Work work) {
   if (capturing == nullptr) {
-    if (work.kind != CUPTI_ACTIVITY_KIND_INVALID) fake::submit(work);
+    run(work);
     return 0;
   }
   work.node = new_handle();
@@ -82,6 +89,9 @@ int fake_launch(const char* name, std::uint64_t duration, std::uint64_t stream,
   return through(RUNTIME(cudaLaunchKernel_v7000), DRIVER(cuLaunchKernel),
                  cuLaunchKernel_params{.hStream = as_handle<CUstream>(stream)}, launch, name);
 }
+
+std::uint64_t fake_last_grid_id() { return last_run.grid_id; }
+std::uint64_t fake_last_start() { return last_run.start; }
 
 int fake_copy(std::uint64_t kind, std::uint64_t bytes, std::uint64_t count) {
   const bool peer = kind == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP;
@@ -207,7 +217,7 @@ int fake_launch_graph(std::uint64_t executable, std::uint64_t stream) {
   const auto replay = [&] {
     for (Work work : *as_handle<Graph*>(executable)) {
       work.stream = stream;
-      if (work.kind != CUPTI_ACTIVITY_KIND_INVALID) fake::submit(work);
+      run(work);
     }
     return finish_launch(stream);
   };

@@ -8,6 +8,9 @@ extern "C" {
 int fake_set_device(std::uint64_t ordinal);
 int fake_launch(const char* name, std::uint64_t duration, std::uint64_t stream,
                 std::uint64_t block);
+/// What the calling thread's latest kernel would read from %gridid and from the clock.
+std::uint64_t fake_last_grid_id();
+std::uint64_t fake_last_start();
 /// `kind` is a CUpti_ActivityMemcpyKind. A `count` above 1 is a batch in one record.
 int fake_copy(std::uint64_t kind, std::uint64_t bytes, std::uint64_t count);
 int fake_memset(std::uint64_t bytes);

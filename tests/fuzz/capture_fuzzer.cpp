@@ -1,8 +1,8 @@
-// Reads the input as a segment file and, since checksums guard that way in, as a bare chunk too.
-#include <sys/mman.h>
-
+// Reads the input as any INPUT and, since checksums guard a capture's chunks, as a bare chunk too.
 #include "analysis/aggregator.hpp"
+#include "input/inputs.hpp"
 #include "output/report.hpp"
+#include "scratch_file.hpp"
 #include "trace/batch_codec.hpp"
 
 namespace {
@@ -16,9 +16,7 @@ void render(const analysis::Report& report) {
 }
 
 void read_as_file(std::string_view bytes) try {
-  const FileDescriptor file(memfd_create("segment", 0));
-  if (write_all(file.get(), bytes) != 0) std::abort();
-  render(analysis::analyse(input::Inputs({"/proc/self/fd/" + std::to_string(file.get())})));
+  render(analysis::analyse(input::Inputs({scratch_file_with(bytes)})));
 } catch (const Error&) {  // A refusal is ignored: it is a right answer.
 }
 

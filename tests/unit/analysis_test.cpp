@@ -52,6 +52,17 @@ TEST(KernelNames, ShortNamesDropEverythingButTheFunction) {
   EXPECT_EQ(analysis::demangle("f"), "f");
 }
 
+TEST(KernelNames, LongNamesAreDemangledButEndlessOnesAreNot) {
+  std::string name = "_Z1f";
+  for (int parameter = 0; parameter < 500; ++parameter) name += "4Tile";
+  EXPECT_TRUE(analysis::demangle(name).starts_with("f(Tile, Tile"));
+  std::string doubling = "_Z1f1a1bIS_S_E";
+  for (const char step : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXY")) {
+    doubling += std::string("S0_IS") + step + "_S" + step + "_E";
+  }
+  EXPECT_EQ(analysis::demangle(doubling), doubling);
+}
+
 TEST(KernelNames, LabelsTellTemplatesApart) {
   const std::vector<std::string> expected{"map<AddFunctor>", "map<gelu>", "sum"};
   EXPECT_EQ(analysis::distinct_labels(

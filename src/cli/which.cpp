@@ -1,0 +1,79 @@
+#include "output/which.hpp"
+
+#include "base/fail.hpp"
+#include "base/units.hpp"
+#include "cli/command.hpp"
+#include "input/inputs.hpp"
+
+namespace warpsight::cli {
+namespace {
+
+std::vector<input::StampLine> stamps_in(const std::string& path) {
+  const std::string name = path == "-" ? "standard input" : path;
+  InputFile file = path == "-" ? InputFile::standard_input() : InputFile(path);
+  std::vector<input::StampLine> stamps = input::read_stamps(file, name);
+  if (stamps.empty()) {
+    fail(ErrorKind::bad_input,
+         "{} has no `warpsight-stamp` lines. Give it the program's own output.", name);
+  }
+  return stamps;
+}
+
+class WhichCommand : public Command {
+ public:
+  Usage usage() override {
+    Usage usage{
+        "which",
+        "Find the launch that a grid id, a correlation id or a kernel's stamp belongs to",
+        "warpsight which sweep.warpsight --stamps sweep.log",
+        {{"INPUT", &input_, "", "A capture or an Nsight Systems SQLite export", {}, true},
+         {"--grid-id", &grid_id_, "N", "What %gridid gave in the kernel"},
+         {"--correlation-id", &correlation_id_, "N", "The id of the launching call"},
+         {"--stamps", &stamps_, "FILE", "The program's output, or - for standard input"},
+         {"--pid", &pid_, "N", "Look at this process alone"},
+         {"--max-offset", &max_offset_, "TIME", "How far the GPU's clock may be from the trace's"},
+         {"--top", &top_, "N", "Rows of text and Markdown (default 40)"}}};
+    printer_.add_options(usage.options);
+    return usage;
+  }
+
+  int execute() override {
+    if (int{grid_id_.has_value()} + int{correlation_id_.has_value()} + int{stamps_.has_value()} !=
+        1) {
+      fail(ErrorKind::bad_input, "give exactly one of --grid-id, --correlation-id and --stamps.");
+    }
+    if (pid_ > trace::no_id)
+      fail(ErrorKind::bad_input, "--pid {} is too large for a process id.", *pid_);
+    WhichOptions options{.pid = pid_};
+    if (max_offset_) options.max_offset = parse_duration(*max_offset_, "--max-offset");
+    printer_.protect({input_, stamps_.value_or("")});
+    const input::Inputs inputs({input_});
+    const analysis::Answer answer = analysis::which(inputs, question(), options);
+    printer_.print([&] { return output::which_page(answer, top_.value_or(40)); },
+                   [&](output::Document& document) { output::describe_which(answer, document); },
+                   "matches");
+    return answer.pairings.empty() || !answer.unmatched.empty() ? status::no : status::fine;
+  }
+
+ private:
+  [[nodiscard]] analysis::Question question() const {
+    if (stamps_) return stamps_in(*stamps_);
+    if (grid_id_) return GridId(*grid_id_);
+    return CorrelationId(*correlation_id_);
+  }
+
+  std::string input_;
+  std::optional<std::uint64_t> grid_id_;
+  std::optional<std::uint64_t> correlation_id_;
+  std::optional<std::string> stamps_;
+  std::optional<std::uint64_t> pid_;
+  std::optional<std::string> max_offset_;
+  std::optional<std::uint64_t> top_;
+  ResultPrinter printer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> which_command() { return std::make_unique<WhichCommand>(); }
+
+}  // namespace warpsight::cli

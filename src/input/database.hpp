@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace warpsight::input {
+
+/// Someone else's SQLite file, gzipped or not, opened so that nothing in or beside it can change.
+/// Every member throws Error where the file is damaged.
+class Database {
+ public:
+  class Rows {
+   public:
+    /// Moves to the next row, and says whether there is one.
+    bool next();
+    [[nodiscard]] bool is_null(int column) const;
+    /// Kept within 2^61 of zero, so that adding a few cannot overflow.
+    [[nodiscard]] std::int64_t number(int column) const;
+    [[nodiscard]] std::uint64_t bits(int column) const;
+    [[nodiscard]] std::uint32_t id(int column) const {
+      return static_cast<std::uint32_t>(bits(column));
+    }
+    /// Valid until `next`.
+    [[nodiscard]] std::string_view text(int column) const;
+
+   private:
+    friend class Database;
+    Rows(const Database& database, sqlite3_stmt* statement);
+    const Database* database_;
+    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+  };
+
+  static constexpr std::string_view magic{"SQLite format 3\0", 16};
+
+  explicit Database(const std::filesystem::path& path);
+
+  /// Only stored tables count: a view could run for ever.
+  [[nodiscard]] bool has(const std::string& table) const { return tables_.contains(table); }
+  /// The column's name, or NULL where this release of the file's writer has no such column.
+  [[nodiscard]] std::string column_or_null(const std::string& table,
+                                           const std::string& column) const;
+  /// `SELECT columns FROM table rest`, which has no rows where the table is absent.
+  [[nodiscard]] Rows select(const std::string& columns, const std::string& table,
+                            const std::string& rest = {}) const;
+
+ private:
+  [[nodiscard]] Rows query(const std::string& sql) const;
+  [[noreturn]] void refuse() const;
+
+  std::string name_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  std::set<std::string> tables_;
+};
+
+}  // namespace warpsight::input

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <future>
+#include <mutex>
+
+namespace warpsight::record {
+
+/// A thread that runs tasks in order, and a periodic one between them. It lasts until the process
+/// ends, so it must never be destroyed.
+class Worker {
+ public:
+  /// `periodic` must not throw. It returns false to be left alone until the next task.
+  Worker(std::chrono::milliseconds period, std::function<bool()> periodic);
+
+  std::future<void> submit(std::function<void()> task);
+
+ private:
+  [[noreturn]] void work(std::chrono::milliseconds period, const std::function<bool()>& periodic);
+
+  std::mutex mutex_;
+  std::condition_variable submitted_;
+  std::deque<std::packaged_task<void()>> tasks_;
+};
+
+}  // namespace warpsight::record

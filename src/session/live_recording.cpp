@@ -1,0 +1,95 @@
+#include "session/live_recording.hpp"
+
+#include "base/fail.hpp"
+#include "base/host.hpp"
+#include "session/monitor.hpp"
+
+namespace warpsight::session {
+
+LiveRecording::LiveRecording(bool started_late) : process_(trace::this_process()) {
+  process_.started_late = started_late;
+  totals_.begin_process({}, process_);
+}
+
+void LiveRecording::identify(trace::DeviceInfo& info) {
+  try {
+    const Device gpu{Uuid(dictionary_.text(info.uuid))};
+    info.shown_id = gpu.index().value;
+    gpus_.insert_or_assign(info.device, gpu);
+  } catch (const Error& error) {
+    note(trace::NoteKind::remark,
+         fmt::format("a GPU's index is unknown, because of NVML: {}", error.what()));
+  }
+}
+
+void LiveRecording::receive(std::string_view payload) {
+  trace::Batch batch;
+  decoder_.decode(payload, batch);
+  for (trace::DeviceInfo& info : batch.devices) identify(info);
+  // A recorder that was running before knows earlier allocations. Their releases are not growth.
+  std::erase_if(batch.memory, [this](const trace::MemoryChange& change) {
+    if (change.bytes <= 0) return live_addresses_.extract(change.address).empty();
+    live_addresses_.insert(change.address);
+    return false;
+  });
+  keep(batch);
+}
+
+void LiveRecording::keep(const trace::Batch& batch) {
+  chunks_.emplace_back(encoder_.encode(batch));
+  totals_.consume({}, batch);
+}
+
+void LiveRecording::note(trace::NoteKind kind, std::string_view text) {
+  keep({.notes = {{now_ns(), kind, 0, dictionary_.intern(text)}}});
+}
+
+void LiveRecording::sample() {
+  if (std::exchange(lost_events_, false))
+    note(trace::NoteKind::gap, "events were lost for lack of memory");
+  trace::Batch batch;
+  for (const auto& [ordinal, gpu] : gpus_) {
+    try {
+      batch.samples.push_back(sample_of(gpu));
+      batch.samples.back().device = ordinal;
+      batch.samples.back().on_demand = true;
+    } catch (const Error&) {  // A lost GPU is ignored here: the program's own calls fail too.
+    }
+  }
+  keep(batch);
+}
+
+void LiveRecording::read(trace::ReadContext& context, trace::Sink& sink) const {
+  const trace::ProcessId id = context.next_process();
+  trace::BatchDecoder decoder(context.dictionary);
+  trace::Batch batch;
+  sink.begin_process(id, process_);
+  for (const std::string& chunk : chunks_) {
+    decoder.decode(chunk, batch);
+    sink.consume(id, batch);
+  }
+  sink.end_process(id, {});
+}
+
+void LiveRecording::save(const std::filesystem::path& folder) const {
+  if (!trace::create_capture_folder(folder)) {
+    fail(ErrorKind::io,
+         "{} already exists, and a capture never replaces anything. Name a new folder.",
+         folder.string());
+  }
+  trace::Dictionary dictionary;
+  trace::BatchDecoder decoder(dictionary);
+  trace::CaptureWriter writer(folder, process_, dictionary);
+  trace::Batch batch;
+  for (const std::string& chunk : chunks_) {
+    decoder.decode(chunk, batch);
+    writer.write(batch);
+  }
+  writer.finish(process_.origin + report().run.duration);
+  if (writer.last_problem() != 0) {
+    fail(ErrorKind::io, "{} is incomplete: {}. Save to another place.", folder.string(),
+         errno_text(writer.last_problem()));
+  }
+}
+
+}  // namespace warpsight::session

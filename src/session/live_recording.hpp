@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/aggregator.hpp"
+#include "trace/batch_codec.hpp"
+#include "warpsight/device.hpp"
+
+namespace warpsight::session {
+
+/// This process's events since a Recorder began: packed, to be read again, and tallied as they
+/// come.
+class LiveRecording : public trace::Source {
+ public:
+  /// `started_late` says that CUDA was in use before.
+  explicit LiveRecording(bool started_late);
+
+  /// Takes a chunk from the recorder library.
+  void receive(std::string_view payload);
+  void note(trace::NoteKind kind, std::string_view text);
+  void lose_events() noexcept { lost_events_ = true; }
+  /// Adds a reading of each GPU.
+  void sample();
+
+  [[nodiscard]] analysis::Report report() const { return totals_.report(); }
+  void read(trace::ReadContext& context, trace::Sink& sink) const override;
+  /// Throws Error where the capture cannot be written whole.
+  void save(const std::filesystem::path& folder) const;
+
+ private:
+  void identify(trace::DeviceInfo& info);
+  void keep(const trace::Batch& batch);
+
+  trace::Process process_;
+  trace::Dictionary dictionary_;
+  trace::BatchDecoder decoder_{dictionary_};
+  trace::BatchEncoder encoder_{dictionary_};
+  analysis::Aggregator totals_{dictionary_};
+  std::vector<std::string> chunks_;
+  std::map<std::uint32_t, Device> gpus_;
+  bool lost_events_ = false;
+  std::multiset<std::uint64_t> live_addresses_;
+};
+
+}  // namespace warpsight::session

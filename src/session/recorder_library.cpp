@@ -1,0 +1,30 @@
+#include "session/recorder_library.hpp"
+
+#include "base/fail.hpp"
+#include "base/host.hpp"
+#include "driver/shared_library.hpp"
+#include "record/settings.hpp"
+
+namespace warpsight::session {
+
+std::filesystem::path recorder_library() {
+  const std::filesystem::path here = driver::own_binary().parent_path();
+  for (const auto& folder : {here, here.parent_path() / "lib"}) {
+    if (exists(folder / record::recorder_file_name)) return folder / record::recorder_file_name;
+  }
+  fail(ErrorKind::unavailable, "{} is missing from {}. Keep Warpsight's bin/ and lib/ together.",
+       record::recorder_file_name, (here.parent_path() / "lib").string());
+}
+
+void refuse_other_profiler(bool allow_warpsight) {
+  const auto injected = environment_value(record::cuda_injection_variable);
+  if (!injected) return;
+  const std::string name = std::filesystem::path(*injected).filename();
+  if (allow_warpsight && name == record::recorder_file_name) return;
+  fail(ErrorKind::unavailable,
+       "another profiler is already injected ({}={}), and it gets the records. Run one tool at a "
+       "time.",
+       record::cuda_injection_variable, name);
+}
+
+}  // namespace warpsight::session
