@@ -58,6 +58,7 @@ class Lane {
   // `members` are sorted by grid id, untimed first, then by start.
   Lane(std::span<const JoinKernel> kernels, std::span<const std::size_t> members)
       : kernels_(kernels), pid_(kernels[members.front()].pid), runs_(members.size()) {
+    grids_.reserve(members.size());
     for (std::size_t first = 0, last = 0; first < members.size(); first = last) {
       const std::uint64_t id = kernels[members[first]].grid_id;
       std::size_t timed = first;
@@ -78,6 +79,7 @@ class Lane {
   // `candidates` are the stamps that may be this lane's, in time order.
   void gather(std::span<const StampLine> stamps, std::span<const std::size_t> candidates,
               std::optional<std::int64_t> max_offset, Joined& joined) {
+    sightings_.reserve(candidates.size());
     for (const std::size_t index : candidates) {
       const StampLine& stamp = stamps[index];
       Grid* grid = find_grid(stamp.grid_id);
@@ -130,6 +132,8 @@ class Lane {
   [[nodiscard]] ClockFit calibrate(bool in_turn, bool whole, unsigned rivals) const {
     std::vector<Observation> anchors;
     std::vector<Observation> all;
+    anchors.reserve(sightings_.size());
+    all.reserve(sightings_.size());
     for (const Sighting& seen : sightings_) {
       const auto [first, count] = turns_of(seen, in_turn);
       if (count == 0) continue;
@@ -276,6 +280,7 @@ Joined join_stamps(std::span<const StampLine> stamps, std::span<const JoinKernel
     by_pid[stamps[at].pid].push_back(at);
 
   Joined joined;
+  joined.pairings.reserve(stamps.size());
   std::vector<unsigned> claims(stamps.size());
   for (Lane& lane : lanes) {
     std::vector<std::size_t> candidates;

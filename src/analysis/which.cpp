@@ -148,6 +148,7 @@ Answer which(const trace::Source& source, Question question, const WhichOptions&
     if (options.pid)
       std::erase_if(answer.stamps,
                     [&](auto& stamp) { return stamp.pid && stamp.pid != options.pid; });
+    ids.reserve(answer.stamps.size());
     for (input::StampLine& stamp : answer.stamps) {
       ids.push_back(stamp.grid_id);
       if (options.pid) stamp.pid = options.pid;

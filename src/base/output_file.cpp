@@ -67,8 +67,13 @@ void OutputFile::flush() {
 }
 
 void OutputFile::write(std::string_view bytes) {
-  buffer_ += bytes;
-  if (buffer_.size() >= 1U << 18U) flush();
+  constexpr std::size_t block = 1U << 18U;
+  if (buffer_.size() + bytes.size() < block) {
+    buffer_ += bytes;
+    return;
+  }
+  flush();
+  check(write_all(file_.get(), bytes));
 }
 
 void OutputFile::commit() {

@@ -1,5 +1,7 @@
 #include "output/which.hpp"
 
+#include <malloc.h>
+
 #include "base/fail.hpp"
 #include "base/units.hpp"
 #include "cli/command.hpp"
@@ -46,6 +48,9 @@ class WhichCommand : public Command {
       fail(ErrorKind::bad_input, "--pid {} is too large for a process id.", *pid_);
     WhichOptions options{.pid = pid_};
     if (max_offset_) options.max_offset = parse_duration(*max_offset_, "--max-offset");
+    // Reusing freed memory spares a large join most of its page faults.
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
     printer_.protect({input_, stamps_.value_or("")});
     const input::Inputs inputs({input_});
     const analysis::Answer answer = analysis::which(inputs, question(), options);

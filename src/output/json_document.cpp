@@ -1,5 +1,8 @@
-#include <rapidjson/prettywriter.h>
+// RapidJSON escapes the strings. The layout is done here, because its own writer would take most of
+// the time of a `which` with a million matches.
+#include <fmt/format.h>
 #include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,62 +15,97 @@ namespace {
 
 class JsonDocument : public Document {
  public:
-  explicit JsonDocument(OutputFile& out) : out_(&out), writer_(buffer_) {
-    writer_.SetIndent(' ', 2);
-    writer_.SetMaxDecimalPlaces(3);
-    writer_.StartObject();
-    writer_.Key("schema");
-    writer_.Int(1);
+  explicit JsonDocument(OutputFile& out) : out_(&out) {
+    put("{");
+    JsonDocument::scalar("schema", std::int64_t{1});
   }
 
   void finish() override {
-    writer_.EndObject();
-    buffer_.Put('\n');
+    put("\n}\n");
     drain();
   }
 
  private:
   void scalar(std::string_view key, const Scalar& value) override {
-    write_key(key);
+    start_value(key, !key.empty());
     std::visit([this](auto content) { write(content); }, value);
   }
 
   void open(std::string_view key, bool list) override {
-    write_key(key);
-    list ? writer_.StartArray() : writer_.StartObject();
+    start_value(key, true);
+    put(list ? "[" : "{");
+    ++depth_;
+    empty_ = true;
+    on_lines_ = false;
   }
 
   void close(bool list) override {
-    list ? writer_.EndArray() : writer_.EndObject();
-    if (buffer_.GetSize() > 1U << 16U) drain();
+    --depth_;
+    if (on_lines_) new_line();
+    put(list ? "]" : "}");
+    empty_ = false;
+    on_lines_ = true;
+    if (buffer_.size() > 1U << 18U) drain();
   }
 
-  void write_key(std::string_view key) {
-    if (!key.empty()) writer_.Key(key.data(), static_cast<rapidjson::SizeType>(key.size()));
+  // The plain values of a list share a line. Keys are our own, and need no escaping.
+  void start_value(std::string_view key, bool own_line) {
+    if (!std::exchange(empty_, false)) put(own_line ? "," : ", ");
+    on_lines_ = own_line;
+    if (own_line) new_line();
+    if (key.empty()) return;
+    put("\"");
+    put(key);
+    put("\": ");
   }
 
-  void write(std::nullopt_t) { writer_.Null(); }
-  void write(bool value) { writer_.Bool(value); }
-  void write(std::int64_t value) { writer_.Int64(value); }
-  void write(std::uint64_t value) { writer_.Uint64(value); }
-  void write(double value) { std::isfinite(value) ? writer_.Double(value) : writer_.Null(); }
+  void new_line() { put(std::string_view("\n                ").substr(0, 1 + 2 * depth_)); }
+
+  void write(std::nullopt_t) { put("null"); }
+  void write(bool value) { put(value ? "true" : "false"); }
+
+  void write(std::integral auto value) {
+    const fmt::format_int digits(value);
+    put({digits.data(), digits.size()});
+  }
+
+  void write(double value) {
+    put(std::isfinite(value) ? fmt::format("{}", std::round(value * 1000) / 1000) : "null");
+  }
 
   void write(std::string_view text) {
-    std::string repaired;
-    if (std::any_of(text.begin(), text.end(), [](unsigned char byte) { return byte >= 0x80; })) {
-      text = repaired = valid_utf8(text);
+    const auto plain = [](unsigned char byte) {
+      return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+    };
+    if (std::all_of(text.begin(), text.end(), plain)) {
+      put("\"");
+      put(text);
+      put("\"");
+      return;
     }
-    writer_.String(text.empty() ? "" : text.data(), static_cast<rapidjson::SizeType>(text.size()));
+    const std::string valid = valid_utf8(text);
+    rapidjson::StringBuffer escaped;
+    rapidjson::Writer<rapidjson::StringBuffer>(escaped).String(
+        valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+    put({escaped.GetString(), escaped.GetSize()});
+  }
+
+  [[gnu::always_inline]] void put(std::string_view text) {
+    const std::size_t used = buffer_.size();
+    buffer_.resize(used + text.size());
+    std::copy(text.begin(), text.end(), buffer_.data() + used);
   }
 
   void drain() {
-    out_->write({buffer_.GetString(), buffer_.GetSize()});
-    buffer_.Clear();
+    out_->write({buffer_.data(), buffer_.size()});
+    buffer_.clear();
   }
 
   OutputFile* out_;
-  rapidjson::StringBuffer buffer_;
-  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_;
+  fmt::memory_buffer buffer_;
+  std::size_t depth_ = 1;
+  bool empty_ = true;
+  bool on_lines_ = false;
 };
 
 }  // namespace

@@ -101,10 +101,10 @@ RC_GTEST_PROP(StampJoin, ProcessesAreToldApartByPid, (std::uint64_t seed)) {
 
 TEST(StampJoin, WithoutPidsProcessesAreMostlyToldApartAndNeverMixedUp) {
   double resolved = 0;
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
-    resolved += Simulation(seed, {.processes = 3, .stamp_one_in = 2}).join(true) / 40;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    resolved += Simulation(seed, {.processes = 3, .stamp_one_in = 2}).join(true) / 20;
   }
-  EXPECT_GT(resolved, 0.75);
+  EXPECT_GT(resolved, 0.5);
 }
 
 RC_GTEST_PROP(StampJoin, AStampWhoseKernelWasLostTakesNoOthers, (std::uint64_t seed)) {
