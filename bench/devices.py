@@ -1,10 +1,8 @@
 """`warpsight devices` beside `nvidia-smi --query-gpu` for the same fields. Needs a GPU."""
 
 import statistics
-import subprocess
-import time
 
-from peers import WARPSIGHT
+from peers import WARPSIGHT, seconds
 
 TABLE = (
     "index,name,driver_version,compute_cap,pci.bus_id,utilization.gpu,memory.used,memory.total,"
@@ -21,15 +19,9 @@ PAIRS = {
 }
 
 
-def seconds(command: list[str]) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
-
-
 def main() -> None:
     for name, pair in PAIRS.items():
-        rounds = [[seconds(command) for command in pair] for _ in range(25)]
+        rounds = [[seconds(*command) for command in pair] for _ in range(25)]
         ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
         print(
             f"{name}: {ours * 1e3:.1f} ms, nvidia-smi {theirs * 1e3:.1f} ms, ratio {ours / theirs:.2f}"

@@ -1,5 +1,6 @@
 // The floor: an injected tracer that asks CUPTI for what a profiler needs, and keeps nothing.
 // With FLOOR_IDLE set it only subscribes, which gives the cost of having CUPTI loaded.
+// With FLOOR_KERNELS_ONLY it asks for kernel records alone, the least that times a kernel.
 #include <chrono>
 #include <cstdlib>
 #include <string_view>
@@ -51,11 +52,14 @@ extern "C" WARPSIGHT_API int InitializeInjection() {
   std::size_t size = sizeof zeroed;
   cupti.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
   cupti.check(cupti.register_buffers(lend, discard), "cuptiActivityRegisterCallbacks");
-  for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                          CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2}) {
-    cupti.check(cupti.enable(kind), "cuptiActivityEnable");
+  cupti.check(cupti.enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "cuptiActivityEnable");
+  if (!warpsight::environment_value("FLOOR_KERNELS_ONLY")) {
+    for (const auto kind :
+         {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2}) {
+      cupti.check(cupti.enable(kind), "cuptiActivityEnable");
+    }
+    enable_api_records(cupti);
   }
-  enable_api_records(cupti);
   std::thread([&cupti] {
     while (true) {
       std::this_thread::sleep_for(std::chrono::milliseconds(100));

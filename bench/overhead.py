@@ -27,6 +27,7 @@ WORKLOADS = {
     "graph": [EMPTY, "graph", "100000"],
 }
 TOOLS = ["none", "floor", "warpsight", "nsys", "torch.profiler"]
+VARIANTS = ["idle", "kernels-only", "paused"]
 
 
 def command_under(tool: str, program: list[str], output: Path) -> list[str] | None:
@@ -40,6 +41,10 @@ def command_under(tool: str, program: list[str], output: Path) -> list[str] | No
             return ["env", floor, *program]
         case "idle":
             return ["env", floor, "FLOOR_IDLE=1", *program]
+        case "kernels-only":
+            return ["env", floor, "FLOOR_KERNELS_ONLY=1", *program]
+        case "paused":
+            return [*record, "--paused", "--", *program]
         case "warpsight":
             return [*record, "--", *program]
         case "nsys" if find_nsys():
@@ -120,7 +125,7 @@ def print_table(workload: str, medians: dict[str, list[float]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--tools", nargs="+", choices=[*TOOLS[1:], "idle"], default=TOOLS[1:])
+    parser.add_argument("--tools", nargs="+", choices=[*TOOLS[1:], *VARIANTS], default=TOOLS[1:])
     parser.add_argument("--processes", type=int, default=5, help="for each tool")
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()

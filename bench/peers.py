@@ -1,13 +1,27 @@
-"""Where the build and the peer tools are, and how to run a program under Nsight Systems."""
+"""Where the build and the peer tools are, and how to run and measure them."""
 
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("WARPSIGHT_BUILD", ROOT / "build"))
 WARPSIGHT = BUILD / "bin" / "warpsight"
+
+
+def seconds(*command: str | Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def peak_megabytes(*command: str | Path) -> float:
+    """Of the command's largest process."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, stdout=quiet, stderr=quiet) as process:
+        return os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
 
 
 def find_nsys() -> Path | None:

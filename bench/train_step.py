@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import statistics
 import time
 from collections.abc import Callable
 
@@ -46,6 +47,19 @@ def time_steps(step: Callable[[], torch.Tensor], steps: int, profiled: bool) -> 
         return (time.perf_counter_ns() - start) / steps
 
 
+def print_cost_by_switching(step: Callable[[], torch.Tensor], steps: int) -> None:
+    """Under `warpsight run`: what recording adds to being paused, within one process."""
+    ratios = []
+    for _ in range(40):
+        times = []
+        for switch in (torch.cuda.profiler.stop, torch.cuda.profiler.start):
+            switch()
+            times.append(time_steps(step, steps, profiled=False))
+        ratios.append(times[1] / times[0] - 1)
+    low, median, high = statistics.quantiles(ratios)
+    print(f"recording adds {median:.1%} to being paused (quartiles {low:.1%} and {high:.1%})")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shape", choices=SHAPES)
@@ -54,8 +68,11 @@ def main() -> None:
         "pipes", nargs="*", help="time STEPS for each line of one; reply on the other"
     )
     parser.add_argument("--torch-profiler", action="store_true")
+    parser.add_argument("--switch", action="store_true", help="pause and resume the recorder")
     options = parser.parse_args()
     step = make_step(options.shape)
+    if options.switch:
+        return print_cost_by_switching(step, options.steps)
     if not options.pipes:
         for _ in range(options.steps):
             loss = step()

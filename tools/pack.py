@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ["pyproject.toml", "bench/*.py", "include/warpsight/*", "tests/*.py", "tests/gpu/*.py"]
-BINARIES = ["bin/*", "lib/*", "bench/*", "examples/*", "tests/gpu/*"]
+BINARIES = ["bin/*", "lib/*", "bench/*", "examples/*", "tests/gpu/*", "tests/fakes/slow_disk/*"]
 PYTEST = ["pytest", "_pytest", "py", "iniconfig", "packaging", "pluggy", "pygments"]
 RUN_TESTS = """#!/bin/sh
 cd "$(dirname "$0")" && PYTHONPATH="$PWD/site" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \\

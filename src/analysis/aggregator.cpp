@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/faults.hpp"
+#include "trace/cuda_errors.hpp"
+
 namespace warpsight::analysis {
 namespace {
 
@@ -11,7 +14,9 @@ constexpr std::size_t max_suspects = 10'000;
 std::int64_t latest_time(const trace::Batch& batch, std::int64_t latest) {
   trace::Batch::for_each_table(batch, [&](const auto& events) {
     for (const auto& event : events) {
-      if constexpr (requires { event.time; }) {
+      if constexpr (requires {
+                      { event.time } -> std::same_as<const std::int64_t&>;
+                    }) {
         latest = std::max(latest, event.time);
       } else if constexpr (requires { event.duration; }) {
         latest = std::max(latest, event.start + event.duration);
@@ -58,7 +63,7 @@ void Aggregator::add(ProcessState& state, const trace::Kernel& kernel) {
   DeviceTally& device = *used_device(state, kernel.device).tally;
   device.add(kernel);
   kernels_.add(kernel);
-  coverage_.add(kernel);
+  coverage_.add(trace::KernelTotal::of(kernel));
   const auto known = state.launches.resolve(kernel);
   if (known) ranges_.add(kernel, known->launch.range, known->launch.inherited);
   if (observer_) observer_({state.id, state.process, device, kernel, known});
@@ -70,12 +75,30 @@ void Aggregator::add(ProcessState& state, const trace::MemoryChange& change) {
   DeviceUse& use = used_device(state, change.device);
   use.tally->add(change);
   use.live_bytes[kind] += static_cast<std::uint64_t>(change.bytes);
+  if (change.kind != trace::MemoryKind::device) return;
+  if ((use.live_by_range[change.range] += static_cast<std::uint64_t>(change.bytes)) == 0) {
+    use.live_by_range.erase(change.range);
+  }
+}
+
+std::vector<LiveMemory> Aggregator::live_memory(const DeviceUse& use) const {
+  std::vector<std::pair<std::uint64_t, trace::PathId>> sizes;
+  for (const auto& [range, bytes] : use.live_by_range) {
+    if (static_cast<std::int64_t>(bytes) > 0) sizes.emplace_back(bytes, range);
+  }
+  std::sort(sizes.rbegin(), sizes.rend());
+  std::vector<LiveMemory> live;
+  live.reserve(sizes.size());
+  for (const auto& [bytes, range] : sizes)
+    live.push_back({range_names(*dictionary_, range), bytes});
+  return live;
 }
 
 void Aggregator::add(ProcessState& state, const trace::Failure& failure) {
   DeviceTally* tally =
       failure.device == trace::no_id ? nullptr : used_device(state, failure.device).tally;
-  if (tally != nullptr) tally->count_error();
+  const std::uint64_t count = std::max<std::uint64_t>(failure.carried, 1);
+  if (tally != nullptr) tally->count_errors(count);
   state.faulted = state.faulted || failure.fatal;
   const auto [position, added] =
       error_positions_.try_emplace({failure.api, failure.code, tally}, errors_.size());
@@ -84,7 +107,41 @@ void Aggregator::add(ProcessState& state, const trace::Failure& failure) {
                                   std::string(dictionary_->text(failure.name))},
                          tally);
   }
-  ++errors_[position->second].first.count;
+  ErrorRow& row = errors_[position->second].first;
+  row.count += count;
+  row.fatal = failure.fatal;
+  if (failure.code != trace::out_of_memory_error || failure.bytes < 0) return;
+  row.requested_bytes = failure.bytes;
+  row.live_memory.reset();
+  if (tally != nullptr && failure.carried == 0 && !state.process.started_late) {
+    row.live_memory = live_memory(state.devices.at(failure.device));
+  }
+}
+
+// In time order, so that a failed allocation sees what was live at its moment.
+void Aggregator::add_memory_and_failures(ProcessState& state, const trace::Batch& batch) {
+  auto change = batch.memory.begin();
+  for (const trace::Failure& failure : batch.failures) {
+    for (; change != batch.memory.end() && change->time <= failure.time; ++change)
+      add(state, *change);
+    add(state, failure);
+  }
+  for (; change != batch.memory.end(); ++change) add(state, *change);
+}
+
+void Aggregator::add_totals(ProcessState& state, const trace::Batch& batch) {
+  const auto add_to_device = [&](const auto& total) {
+    used_device(state, total.device).tally->add(total);
+  };
+  for (const auto& copy : batch.copies) add_to_device(trace::TransferTotal::of(copy));
+  for (const auto& memset : batch.memsets) add_to_device(trace::TransferTotal::of(memset));
+  for (const auto& total : batch.transfer_totals) add_to_device(total);
+  for (const auto& total : batch.memory_totals) add_to_device(total);
+  for (const auto& total : batch.kernel_totals) {
+    add_to_device(total);
+    kernels_.add(total);
+    coverage_.add(total);
+  }
 }
 
 void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
@@ -96,10 +153,8 @@ void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
     if (launch.device != trace::no_id) used_device(state, launch.device);
   }
   for (const auto& kernel : batch.kernels) add(state, kernel);
-  for (const auto& copy : batch.copies) used_device(state, copy.device).tally->add(copy);
-  for (const auto& memset : batch.memsets) used_device(state, memset.device).tally->add(memset);
-  for (const auto& change : batch.memory) add(state, change);
-  for (const auto& failure : batch.failures) add(state, failure);
+  add_totals(state, batch);
+  add_memory_and_failures(state, batch);
   for (const auto& range : batch.ranges) ranges_.add(range);
   for (const auto& sample : batch.samples) {
     known_device(state, {.device = sample.device}).tally->add(sample);
@@ -165,7 +220,8 @@ Report Aggregator::report() const {
     if (tally != nullptr) report.errors.back().device_id = tally->shown_id();
   }
   report.unfinished = unfinished_;
-  coverage_.fill(report, unrecorded_);
+  coverage_.fill(report, unrecorded_, origin());
+  explain_faults(report);
   report.run.duration = std::max<std::int64_t>(last_time_ - first_time_.value_or(last_time_), 0);
   return report;
 }

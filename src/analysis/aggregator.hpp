@@ -47,6 +47,7 @@ class Aggregator : public trace::Sink {
   struct DeviceUse {
     DeviceTally* tally = nullptr;
     std::array<std::uint64_t, trace::memory_kind_count> live_bytes{};
+    std::unordered_map<trace::PathId, std::uint64_t> live_by_range;
   };
   struct ProcessState {
     trace::ProcessId id;
@@ -63,6 +64,9 @@ class Aggregator : public trace::Sink {
   void add(ProcessState& state, const trace::Kernel& kernel);
   void add(ProcessState& state, const trace::MemoryChange& change);
   void add(ProcessState& state, const trace::Failure& failure);
+  void add_memory_and_failures(ProcessState& state, const trace::Batch& batch);
+  void add_totals(ProcessState& state, const trace::Batch& batch);
+  [[nodiscard]] std::vector<LiveMemory> live_memory(const DeviceUse& use) const;
   void list_suspects(const ProcessState& state, bool ended_well);
 
   trace::Dictionary* dictionary_;

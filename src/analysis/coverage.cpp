@@ -55,12 +55,23 @@ void Coverage::add(const trace::Note& note) {
     case trace::NoteKind::dropped_events:
       dropped_events_ += count;
       break;
+    case trace::NoteKind::paused:
+      paused_ = true;
+      break;
+    case trace::NoteKind::resumed:
+      break;
+    case trace::NoteKind::window_start:
+      window_start_ = std::max(window_start_.value_or(note.time), note.time);
+      break;
+    case trace::NoteKind::launches_block:
+      run_.launches_block = true;
+      break;
   }
 }
 
-void Coverage::add(const trace::Kernel& kernel) {
-  ++counts_.recorded;
-  if (!kernel.timed()) ++counts_.untimed;
+void Coverage::add(const trace::KernelTotal& total) {
+  counts_.recorded += total.count;
+  counts_.untimed += total.count - total.timed;
 }
 
 void Coverage::gap(const std::string& sentence) {
@@ -83,7 +94,7 @@ void Coverage::end_process(const trace::Process& process, const trace::ProcessEn
   if (end.state == State::running) running_.push_back(process.pid);
 }
 
-void Coverage::fill(Report& report, std::uint64_t unrecorded) const {
+void Coverage::fill(Report& report, std::uint64_t unrecorded, std::int64_t origin) const {
   report.run = run_;
   report.completeness = counts_;
   std::vector<std::string>& reasons = report.completeness.reasons;
@@ -122,9 +133,26 @@ void Coverage::fill(Report& report, std::uint64_t unrecorded) const {
   }
   if (unrecorded > counts_.dropped) {
     reasons.push_back(count_of(unrecorded - counts_.dropped, "launch has", "launches have") +
-                      " no kernel record");
+                      " no kernel record" +
+                      (running_.empty() && cut_short_.empty()
+                           ? ". Another tool may have taken CUPTI's buffers"
+                           : ""));
   }
   report.completeness.complete = reasons.empty();
+  report.partial = paused_ || window_start_;
+  if (paused_) {
+    reasons.emplace_back(
+        "recording was paused for part of the run, which only the memory figures and the errors "
+        "cover");
+  }
+  if (window_start_) {
+    report.run.window_start = *window_start_ - origin;
+    reasons.push_back(fmt::format(
+        "--keep deleted the events of the first {}. Busy time, percentiles, ranges, NVML's figures "
+        "and "
+        "the peak of processes together cover only the rest; all other figures cover the whole run",
+        format_duration(*report.run.window_start)));
+  }
   reasons.insert(reasons.end(), remarks_.begin(), remarks_.end());
 }
 

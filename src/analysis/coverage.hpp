@@ -15,13 +15,13 @@ class Coverage {
   explicit Coverage(const trace::Dictionary& dictionary) : dictionary_(&dictionary) {}
 
   void add(const trace::Note& note);
-  void add(const trace::Kernel& kernel);
+  void add(const trace::KernelTotal& total);
   void begin_process(const trace::Process& process);
   void end_process(const trace::Process& process, const trace::ProcessEnd& end);
   void gap(const std::string& sentence);
 
-  /// `unrecorded` counts launches that have no kernel record.
-  void fill(Report& report, std::uint64_t unrecorded) const;
+  /// `unrecorded` counts launches that have no kernel record. `origin` is when the run began.
+  void fill(Report& report, std::uint64_t unrecorded, std::int64_t origin) const;
 
  private:
   const trace::Dictionary* dictionary_;
@@ -35,6 +35,8 @@ class Coverage {
   bool launcher_cut_short_ = false;
   bool launcher_running_ = false;
   bool refused_ = false;
+  bool paused_ = false;
+  std::optional<std::int64_t> window_start_;
 };
 
 }  // namespace warpsight::analysis

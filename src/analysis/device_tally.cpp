@@ -5,15 +5,6 @@
 namespace warpsight::analysis {
 namespace {
 
-void add_transfer(Transfers& totals, const trace::GpuWork& work, std::uint64_t count,
-                  std::uint64_t bytes) {
-  totals.count += count;
-  totals.bytes += bytes;
-  if (!work.timed()) return;
-  totals.time += static_cast<std::uint64_t>(work.duration);
-  totals.timed_bytes += bytes;
-}
-
 std::chrono::nanoseconds as_duration(std::uint64_t time) {
   return std::chrono::nanoseconds(static_cast<std::int64_t>(time));
 }
@@ -47,27 +38,27 @@ void DeviceTally::used_by(const trace::Process& process) {
 }
 
 void DeviceTally::add(const trace::Kernel& kernel) {
-  ++row_.metrics.kernel_executions;
-  if (!kernel.timed()) return;
-  ++timed_kernels_;
-  kernel_time_ += static_cast<std::uint64_t>(kernel.duration);
-  busy_.add(kernel.start, kernel.end());
+  kernels_.add(trace::KernelTotal::of(kernel));
+  if (kernel.timed()) busy_.add(kernel.start, kernel.end());
 }
 
-void DeviceTally::add(const trace::Copy& copy) {
-  const std::size_t direction = trace::index_of(copy.direction);
-  add_transfer(row_.copies[direction < row_.copies.size() ? direction : 0], copy, copy.count,
-               copy.bytes);
+void DeviceTally::add(const trace::TransferTotal& total) {
+  const std::size_t direction = trace::index_of(total.direction);
+  (total.memset ? row_.memsets : row_.copies[direction < row_.copies.size() ? direction : 0])
+      .add(total);
 }
 
-void DeviceTally::add(const trace::Memset& memset) {
-  add_transfer(row_.memsets, memset, 1, memset.bytes);
+void DeviceTally::add(const trace::MemoryTotal& total) {
+  if (trace::index_of(total.kind) >= memory_.size()) return;
+  std::uint64_t& peak = earlier_peaks_[trace::index_of(total.kind)];
+  peak = std::max(peak, total.peak);
+  allocations_ += total.allocations;
 }
 
 void DeviceTally::add(const trace::MemoryChange& change) {
   if (trace::index_of(change.kind) >= memory_.size()) return;
   memory_[trace::index_of(change.kind)].add(change.time, change.bytes);
-  if (change.bytes > 0) ++allocations_;
+  if (change.bytes > 0 && !change.carried) ++allocations_;
 }
 
 void DeviceTally::add(const trace::Sample& sample) {
@@ -93,22 +84,26 @@ DeviceRow DeviceTally::row() const {
   using trace::index_of;
   DeviceRow row = row_;
   DeviceMetrics& metrics = row.metrics;
-  metrics.total_kernel_time = as_duration(kernel_time_);
-  if (timed_kernels_ > 0) metrics.avg_kernel_time = as_duration(kernel_time_ / timed_kernels_);
+  const auto peak = [this](trace::MemoryKind kind) {
+    return std::max(memory_[index_of(kind)].result(), earlier_peaks_[index_of(kind)]);
+  };
+  metrics.kernel_executions = kernels_.count;
+  metrics.total_kernel_time = as_duration(kernels_.time);
+  if (kernels_.timed > 0) metrics.avg_kernel_time = as_duration(kernels_.time / kernels_.timed);
   metrics.memory_transfers_to_device = row.copies[index_of(trace::Direction::to_device)].count;
   metrics.bytes_to_device = row.copies[index_of(trace::Direction::to_device)].bytes;
   metrics.memory_transfers_from_device = row.copies[index_of(trace::Direction::from_device)].count;
   metrics.bytes_from_device = row.copies[index_of(trace::Direction::from_device)].bytes;
   if (errors_known_) metrics.error_count = errors_;
-  row.untimed_kernels = metrics.kernel_executions - timed_kernels_;
+  row.untimed_kernels = kernels_.count - kernels_.timed;
   if (allocations_known_) {
-    row.peak_memory_growth = memory_[index_of(trace::MemoryKind::device)].result();
+    row.peak_memory_growth = peak(trace::MemoryKind::device);
     row.allocations = allocations_;
   }
   if (allocations_known_ && !started_late_) {
     metrics.peak_memory_usage = row.peak_memory_growth;
-    row.peak_managed = memory_[index_of(trace::MemoryKind::managed)].result();
-    row.peak_pinned = memory_[index_of(trace::MemoryKind::pinned)].result();
+    row.peak_managed = peak(trace::MemoryKind::managed);
+    row.peak_pinned = peak(trace::MemoryKind::pinned);
   }
   row.busy_time = as_duration(busy_.result());
   row.mean_utilization = utilization_.value();

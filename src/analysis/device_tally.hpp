@@ -21,11 +21,12 @@ class DeviceTally {
   [[nodiscard]] std::optional<std::uint32_t> shown_id() const { return row_.metrics.device_id; }
 
   void add(const trace::Kernel& kernel);
-  void add(const trace::Copy& copy);
-  void add(const trace::Memset& memset);
+  void add(const trace::KernelTotal& total) { kernels_.add(total); }
+  void add(const trace::TransferTotal& total);
+  void add(const trace::MemoryTotal& total);
   void add(const trace::MemoryChange& change);
   void add(const trace::Sample& sample);
-  void count_error() { ++errors_; }
+  void count_errors(std::uint64_t count) { errors_ += count; }
   void settle(std::int64_t time);
 
   [[nodiscard]] DeviceRow row() const;
@@ -43,12 +44,12 @@ class DeviceTally {
   bool allocations_known_ = true;
   bool started_late_ = false;
   bool errors_known_ = true;
-  std::uint64_t timed_kernels_ = 0;
-  std::uint64_t kernel_time_ = 0;
+  trace::KernelTotal kernels_;
   std::uint64_t allocations_ = 0;
   std::uint64_t errors_ = 0;
   BusyTime busy_;
   std::array<PeakLevel, trace::memory_kind_count> memory_;
+  std::array<std::uint64_t, trace::memory_kind_count> earlier_peaks_{};
   Mean utilization_;
   Mean watts_;
   std::int64_t latest_sample_ = 0;

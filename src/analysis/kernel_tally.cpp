@@ -19,27 +19,22 @@ KernelTally::Function& KernelTally::function_of(trace::NameId name) {
 
 void KernelTally::add(const trace::Kernel& kernel) {
   Function& function = function_of(kernel.name);
-  ++function.count;
-  if (!kernel.timed()) return;
-  const auto time = static_cast<std::uint64_t>(kernel.duration);
-  ++function.timed;
-  function.total += time;
-  function.min = std::min(function.min, time);
-  function.max = std::max(function.max, time);
-  function.times.add(time);
+  function.total.add(trace::KernelTotal::of(kernel));
+  if (kernel.timed()) function.times.add(static_cast<std::uint64_t>(kernel.duration));
 }
 
 std::vector<KernelRow> KernelTally::rows() const {
   std::vector<KernelRow> rows;
   for (const auto& [name, function] : by_name_) {
-    KernelRow& row =
-        rows.emplace_back(KernelRow{name, short_name(name), function.count, function.total});
-    if (function.timed == 0) continue;
-    row.mean = function.total / function.timed;
-    row.min = function.min;
-    row.max = function.max;
-    row.median = std::clamp(function.times.percentile(50), function.min, function.max);
-    row.p99 = std::clamp(function.times.percentile(99), function.min, function.max);
+    const trace::KernelTotal& total = function.total;
+    KernelRow& row = rows.emplace_back(KernelRow{name, short_name(name), total.count, total.time});
+    if (total.timed == 0) continue;
+    row.mean = total.time / total.timed;
+    row.min = total.shortest;
+    row.max = total.longest;
+    if (function.times.count() == 0) continue;
+    row.median = std::clamp(function.times.percentile(50), total.shortest, total.longest);
+    row.p99 = std::clamp(function.times.percentile(99), total.shortest, total.longest);
   }
   std::stable_sort(rows.begin(), rows.end(),
                    [](const KernelRow& a, const KernelRow& b) { return a.total > b.total; });

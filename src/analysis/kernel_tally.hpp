@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <map>
 #include <string>
 #include <vector>
@@ -19,15 +18,12 @@ class KernelTally {
   explicit KernelTally(const trace::Dictionary& dictionary) : dictionary_(&dictionary) {}
 
   void add(const trace::Kernel& kernel);
+  void add(const trace::KernelTotal& total) { function_of(total.name).total.add(total); }
   [[nodiscard]] std::vector<KernelRow> rows() const;
 
  private:
   struct Function {
-    std::uint64_t count = 0;
-    std::uint64_t timed = 0;
-    std::uint64_t total = 0;
-    std::uint64_t min = std::numeric_limits<std::uint64_t>::max();
-    std::uint64_t max = 0;
+    trace::KernelTotal total;
     Distribution times;
   };
   Function& function_of(trace::NameId name);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "trace/cuda_errors.hpp"
+
 namespace warpsight::analysis {
 namespace {
 
@@ -13,6 +15,9 @@ constexpr std::size_t max_graph_launches = 128 << 10;
 }  // namespace
 
 void LaunchTable::follow(const trace::Batch& batch) {
+  for (const trace::Note& note : batch.notes) {
+    launches_block_ = launches_block_ || note.kind == trace::NoteKind::launches_block;
+  }
   for (const trace::GraphNode& node : batch.graph_nodes) node_ranges_[node.node] = node.range;
   for (const trace::Launch& launch : batch.launches) add(launch);
   for (const trace::Call& call : batch.calls) add(call);
@@ -43,6 +48,10 @@ void LaunchTable::evict_older_half() {
 
 void LaunchTable::add(const trace::Call& call) {
   using enum trace::CallRole;
+  // A blocking launch that is the first to report a fault did run, and is its cause.
+  const bool fatal = call.result != 0 && trace::is_fatal_error(call.result);
+  const bool culprit = launches_block_ && fatal && !faulted_;
+  faulted_ = fatal || (faulted_ && call.result != 0);
   if (call.role == launch) {
     const auto found = pending_.find(call.correlation);
     if (found == pending_.end()) return;
@@ -50,7 +59,9 @@ void LaunchTable::add(const trace::Call& call) {
     known.api = call.api;
     known.call_start = call.start;
     known.call_duration = call.duration;
-    if (call.result != 0 || (call.captured && !known.launch.graph)) pending_.erase(found);
+    known.waited_for = launches_block_ && call.result == 0;
+    if ((call.result != 0 && !culprit) || (call.captured && !known.launch.graph))
+      pending_.erase(found);
   } else if (call.result == 0 && (call.role == sync_context ||
                                   (call.role == sync_stream && call.stream != trace::no_id))) {
     std::int64_t& latest = progress_[{call.context, call.stream}].synchronised_at;
@@ -103,6 +114,7 @@ std::uint64_t LaunchTable::unrecorded() const {
 }
 
 bool LaunchTable::is_suspect(const KnownLaunch& known) const {
+  if (known.waited_for) return false;
   for (const std::uint32_t stream : {known.launch.stream, trace::no_id}) {
     const auto found = progress_.find({known.launch.context, stream});
     if (found == progress_.end()) continue;

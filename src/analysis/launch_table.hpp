@@ -25,6 +25,8 @@ struct KnownLaunch {
   /// Of a kernel that was recorded without times.
   std::optional<std::uint64_t> grid_id;
   bool reported = false;
+  /// Its call waited for it, and succeeded.
+  bool waited_for = false;
 };
 
 class LaunchTable {
@@ -63,6 +65,8 @@ class LaunchTable {
   std::map<std::pair<trace::PathId, trace::PathId>, trace::PathId> combined_ranges_;
   std::uint64_t launches_ = 0;
   std::uint64_t evicted_ = 0;
+  bool launches_block_ = false;
+  bool faulted_ = false;
 };
 
 }  // namespace warpsight::analysis

@@ -12,17 +12,12 @@
 
 namespace warpsight::analysis {
 
-struct Transfers {
-  std::uint64_t count = 0;
-  std::uint64_t bytes = 0;
-  std::uint64_t time = 0;
-  std::uint64_t timed_bytes = 0;
+using Transfers = trace::TransferTotal;
 
-  [[nodiscard]] std::optional<double> bytes_per_second() const {
-    if (time == 0) return std::nullopt;
-    return static_cast<double>(timed_bytes) * 1e9 / static_cast<double>(time);
-  }
-};
+inline std::optional<double> bytes_per_second(const Transfers& transfers) {
+  if (transfers.time == 0) return std::nullopt;
+  return static_cast<double>(transfers.timed_bytes) * 1e9 / static_cast<double>(transfers.time);
+}
 
 struct DeviceRow : TraceDevice {
   std::array<Transfers, trace::direction_count> copies;
@@ -61,12 +56,22 @@ struct RangeRow {
   std::uint64_t inherited_kernels = 0;
 };
 
+struct LiveMemory {
+  std::vector<std::string> ranges;
+  std::uint64_t bytes = 0;
+};
+
 struct ErrorRow {
   std::string api;
   std::uint32_t code = 0;
   std::string name;
   std::uint64_t count = 0;
   std::optional<std::uint32_t> device_id;
+  bool fatal = false;
+  /// Of the latest one that was a failed allocation: what it asked for, and what its process held
+  /// on that GPU then, by the range that allocated it, largest first.
+  std::optional<std::uint64_t> requested_bytes;
+  std::optional<std::vector<LiveMemory>> live_memory;
 };
 
 struct UnfinishedRow {
@@ -91,6 +96,9 @@ struct RunSummary {
   /// Those that used CUDA.
   std::uint64_t processes = 0;
   std::optional<std::int64_t> cupti_version;
+  /// Where `--keep` deleted events: how far into the run the kept ones start.
+  std::optional<std::int64_t> window_start;
+  bool launches_block = false;
 };
 
 struct Report {

@@ -52,6 +52,9 @@ class Command {
 };
 
 std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> pause_command();
+std::unique_ptr<Command> resume_command();
+std::unique_ptr<Command> flush_command();
 std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> which_command();
 std::unique_ptr<Command> devices_command();

@@ -30,6 +30,10 @@ class RunCommand : public Command {
             "Record an unmodified program: warpsight run [OPTIONS] -- PROGRAM ARGS...",
             "warpsight run -o train.warpsight -- python train.py",
             {{"-o,--output", &capture_, "DIR", "The new capture (default PROGRAM-DATE.warpsight)"},
+             {"--sync", &options_.blocking_launches, "",
+              "Wait for each launch, to name a faulting kernel"},
+             {"--paused", &options_.paused, "", "Wait for `warpsight resume` or cudaProfilerStart"},
+             {"--keep", &keep_, "TIME", "Keep only the latest events on disk, as in 10m"},
              {"--api", &api_, "SET", "Watch every CUDA call, at a higher cost", {"default", "all"}},
              {"-q,--quiet", &quiet_, "", "Print no summary"}},
             &options_.command};
@@ -44,6 +48,7 @@ class RunCommand : public Command {
     options_.capture = capture_;
     options_.all_calls = api_ == "all";
     try {
+      if (keep_) options_.keep = parse_duration(*keep_, "--keep");
       const session::RunResult result = session::run(options_, print_message);
       if (!quiet_) print_summary(result.capture);
       return result.ending.as_shell_status();
@@ -60,6 +65,7 @@ class RunCommand : public Command {
   session::RunOptions options_;
   std::string capture_;
   std::string api_;
+  std::optional<std::string> keep_;
   bool quiet_ = false;
 };
 

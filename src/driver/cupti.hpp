@@ -20,6 +20,7 @@ struct Cupti {
   SharedLibrary library;
   decltype(&cuptiGetVersion) get_version = library.required("cuptiGetVersion");
   decltype(&cuptiGetResultString) result_string = library.required("cuptiGetResultString");
+  decltype(&cuptiGetLastError) last_error = library.required("cuptiGetLastError");
   decltype(&cuptiSubscribe) subscribe = library.required("cuptiSubscribe");
   decltype(&cuptiSubscribe_v2) subscribe_v2 = library.optional("cuptiSubscribe_v2");
   decltype(&cuptiUnsubscribe) unsubscribe = library.required("cuptiUnsubscribe");

@@ -8,7 +8,7 @@ void describe_transfers(Document& out, std::string_view key, const analysis::Tra
     out.field("count", transfers.count);
     out.field("bytes", transfers.bytes);
     out.field("time_ns", transfers.time);
-    out.field("bytes_per_second", transfers.bytes_per_second());
+    out.field("bytes_per_second", analysis::bytes_per_second(transfers));
   });
 }
 
@@ -74,6 +74,11 @@ void describe_row(Document& out, const analysis::ErrorRow& error) {
   out.field("name", error.name);
   out.field("count", error.count);
   out.field("device_id", error.device_id);
+  out.field("requested_bytes", error.requested_bytes);
+  out.list("live_memory", error.live_memory, [&](const analysis::LiveMemory& live) {
+    out.field("ranges", live.ranges);
+    out.field("bytes", live.bytes);
+  });
 }
 
 void describe_row(Document& out, const analysis::UnfinishedRow& launch) {
@@ -115,6 +120,7 @@ void describe_report(const analysis::Report& report, Document& document) {
     document.field("exit_status", report.run.exit_status);
     document.field("signal", report.run.signal);
     document.field("duration_ns", report.run.duration);
+    document.field("window_start_ns", report.run.window_start);
     document.field("processes", report.run.processes);
     document.field("cupti_version", report.run.cupti_version);
   });

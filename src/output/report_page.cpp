@@ -135,7 +135,7 @@ Table transfer_table(const Report& report) {
       table.rows.push_back({gpu_cell(report, device), name, format_count(transfers.count),
                             format_bytes(transfers.bytes),
                             transfers.time > 0 ? time_cell(transfers.time) : not_available,
-                            cell(transfers.bytes_per_second(), format_rate)});
+                            cell(analysis::bytes_per_second(transfers), format_rate)});
     };
     for (const std::size_t direction : {1, 2, 3, 4, 0})
       add(names[direction], device.copies[direction]);

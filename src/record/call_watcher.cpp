@@ -16,6 +16,7 @@ struct CallWatcher::Frame {
   std::uint64_t subscription = 0;
   bool ignored = false;
   unsigned depth = 0;
+  bool paused = false;  // As it was when the call began.
   trace::Call call;
   std::int64_t requested_bytes = trace::no_value;
   CUgraph capturing = nullptr;
@@ -30,8 +31,13 @@ CallWatcher::Frame& CallWatcher::frame() {
 
 void CallWatcher::ignore_this_thread() { frame().ignored = true; }
 
-CallWatcher::CallWatcher(const driver::Cupti& cupti, Journal& journal)
-    : cupti_(&cupti), journal_(&journal), watched_(cupti, journal.dictionary()), memory_(journal) {}
+CallWatcher::CallWatcher(const driver::Cupti& cupti, Journal& journal,
+                         std::function<void(bool)> set_paused)
+    : cupti_(&cupti),
+      journal_(&journal),
+      set_paused_(std::move(set_paused)),
+      watched_(cupti, journal.dictionary()),
+      memory_(journal) {}
 
 void CallWatcher::subscribe(bool all_calls) {
   std::array<char, CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN + 1> holder{};
@@ -105,7 +111,8 @@ void CallWatcher::enter(Frame& frame, CUpti_CallbackDomain domain, CUpti_Callbac
                         const CUpti_CallbackData& call) {
   const WatchedCall& watched = watched_.at(domain, id);
   if (frame.depth++ == 0) {
-    frame.call = {.start = now_ns(),
+    frame.paused = journal_->paused();
+    frame.call = {.start = frame.paused ? 0 : now_ns(),
                   .correlation = call.correlationId,
                   .thread = this_thread(),
                   .api = watched.name,
@@ -123,9 +130,9 @@ void CallWatcher::enter_driver(Frame& frame, CallRole role, CUpti_CallbackId id,
       frame.requested_bytes = static_cast<std::int64_t>(*bytes);
     }
   }
-  if (role != CallRole::launch && role != CallRole::sync_stream && role != CallRole::sync_context) {
-    return;
-  }
+  const bool waits = role == CallRole::sync_stream || role == CallRole::sync_context;
+  if (frame.paused || (role != CallRole::launch && !waits)) return;
+  if (waits) look_for_rival();
   const GpuIds::Context context = context_of(frame, call.context);
   frame.call.context = context.id;
   if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2) {
@@ -158,20 +165,36 @@ void CallWatcher::leave(Frame& frame, CUpti_CallbackDomain domain, CUpti_Callbac
   const std::uint32_t result = watched_.at(domain, id).returns_status
                                    ? *static_cast<const std::uint32_t*>(call.functionReturnValue)
                                    : 0;
-  const bool moves_memory = role == CallRole::allocate || role == CallRole::release ||
-                            role == CallRole::graph ||
-                            id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
-                            id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
-  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0 && moves_memory) {
-    memory_.succeed(id, call, context_of(frame, call.context), frame.capturing);
-  }
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0) leave_driver(frame, role, id, call);
   if (!outermost) return;
-  frame.call.duration = std::max<std::int64_t>(now_ns() - frame.call.start, 0);
   frame.call.result = result;
-  frame.call.captured = frame.capturing != nullptr;
   if (result != 0) log_failure(frame, call.context);
   // Frameworks select the device again and again; only a failure to is news.
-  if (role != CallRole::select_device || result != 0 || all_calls_) journal_->add(frame.call);
+  if (frame.paused || (role == CallRole::select_device && result == 0 && !all_calls_)) return;
+  frame.call.duration = std::max<std::int64_t>(now_ns() - frame.call.start, 0);
+  frame.call.captured = frame.capturing != nullptr;
+  journal_->add(frame.call);
+}
+
+void CallWatcher::leave_driver(Frame& frame, CallRole role, CUpti_CallbackId id,
+                               const CUpti_CallbackData& call) {
+  if (role == CallRole::allocate || role == CallRole::release || role == CallRole::graph ||
+      id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
+      id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz) {
+    memory_.succeed(id, call, context_of(frame, call.context), frame.capturing);
+  } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
+             id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
+    set_paused_(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+  }
+}
+
+// A tool that CUPTI turned away leaves that error behind on its thread.
+void CallWatcher::look_for_rival() {
+  if (cupti_->last_error() != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return;
+  journal_->note_once(
+      trace::NoteKind::remark,
+      "a profiler in the program, such as torch.profiler, also asked for CUPTI, which serves "
+      "one tool at a time. Warpsight got the GPU's records, and that profiler got none");
 }
 
 void CallWatcher::log_failure(Frame& frame, CUcontext context) {
@@ -184,7 +207,7 @@ void CallWatcher::log_failure(Frame& frame, CUcontext context) {
   // The current context says nothing about a device that could not be selected.
   const bool has_device = call.role != CallRole::select_device;
   journal_->add(
-      trace::Failure{.time = call.start + call.duration,
+      trace::Failure{.time = now_ns(),
                      .bytes = frame.requested_bytes,
                      .thread = call.thread,
                      .device = has_device ? context_of(frame, context).device : trace::no_id,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <unordered_map>
 
@@ -18,7 +19,8 @@ namespace warpsight::record {
 /// Never destroy one: callbacks can still be running after it has unsubscribed.
 class CallWatcher {
  public:
-  CallWatcher(const driver::Cupti& cupti, Journal& journal);
+  /// `set_paused` is called for the program's cudaProfilerStart and cudaProfilerStop.
+  CallWatcher(const driver::Cupti& cupti, Journal& journal, std::function<void(bool)> set_paused);
 
   /// Throws Error, naming the tool that holds CUPTI if one does.
   void subscribe(bool all_calls);
@@ -45,12 +47,16 @@ class CallWatcher {
   void enter_driver(Frame& frame, trace::CallRole role, CUpti_CallbackId id,
                     const CUpti_CallbackData& call);
   GpuIds::Context context_of(Frame& frame, CUcontext context);
+  void leave_driver(Frame& frame, trace::CallRole role, CUpti_CallbackId id,
+                    const CUpti_CallbackData& call);
+  void look_for_rival();
   void log_failure(Frame& frame, CUcontext context);
   void on_resource(Frame& frame, CUpti_CallbackId id, const CUpti_ResourceData& resource);
   void on_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph);
 
   const driver::Cupti* cupti_;
   Journal* journal_;
+  std::function<void(bool)> set_paused_;
   WatchList watched_;
   MemoryCalls memory_;
   CUpti_SubscriberHandle subscriber_ = nullptr;

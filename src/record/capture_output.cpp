@@ -1,12 +1,22 @@
 #include "record/capture_output.hpp"
 
 #include "base/host.hpp"
+#include "base/text.hpp"
+#include "record/settings.hpp"
 
 namespace warpsight::record {
+namespace {
+
+std::optional<std::chrono::nanoseconds> window_to_keep() {
+  const auto keep = parse_integer<std::int64_t>(environment_value(keep_variable).value_or(""));
+  return keep ? std::optional(std::chrono::nanoseconds(*keep)) : std::nullopt;
+}
+
+}  // namespace
 
 CaptureOutput::CaptureOutput(const std::filesystem::path& folder,
                              const trace::Dictionary& dictionary)
-    : writer_(folder, trace::this_process(), dictionary) {}
+    : writer_(folder, trace::this_process(), dictionary, window_to_keep()), control_(folder) {}
 
 void CaptureOutput::finish() { writer_.finish(now_ns()); }
 

@@ -14,9 +14,11 @@ class CaptureOutput : public Output {
 
   void write(const trace::Batch& batch) override { writer_.write(batch); }
   void finish() override;
+  std::optional<trace::Request> new_request() override { return control_.poll(); }
 
  private:
   trace::CaptureWriter writer_;
+  trace::ControlReader control_;
 };
 
 }  // namespace warpsight::record

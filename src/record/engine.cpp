@@ -2,6 +2,7 @@
 
 #include "base/host.hpp"
 #include "driver/cuda.hpp"
+#include "record/settings.hpp"
 
 namespace warpsight::record {
 namespace {
@@ -17,7 +18,7 @@ constexpr std::size_t events_per_chunk = 32 << 10;
 Engine::Engine(Journal& journal)
     : cupti_(&driver::Cupti::get()),
       journal_(&journal),
-      calls_(*cupti_, journal),
+      calls_(*cupti_, journal, [this](bool paused) { set_paused(paused, 0ms); }),
       buffers_(*cupti_, journal),
       decoder_(*cupti_, journal.dictionary()),
       worker_(delivery_period, [this] { return tick(); }) {
@@ -45,10 +46,25 @@ void Engine::release_cupti() {
   calls_.unsubscribe();
 }
 
+// Launches are logged only while their kernels are sure to be traced. `grace` lets one that another
+// thread has logged reach the driver.
+void Engine::set_paused(bool paused, std::chrono::milliseconds grace) {
+  const std::scoped_lock lock(pause_mutex_);
+  if (paused == journal_->paused()) return;
+  if (paused) {
+    journal_->set_paused(true);
+    std::this_thread::sleep_for(grace);
+  }
+  for (const CUpti_ActivityKind kind : activity_kinds)
+    (paused ? cupti_->disable : cupti_->enable)(kind);
+  if (!paused) journal_->set_paused(false);
+}
+
 void Engine::attach(const std::shared_ptr<Output>& output, bool all_calls) {
   const bool first = attached_ == 0;
   if (first) take_cupti(all_calls);
   ++attached_;
+  if (first && output->new_request() == trace::Request::pause) set_paused(true, 0ms);
   const auto add = [this, output] {
     if (!outputs_.empty()) deliver(false);  // What came before is not this output's.
     trace::Batch known;
@@ -56,6 +72,9 @@ void Engine::attach(const std::shared_ptr<Output>& output, bool all_calls) {
     const std::string library = std::filesystem::path(cupti_->library.name()).filename();
     known.notes.push_back({now_ns(), trace::NoteKind::cupti_version, cupti_->api_version(),
                            journal_->dictionary().intern(library)});
+    if (journal_->paused()) known.notes.push_back({now_ns(), trace::NoteKind::paused});
+    if (environment_value(blocking_variable) == "1")
+      known.notes.push_back({now_ns(), trace::NoteKind::launches_block});
     output->write(known);
     outputs_.push_back(output);
     devices_described_ = false;
@@ -97,7 +116,14 @@ void Engine::abandon() {
 bool Engine::tick() {
   if (outputs_.empty()) return false;
   try {
-    deliver(false);
+    bool forced = false;
+    for (const auto& output : outputs_) {
+      const auto request = output->new_request();
+      forced = forced || request == trace::Request::flush;
+      if (request && request != trace::Request::flush)
+        set_paused(request == trace::Request::pause, 5ms);
+    }
+    deliver(forced);
   } catch (const std::exception&) {
     journal_->count_dropped();
   }

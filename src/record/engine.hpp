@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "record/activity_buffers.hpp"
@@ -34,6 +35,7 @@ class Engine {
  private:
   void take_cupti(bool all_calls);
   void release_cupti();
+  void set_paused(bool paused, std::chrono::milliseconds grace);
 
   // These run on the worker.
   bool tick();
@@ -47,6 +49,7 @@ class Engine {
   CallWatcher calls_;
   ActivityBuffers buffers_;
   std::size_t attached_ = 0;
+  std::mutex pause_mutex_;
 
   // The worker's own.
   ActivityDecoder decoder_;

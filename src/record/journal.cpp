@@ -71,12 +71,12 @@ void Journal::note(trace::NoteKind kind, std::int64_t value, std::string_view te
   append(pending_.notes, note);
 }
 
-void Journal::gap_once(std::string_view text) {
+void Journal::note_once(trace::NoteKind kind, std::string_view text) {
   const trace::NameId name = dictionary_.intern(text);
   const std::scoped_lock lock(mutex_);
-  if (std::find(gaps_.begin(), gaps_.end(), name) != gaps_.end()) return;
-  gaps_.push_back(name);
-  append(pending_.notes, {now_ns(), trace::NoteKind::gap, 0, name});
+  if (std::find(noted_.begin(), noted_.end(), name) != noted_.end()) return;
+  noted_.push_back(name);
+  append(pending_.notes, {now_ns(), kind, 0, name});
 }
 
 trace::PathId Journal::current_range() {
@@ -94,7 +94,7 @@ trace::NameId Journal::range_name(std::string_view text) {
 }
 
 void Journal::append_range(const std::optional<trace::Range>& range) {
-  if (range && open_) append(pending_.ranges, *range);
+  if (range && open_ && !paused_) append(pending_.ranges, *range);
 }
 
 int Journal::push_range(trace::NameId domain, trace::NameId name) {
@@ -126,7 +126,7 @@ void Journal::end_range(std::uint64_t handle) {
 void Journal::mark(trace::NameId domain, trace::NameId name) {
   const std::int64_t time = now_ns();
   const std::scoped_lock lock(mutex_);
-  if (open_) append_range(ranges_.mark(this_thread(), domain, name, time));
+  if (open_ && !paused_) append_range(ranges_.mark(this_thread(), domain, name, time));
 }
 
 void Journal::end_thread() {
@@ -137,8 +137,14 @@ void Journal::end_thread() {
 void Journal::open() {
   const std::scoped_lock lock(mutex_);
   pending_.clear();
-  gaps_.clear();
+  noted_.clear();
   open_ = true;
+  paused_ = false;
+}
+
+void Journal::set_paused(bool paused) {
+  paused_ = paused;
+  note(paused ? trace::NoteKind::paused : trace::NoteKind::resumed, 0);
 }
 
 void Journal::close() {

@@ -31,7 +31,8 @@ class Journal {
   void note(trace::NoteKind kind, std::int64_t value, std::string_view text = {});
   void count_dropped() noexcept { ++dropped_; }
   /// Notes a gap, unless the same one was noted before.
-  void gap_once(std::string_view text);
+  void gap_once(std::string_view text) { note_once(trace::NoteKind::gap, text); }
+  void note_once(trace::NoteKind kind, std::string_view text);
 
   trace::PathId current_range();
   /// Interns a name of the program's own making, of which there can be any number.
@@ -48,6 +49,10 @@ class Journal {
   void open();
   void close();
 
+  /// While it is paused, ranges are followed but not written down, and nor should calls be.
+  void set_paused(bool paused);
+  [[nodiscard]] bool paused() const { return paused_.load(std::memory_order_relaxed); }
+
   /// Swaps what was added with the empty `batch`.
   void take(trace::Batch& batch);
 
@@ -60,8 +65,9 @@ class Journal {
   std::mutex mutex_;
   trace::RangeTracker ranges_;
   trace::Batch pending_;
-  std::vector<trace::NameId> gaps_;
+  std::vector<trace::NameId> noted_;
   std::atomic<std::int64_t> dropped_ = 0;
+  std::atomic<bool> paused_ = false;
   bool open_ = false;
 };
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "trace/control.hpp"
 #include "trace/events.hpp"
 
 namespace warpsight::record {
@@ -10,6 +13,8 @@ class Output {
   virtual ~Output() = default;
   virtual void write(const trace::Batch& batch) = 0;
   virtual void finish() = 0;
+  /// What its user has asked for since the last call.
+  virtual std::optional<trace::Request> new_request() { return std::nullopt; }
 };
 
 }  // namespace warpsight::record

@@ -41,6 +41,11 @@ void WatchList::enable(CUpti_SubscriberHandle subscriber, bool all_calls) const 
     }
   }
   for (const CUpti_CallbackId id :
+       {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop}) {
+    cupti_->check(cupti_->enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id),
+                  "cuptiEnableCallback");
+  }
+  for (const CUpti_CallbackId id :
        {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING,
         CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
         CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING}) {

@@ -29,8 +29,9 @@ trace::Sample sample_of(const Device& gpu) {
   return sample;
 }
 
-Monitor::Monitor(const std::filesystem::path& capture, std::string_view program)
-    : writer_(capture, launcher_process(), dictionary_) {
+Monitor::Monitor(const std::filesystem::path& capture, std::string_view program,
+                 std::optional<std::chrono::nanoseconds> keep)
+    : writer_(capture, launcher_process(), dictionary_, keep) {
   note(trace::NoteKind::program, 0, program);
 }
 

@@ -18,7 +18,8 @@ trace::Sample sample_of(const Device& gpu);
 class Monitor {
  public:
   /// Throws Error where it cannot write to `capture`.
-  Monitor(const std::filesystem::path& capture, std::string_view program);
+  Monitor(const std::filesystem::path& capture, std::string_view program,
+          std::optional<std::chrono::nanoseconds> keep);
   Monitor(const Monitor&) = delete;
   ~Monitor() { stop_sampling(); }
 

@@ -9,6 +9,7 @@
 #include "record/settings.hpp"
 #include "session/monitor.hpp"
 #include "session/recorder_library.hpp"
+#include "trace/control.hpp"
 
 namespace warpsight::session {
 namespace {
@@ -46,6 +47,8 @@ Environment recording_environment(const RunOptions& options, const fs::path& cap
                     {record::nvtx_injection_variable, recorder},
                     {record::capture_variable, fs::absolute(capture)}};
   if (options.all_calls) added[record::all_calls_variable] = "1";
+  if (options.blocking_launches) added[record::blocking_variable] = "1";
+  if (options.keep) added[record::keep_variable] = std::to_string(options.keep->count());
   return added;
 }
 
@@ -72,7 +75,8 @@ RunResult run(const RunOptions& options, const std::function<void(const std::str
   std::optional<Monitor> monitor;
   std::optional<Child> child;
   try {
-    monitor.emplace(capture, program);
+    monitor.emplace(capture, program, options.keep);
+    if (options.paused) trace::send_request(capture, trace::Request::pause);
     Environment environment;
     try {
       environment = recording_environment(options, capture);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <stdexcept>
@@ -15,6 +16,9 @@ struct RunOptions {
   /// Empty for a new name in the working folder.
   std::filesystem::path capture;
   bool all_calls = false;
+  bool blocking_launches = false;
+  bool paused = false;
+  std::optional<std::chrono::nanoseconds> keep;
 };
 
 struct RunResult {

@@ -31,7 +31,7 @@ struct WriteLosses {
   std::uint32_t last_errno = 0;
 };
 
-enum class ChunkKind : std::uint32_t { events = 1, end = 2 };
+enum class ChunkKind : std::uint32_t { events = 1, end = 2, summary = 3 };
 
 struct ChunkHeader {
   ChunkKind kind = ChunkKind::events;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
+#include <set>
 
 #include "base/fail.hpp"
+#include "base/host.hpp"
 
 namespace warpsight::trace {
 namespace {
@@ -61,13 +63,20 @@ class ProcessCursor {
   };
 
   void open(const Segment& segment, Sink& sink) {
-    if (!next_index_) sink.begin_process(id_, segment.header.process);
-    if (segment.header.index != next_index_.value_or(0)) {
+    if (!std::exchange(begun_, true)) sink.begin_process(id_, segment.header.process);
+    const bool first = !next_index_;
+    try {
+      reader_ = std::make_unique<SegmentReader>(segment, context_->dictionary, first);
+    } catch (const Error&) {
+      // A live recording has just moved its window past this segment.
+      if (rest_.size() > 1 && !exists(segment.path)) return;
+      throw;
+    }
+    if (segment.header.index != next_index_.value_or(0) && !(first && segment.has_summary)) {
       end_.damage.push_back(
           fmt::format("the segment before {} is missing", segment.path.filename().string()));
     }
     next_index_ = segment.header.index + 1;
-    reader_ = std::make_unique<SegmentReader>(segment, context_->dictionary);
   }
 
   void close(Batch& batch, Sink& sink) {
@@ -103,8 +112,25 @@ class ProcessCursor {
   const Segment* last_ = nullptr;
   std::unique_ptr<SegmentReader> reader_;
   std::optional<std::uint32_t> next_index_;
+  bool begun_ = false;
   ProcessEnd end_;
 };
+
+std::set<std::filesystem::path> files_of(const std::filesystem::path& path) {
+  std::error_code problem;
+  if (!std::filesystem::is_directory(path, problem)) return {path};
+  std::set<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(path, problem)) {
+    std::error_code ignored;
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && entry.is_regular_file(ignored)) files.insert(entry.path());
+  }
+  if (problem) {
+    fail(ErrorKind::io, "cannot read {}: {}. Check its permissions.", path.string(),
+         problem.message());
+  }
+  return files;
+}
 
 void read_interleaved(std::vector<ProcessCursor>& cursors, Sink& sink) {
   std::multimap<std::int64_t, ProcessCursor*> by_time;
@@ -131,33 +157,26 @@ bool CaptureReader::add_file(const std::filesystem::path& path) {
 }
 
 bool CaptureReader::add(const std::filesystem::path& path) {
-  std::vector<std::filesystem::path> files;
-  std::error_code problem;
-  if (std::filesystem::is_directory(path, problem)) {
-    for (const auto& entry : std::filesystem::directory_iterator(path, problem)) {
-      std::error_code ignored;
-      if (entry.is_regular_file(ignored)) files.push_back(entry.path());
-    }
-    if (problem) {
-      fail(ErrorKind::io, "cannot read {}: {}. Check its permissions.", path.string(),
-           problem.message());
-    }
-    std::sort(files.begin(), files.end());
-  } else {
-    files.push_back(path);
-  }
   bool found = false;
   std::vector<std::string> unreadable;
-  for (const auto& file : files) {
+  const auto look_at = [&](const std::filesystem::path& file) {
     try {
       if (add_file(file)) {
         found = true;
-      } else if (file.extension() == segment_extension &&
-                 !file.filename().string().starts_with('.')) {
+      } else if (file.extension() == segment_extension) {
         throw Malformed("it does not start as a segment does");
       }
     } catch (const Malformed& malformed) {
       unreadable.push_back(damage_sentence(file, malformed.what()));
+    } catch (const Error&) {
+      if (exists(file)) throw;  // Otherwise a live recording has just deleted it.
+    }
+  };
+  // A live process may move on to a new segment meanwhile, and would then seem to have died.
+  std::set<std::filesystem::path> seen;
+  for (int listing = 0; listing < 3; ++listing) {
+    for (const auto& file : files_of(path)) {
+      if (seen.insert(file).second) look_at(file);
     }
   }
   if (!found && !unreadable.empty()) {
@@ -165,6 +184,16 @@ bool CaptureReader::add(const std::filesystem::path& path) {
   }
   unreadable_.insert(unreadable_.end(), unreadable.begin(), unreadable.end());
   return found;
+}
+
+bool CaptureReader::is_live() const {
+  for (const auto& [host, processes] : hosts_) {
+    for (const auto& [token, segments] : processes) {
+      const Segment& last = segments.rbegin()->second;
+      if (!last.end_time && (last.being_written || host != host_name())) return true;
+    }
+  }
+  return false;
 }
 
 void CaptureReader::read(ReadContext& context, Sink& sink) const {

@@ -18,6 +18,9 @@ class CaptureReader : public Source {
   /// Adds a capture folder or one segment file. False if it holds no segment.
   bool add(const std::filesystem::path& path);
 
+  /// Whether a process may still be writing. On another host, any that has not ended may be.
+  [[nodiscard]] bool is_live() const;
+
   /// Reads host by host, interleaving each host's processes by time.
   void read(ReadContext& context, Sink& sink) const override;
 

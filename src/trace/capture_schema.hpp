@@ -64,13 +64,13 @@ constexpr auto schema(const Memset*) {
 
 constexpr auto schema(const MemoryChange*) {
   using E = MemoryChange;
-  return table(8, &E::time, &E::bytes, &E::address, &E::device, &E::range, &E::kind);
+  return table(8, &E::time, &E::bytes, &E::address, &E::device, &E::range, &E::kind, &E::carried);
 }
 
 constexpr auto schema(const Failure*) {
   using E = Failure;
   return table(9, &E::time, &E::bytes, &E::thread, &E::device, &E::code, &E::api, &E::name,
-               &E::range, &E::fatal);
+               &E::range, &E::fatal, &E::carried);
 }
 
 constexpr auto schema(const Range*) {
@@ -86,6 +86,22 @@ constexpr auto schema(const Sample*) {
 
 constexpr auto schema(const Note*) {
   return table(12, &Note::time, &Note::kind, &Note::value, &Note::text);
+}
+
+constexpr auto schema(const KernelTotal*) {
+  using E = KernelTotal;
+  return table(13, &E::device, &E::name, &E::count, &E::timed, &E::time, &E::shortest, &E::longest);
+}
+
+constexpr auto schema(const TransferTotal*) {
+  using E = TransferTotal;
+  return table(14, &E::device, &E::direction, &E::memset, &E::count, &E::bytes, &E::time,
+               &E::timed_bytes);
+}
+
+constexpr auto schema(const MemoryTotal*) {
+  using E = MemoryTotal;
+  return table(15, &E::device, &E::kind, &E::peak, &E::allocations);
 }
 
 }  // namespace warpsight::trace

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <chrono>
+#include <deque>
 #include <filesystem>
 #include <optional>
 
 #include "base/files.hpp"
 #include "trace/batch_codec.hpp"
 #include "trace/capture_format.hpp"
+#include "trace/summary.hpp"
 
 namespace warpsight::trace {
 
@@ -19,8 +22,10 @@ Process this_process();
 /// it outlives the process. A batch that the disk refuses is counted, and later ones are tried.
 class CaptureWriter {
  public:
+  /// With `keep`, it deletes segments once all their events are older than that.
   /// Throws Error if it cannot create its first segment.
-  CaptureWriter(std::filesystem::path folder, const Process& process, const Dictionary& dictionary);
+  CaptureWriter(std::filesystem::path folder, const Process& process, const Dictionary& dictionary,
+                std::optional<std::chrono::nanoseconds> keep = std::nullopt);
 
   void write(const Batch& batch);
   /// Adds the end mark, without which a reader calls the recording cut short.
@@ -29,18 +34,36 @@ class CaptureWriter {
   [[nodiscard]] int last_problem() const { return static_cast<int>(losses_.last_errno); }
 
  private:
-  void open_segment();
-  [[nodiscard]] int append(ChunkHeader header, std::string_view payload);
+  using Clock = std::chrono::steady_clock;
+
+  struct OpenSegment {
+    std::filesystem::path path;
+    FileDescriptor file;
+    BatchEncoder encoder;
+    Clock::time_point opened = Clock::now();
+    std::uint64_t bytes = 0;
+    std::uint64_t chunks = 0;
+
+    /// Both return 0, or the errno that kept it out of the file.
+    [[nodiscard]] int append(ChunkHeader header, std::string_view payload);
+    [[nodiscard]] int append(ChunkKind kind, const Batch& batch);
+  };
+
+  [[nodiscard]] OpenSegment open_segment(std::uint32_t index) const;
+  void move_window();
   void count_loss(const Batch& batch, int problem);
 
   std::filesystem::path folder_;
   SegmentHeader header_;
   const Dictionary* dictionary_;
-  FileDescriptor file_;
-  std::optional<BatchEncoder> encoder_;
-  std::uint64_t file_bytes_ = 0;
-  std::uint64_t sequence_ = 0;
   WriteLosses losses_;
+  OpenSegment segment_;
+  /// What the disk refused, and later events make no sense without.
+  Batch to_retry_;
+
+  std::optional<std::chrono::nanoseconds> keep_;
+  Summary summary_;
+  std::deque<std::pair<std::filesystem::path, Clock::time_point>> closed_;
 };
 
 }  // namespace warpsight::trace

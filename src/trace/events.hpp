@@ -4,6 +4,7 @@
 // to the process that the event came from. Captures store the enumerators' values: append only.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -133,6 +134,7 @@ struct MemoryChange {
   std::uint32_t device = no_id;
   PathId range{};
   MemoryKind kind{};
+  bool carried = false;  // In a summary: the sum of what was live, and no new allocation.
 };
 
 /// A call that failed with a new error.
@@ -145,7 +147,8 @@ struct Failure {
   NameId api{};
   NameId name{};
   PathId range{};
-  bool fatal = false;  // The context cannot be used again.
+  bool fatal = false;         // The context cannot be used again.
+  std::uint64_t carried = 0;  // In a summary: how many like it there were.
 };
 
 /// An NVTX range or mark. One that was never closed has no duration.
@@ -177,6 +180,10 @@ enum class NoteKind : std::uint8_t {
   signalled,        // `value` is the signal that ended it.
   dropped_kernels,  // `value` more of them.
   dropped_events,   // `value` more, of any other kind.
+  paused,
+  resumed,
+  window_start,    // Earlier events were deleted, and a summary stands for them.
+  launches_block,  // A launch returns only once its kernel has finished.
 };
 
 struct Note {
@@ -184,6 +191,70 @@ struct Note {
   NoteKind kind{};
   std::int64_t value = 0;
   NameId text{};
+};
+
+// A summary, which stands for deleted events, has these three besides ordinary ones.
+
+struct KernelTotal {
+  std::uint32_t device = no_id;
+  NameId name{};
+  std::uint64_t count = 0;
+  std::uint64_t timed = 0;
+  std::uint64_t time = 0;
+  std::uint64_t shortest = ~std::uint64_t{0};
+  std::uint64_t longest = 0;
+
+  static KernelTotal of(const Kernel& kernel) {
+    if (!kernel.timed()) return {kernel.device, kernel.name, 1};
+    const auto time = static_cast<std::uint64_t>(kernel.duration);
+    return {kernel.device, kernel.name, 1, 1, time, time, time};
+  }
+
+  void add(const KernelTotal& more) {
+    count += more.count;
+    timed += more.timed;
+    time += more.time;
+    shortest = std::min(shortest, more.shortest);
+    longest = std::max(longest, more.longest);
+  }
+};
+
+struct TransferTotal {
+  std::uint32_t device = no_id;
+  Direction direction{};
+  bool memset = false;
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t time = 0;
+  std::uint64_t timed_bytes = 0;
+
+  static TransferTotal of(const Copy& copy) {
+    return of(copy, {copy.device, copy.direction, false, copy.count, copy.bytes});
+  }
+  static TransferTotal of(const Memset& set) {
+    return of(set, {set.device, {}, true, 1, set.bytes});
+  }
+
+  void add(const TransferTotal& more) {
+    count += more.count;
+    bytes += more.bytes;
+    time += more.time;
+    timed_bytes += more.timed_bytes;
+  }
+
+ private:
+  static TransferTotal of(const GpuWork& work, TransferTotal total) {
+    if (work.timed())
+      std::tie(total.time, total.timed_bytes) = std::pair(work.duration, total.bytes);
+    return total;
+  }
+};
+
+struct MemoryTotal {
+  std::uint32_t device = no_id;
+  MemoryKind kind{};
+  std::uint64_t peak = 0;
+  std::uint64_t allocations = 0;
 };
 
 /// Events of one process. Consume the tables in this order, since later ones refer to earlier ones.
@@ -200,13 +271,17 @@ struct Batch {
   std::vector<Range> ranges;
   std::vector<Sample> samples;
   std::vector<Note> notes;
+  std::vector<KernelTotal> kernel_totals;
+  std::vector<TransferTotal> transfer_totals;
+  std::vector<MemoryTotal> memory_totals;
 
   template <class Self, class Visitor>
   static void for_each_table(Self& self, const Visitor& visit) {
-    std::apply([&](auto&... table) { (visit(table), ...); },
-               std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
-                        self.copies, self.memsets, self.memory, self.failures, self.ranges,
-                        self.samples, self.notes));
+    std::apply(
+        [&](auto&... table) { (visit(table), ...); },
+        std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
+                 self.copies, self.memsets, self.memory, self.failures, self.ranges, self.samples,
+                 self.notes, self.kernel_totals, self.transfer_totals, self.memory_totals));
   }
 
   [[nodiscard]] std::size_t size() const {

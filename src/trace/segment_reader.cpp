@@ -31,6 +31,7 @@ void scan_chunks(InputFile& file, Segment& segment) {
       file.read(1, bytes);
       if (bytes.empty()) return;
     }
+    if (chunk->kind == ChunkKind::summary) segment.has_summary = true;
     if (chunk->kind == ChunkKind::end) {
       segment.end_time = std::clamp<std::int64_t>(chunk->earliest, 0, end_of_time / 2);
     }
@@ -71,8 +72,8 @@ std::optional<Segment> scan_segment(const std::filesystem::path& path) {
   return segment;
 }
 
-SegmentReader::SegmentReader(const Segment& segment, Dictionary& dictionary)
-    : file_(segment.path), decoder_(dictionary) {
+SegmentReader::SegmentReader(const Segment& segment, Dictionary& dictionary, bool wants_summary)
+    : file_(segment.path), decoder_(dictionary), wants_summary_(wants_summary) {
   file_.read(segment_header_bytes + write_losses_bytes, bytes_);
 }
 
@@ -83,7 +84,9 @@ void SegmentReader::read_chunk(Batch& batch) {
   file_.read(chunk->payload_bytes, bytes_);
   if (checksum(bytes_) != chunk->payload_checksum) throw Malformed("a chunk fails its checksum");
   batch.clear();
-  if (chunk->kind == ChunkKind::events) decoder_.decode(bytes_, batch);
+  const bool summary = chunk->kind == ChunkKind::summary;
+  if (chunk->kind == ChunkKind::events || summary) decoder_.decode(bytes_, batch);
+  if (summary && !wants_summary_) batch.clear();  // Later chunks still need its names.
   ++chunks_read_;
 }
 

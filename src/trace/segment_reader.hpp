@@ -23,6 +23,7 @@ struct Segment {
   /// Why the chunks end before the file does.
   std::optional<std::string> damage;
   bool being_written = false;
+  bool has_summary = false;
 
   static constexpr std::uint64_t chunks_per_mark = 4;
   [[nodiscard]] std::int64_t earliest_after(std::uint64_t chunks_read) const;
@@ -34,7 +35,8 @@ std::optional<Segment> scan_segment(const std::filesystem::path& path);
 
 class SegmentReader {
  public:
-  SegmentReader(const Segment& segment, Dictionary& dictionary);
+  /// The segment's summary is for a reader that lacks the segments before it.
+  SegmentReader(const Segment& segment, Dictionary& dictionary, bool wants_summary);
 
   /// Reads one chunk; that of an unknown kind gives an empty batch. Throws Malformed.
   void read_chunk(Batch& batch);
@@ -44,6 +46,7 @@ class SegmentReader {
   InputFile file_;
   BatchDecoder decoder_;
   std::string bytes_;
+  bool wants_summary_;
   std::uint64_t chunks_read_ = 0;
 };
 

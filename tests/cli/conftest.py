@@ -37,7 +37,7 @@ class FakeHost:
         return record(self.capture, *self.program(source), flags=flags, status=status, env=env)
 
     def start(self, source, flags=(), **extra):
-        """Starts `warpsight run` as a job of its own, and waits for the program's first line."""
+        """Starts `warpsight run` as a job of its own, and waits for the program's `ready()`."""
         process = subprocess.Popen(
             [WARPSIGHT, "run", "-o", self.capture, *flags, "--", *self.program(source)],
             env=environment(self.env(PYTHONUNBUFFERED=1, **extra)),
@@ -48,7 +48,7 @@ class FakeHost:
             start_new_session=True,
         )
         self.started.append(process)
-        process.first_line = process.stdout.readline().strip()
+        process.pid_of_program = int(process.stdout.readline())
         return process
 
 

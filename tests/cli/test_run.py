@@ -44,7 +44,7 @@ def test_a_program_may_change_its_folder(host):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1])
 def test_signals_are_forwarded(host, number):
-    run = host.start(f"signal.signal({int(number)}, signal.SIG_DFL); print('up'); time.sleep(60)")
+    run = host.start(f"signal.signal({int(number)}, signal.SIG_DFL); ready(); time.sleep(60)")
     run.send_signal(number)
     assert run.wait() == 128 + number
     assert report(host.capture, status=1)["run"]["signal"] == number

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 #include <random>
+#include <utility>
 
 #include "gpu.hpp"
 #include "identity.hpp"
@@ -28,6 +29,8 @@ struct State {
   std::vector<Work> undelivered;
   std::mt19937 random{std::random_device{}()};
 };
+
+thread_local CUptiResult last_error = CUPTI_SUCCESS;
 
 State& state() {
   static State& only = *new State;
@@ -154,6 +157,7 @@ CUptiResult answer(Value* place, Source value) {
 extern "C" {
 
 CUptiResult cuptiGetVersion(std::uint32_t* number) { return answer(number, version()); }
+CUptiResult cuptiGetLastError() { return std::exchange(last_error, CUPTI_SUCCESS); }
 CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
   return answer(text, "CUPTI_ERROR_FAKE");
 }
@@ -161,7 +165,7 @@ CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
                            void* user_data) {
   if (state().callback != nullptr || std::getenv("FAKE_CUPTI_HOLDER") != nullptr) {
-    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    return last_error = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   }
   state().user_data = user_data;
   state().callback = callback;

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import os
 
 MIB = 1 << 20
 TO_DEVICE, FROM_DEVICE, ON_DEVICE, PEER = 1, 2, 8, 10
@@ -27,6 +28,8 @@ synchronize = _wrap(_cuda.fake_synchronize)
 synchronize_stream = _wrap(_cuda.fake_synchronize_stream)
 query_stream = _wrap(_cuda.fake_query_stream)
 reset_device = _wrap(_cuda.fake_reset_device)
+set_correlation = _wrap(_cuda.fake_set_correlation)
+profile = _wrap(_cuda.fake_profile)
 allocate = _wrap(_cuda.fake_allocate, ctypes.c_uint64)
 free = _wrap(_cuda.fake_free)
 map_memory = _wrap(_cuda.fake_map, ctypes.c_uint64)
@@ -54,6 +57,10 @@ def print_stamp(tag, offset=525_000):
     grid_id = _wrap(_cuda.fake_last_grid_id, ctypes.c_uint64)()
     time = _wrap(_cuda.fake_last_start, ctypes.c_uint64)() + offset
     print(f"warpsight-stamp grid_id={grid_id} time_ns={time} tag={tag}")
+
+
+def ready():
+    print(os.getpid(), flush=True)
 
 
 def copy(kind, size, count=1):

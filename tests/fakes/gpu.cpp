@@ -40,7 +40,6 @@ void initialise() {
   static std::once_flag once;
   std::call_once(once, [] {
     gpu().nvml_indices = visible_devices();
-    gpu().last_correlation = static_cast<std::uint32_t>(setting("FAKE_FIRST_CORRELATION", 0));
     if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
       if (void* tool = dlopen(path, RTLD_NOW)) {
         reinterpret_cast<int (*)()>(dlsym(tool, "InitializeInjection"))();

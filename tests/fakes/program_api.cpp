@@ -128,6 +128,15 @@ int fake_query_stream() {
                  [] { return int{CUDA_ERROR_NOT_READY}; });
 }
 
+void fake_set_correlation(std::uint64_t id) {
+  gpu().last_correlation = static_cast<std::uint32_t>(id);
+}
+
+int fake_profile(std::uint64_t start) {
+  return start != 0 ? through(RUNTIME(cudaProfilerStart_v4000), DRIVER(cuProfilerStart), 0, succeed)
+                    : through(RUNTIME(cudaProfilerStop_v4000), DRIVER(cuProfilerStop), 0, succeed);
+}
+
 void fake_reset_device() {
   fake::wait_for(fake::never);
   fake::announce(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);

@@ -18,6 +18,10 @@ int fake_synchronize();
 int fake_synchronize_stream(std::uint64_t stream);
 int fake_query_stream();
 void fake_reset_device();
+/// Stands for the 4 billion calls that it takes to bring the counter round to `id`.
+void fake_set_correlation(std::uint64_t id);
+/// cudaProfilerStart or cudaProfilerStop.
+int fake_profile(std::uint64_t start);
 
 /// `allocator` is plain, async, managed, pinned or physical. Returns 0 on failure.
 std::uint64_t fake_allocate(const char* allocator, std::uint64_t bytes);

@@ -16,3 +16,8 @@ target_compile_options(recorder_tests PRIVATE -O0)
 target_link_libraries(recorder_tests PRIVATE warpsight::warpsight warpsight_warnings GTest::gtest_main
   -Wl,--no-as-needed fake_cuda fake_cupti fake_nvml)
 add_test(NAME recorder_tests COMMAND recorder_tests)
+
+add_executable(racing_program racing_program.cpp)
+target_link_libraries(racing_program PRIVATE warpsight::warpsight warpsight_warnings warpsight_trace
+  warpsight_nvidia_headers -Wl,--no-as-needed fake_cuda fake_cupti fake_nvml)
+add_test(NAME racing_program COMMAND racing_program $<TARGET_FILE:warpsight_recorder>)

@@ -1,0 +1,102 @@
+import time
+
+from harness import MIB, error_counts, kernel_counts, range_counts, reasons, report, warpsight
+
+
+def test_the_programs_own_profiler_calls_choose_what_is_recorded(host):
+    result = host.record(
+        """
+        launch("before"); allocate("plain", 9 * MIB); launch("too wide", block=4096); copy(TO_DEVICE, 5)
+        with nvtx("opened while paused"):
+            profile(1); launch("chosen", times=3)
+        profile(0); launch("after"); synchronize()
+        """,
+        flags=["--paused"],
+    )
+    assert kernel_counts(result) == {"chosen": 3}
+    assert range_counts(result) == {"opened while paused": 3}
+    (device,) = result["devices"]
+    assert (device["peak_memory_usage"], device["error_count"], device["bytes_to_device"]) == (
+        9 * MIB,
+        1,
+        0,
+    )
+    assert result["completeness"]["complete"]
+    assert "paused" in reasons(result)
+
+
+def test_pause_and_resume_reach_a_running_program(host):
+    run = host.start("""
+        set_device(0); ready()
+        for name in sys.stdin:
+            launch(name.strip()); synchronize()
+            if name.startswith("stop"):
+                profile(0)
+            print()
+    """)
+    for request, kernel in [("pause", "unseen"), ("resume", "stops_itself"), ("resume", "seen")]:
+        warpsight(request, host.capture)
+        print(kernel, file=run.stdin, flush=True)
+        run.stdout.readline()
+    run.communicate()
+    assert kernel_counts(report(host.capture)) == {"stops_itself": 1, "seen": 1}
+    assert "has ended" in warpsight("pause", host.capture, status=2).stderr
+    assert "not a capture" in warpsight("resume", host.folder, status=2).stderr
+
+
+def test_keep_deletes_events_but_totals_stay_exact(host):
+    run = host.start(
+        """
+        push("weights"); allocate("plain", 5 * MIB); pop()
+        free("plain", allocate("plain", 100 * MIB)); launch("early", 777); set_device(99); ready()
+        for step in range(150):
+            with nvtx("step"):
+                launch("steady", 1000 + step, times=10); copy(TO_DEVICE, 100); memset(3)
+            launch("too wide", block=4096); synchronize(); time.sleep(0.01)
+        allocate("plain", 1 << 50)
+        """,
+        flags=["--keep", "300ms"],
+    )
+    while run.poll() is None:  # Segments come and go under a reader.
+        assert "missing" not in reasons(report(host.capture, status=None))
+        time.sleep(0.01)
+    result = report(host.capture)
+    assert kernel_counts(result) == {"steady": 1500, "early": 1}
+    assert [(row["min_ns"], row["max_ns"]) for row in result["kernels"]] == [
+        (1000, 1149),
+        (777, 777),
+    ]
+    assert result["kernels"][1]["median_ns"] is None
+    (device,) = result["devices"]
+    assert device["total_kernel_time_ns"] == 777 + 10 * sum(range(1000, 1150))
+    assert (device["device_id"], device["bytes_to_device"], device["allocations"]) == (0, 15000, 2)
+    assert device["peak_memory_usage"] == 105 * MIB
+    assert error_counts(result) == {
+        ("cudaSetDevice", 101): 1,
+        ("cudaLaunchKernel", 1): 150,
+        ("cudaMalloc", 2): 1,
+    }
+    assert result["errors"][-1]["live_memory"] == [{"ranges": ["weights"], "bytes": 5 * MIB}]
+    assert 0 < range_counts(result)["step"] < 1000
+    assert result["run"]["window_start_ns"] > 0.7e9
+    assert result["completeness"]["complete"]
+    assert "cover only the rest" in reasons(result)
+    assert len(list(host.capture.glob("*.wsseg"))) <= 12
+
+
+def test_a_bad_window_is_refused_before_the_program_runs(host):
+    for window in ("10", "0s", "-1m", "nanm", "soon"):
+        result = warpsight("run", "-o", host.capture, f"--keep={window}", "echo", "ran", status=125)
+        assert "no duration" in result.stderr
+
+
+def test_correlation_ids_that_wrap_mix_nothing_up(host):
+    result = host.record("""
+        for name, first_id in (("before", 1), ("across", 2**32 - 50), ("after", 1)):
+            set_correlation(first_id)
+            with nvtx(name):
+                launch("k", times=100)
+            synchronize(); time.sleep(0.25)
+    """)
+    assert range_counts(result) == {"before": 100, "across": 100, "after": 100}
+    assert result["completeness"]["complete"]
