@@ -63,9 +63,11 @@ def report_speed(folder: Path) -> None:
 
 
 def main() -> None:
+    """Arguments name the measures to take. The default is all."""
+    measures = {"size": capture_size, "memory": recorder_memory, "speed": report_speed}
     with tempfile.TemporaryDirectory() as folder:
-        for measure in (capture_size, recorder_memory, report_speed):
-            measure(Path(folder))
+        for name in sys.argv[1:] or measures:
+            measures[name](Path(folder))
 
 
 if __name__ == "__main__":

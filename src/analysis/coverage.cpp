@@ -63,6 +63,9 @@ void Coverage::add(const trace::Note& note) {
     case trace::NoteKind::window_start:
       window_start_ = std::max(window_start_.value_or(note.time), note.time);
       break;
+    case trace::NoteKind::cupti_shared:
+      run_.program_loads_cupti = true;
+      break;
     case trace::NoteKind::launches_block:
       run_.launches_block = true;
       break;
@@ -135,7 +138,7 @@ void Coverage::fill(Report& report, std::uint64_t unrecorded, std::int64_t origi
     reasons.push_back(count_of(unrecorded - counts_.dropped, "launch has", "launches have") +
                       " no kernel record" +
                       (running_.empty() && cut_short_.empty()
-                           ? ". Another tool may have taken CUPTI's buffers"
+                           ? ": the program ended first, or another tool took CUPTI's buffers"
                            : ""));
   }
   report.completeness.complete = reasons.empty();

@@ -99,6 +99,7 @@ struct RunSummary {
   /// Where `--keep` deleted events: how far into the run the kept ones start.
   std::optional<std::int64_t> window_start;
   bool launches_block = false;
+  bool program_loads_cupti = false;
 };
 
 struct Report {

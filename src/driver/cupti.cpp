@@ -12,7 +12,7 @@ const Cupti& Cupti::get() {
     // The driver comes first: some releases of CUPTI crash without one.
     int driver_version = 0;
     Cuda::get().driver_version(&driver_version);
-    const Cupti found{find_cupti(driver_version / 1000)};
+    const Cupti found{loaded_cupti().has_value(), find_cupti(driver_version / 1000)};
     constexpr std::uint32_t cupti_12_0 = 18;
     if (found.api_version() < cupti_12_0) {
       fail(ErrorKind::unavailable, "no usable CUPTI: {} is older than CUDA 12. Use CUPTI 12 or 13.",

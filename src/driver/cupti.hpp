@@ -17,10 +17,11 @@ struct Cupti {
   void check(CUptiResult result, const char* call) const;
   [[nodiscard]] std::uint32_t api_version() const;
 
+  /// The program had loaded it, and so may have a profiler of its own.
+  bool programs_own = false;
   SharedLibrary library;
   decltype(&cuptiGetVersion) get_version = library.required("cuptiGetVersion");
   decltype(&cuptiGetResultString) result_string = library.required("cuptiGetResultString");
-  decltype(&cuptiGetLastError) last_error = library.required("cuptiGetLastError");
   decltype(&cuptiSubscribe) subscribe = library.required("cuptiSubscribe");
   decltype(&cuptiSubscribe_v2) subscribe_v2 = library.optional("cuptiSubscribe_v2");
   decltype(&cuptiUnsubscribe) unsubscribe = library.required("cuptiUnsubscribe");

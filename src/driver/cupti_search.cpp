@@ -70,6 +70,13 @@ std::string describe(const Folders& folders) {
 
 }  // namespace
 
+std::optional<fs::path> loaded_cupti() {
+  for (const fs::path& library : loaded_libraries()) {
+    if (library.filename().string().starts_with("libcupti")) return library;
+  }
+  return std::nullopt;
+}
+
 SharedLibrary find_cupti(int driver_major) {
   const std::string remedy = fmt::format(
       "Install it with `pip install {}` in the program's environment, or set WARPSIGHT_CUPTI to "
@@ -81,11 +88,8 @@ SharedLibrary find_cupti(int driver_major) {
     fail(ErrorKind::unavailable, "no usable CUPTI: looked only where WARPSIGHT_CUPTI says ({}). {}",
          library.problem(), remedy);
   }
-  const std::vector<fs::path> loaded = loaded_libraries();
-  for (const fs::path& library : loaded) {
-    if (library.filename().string().starts_with("libcupti")) return SharedLibrary(library);
-  }
-  const Folders folders = folders_to_search(loaded);
+  if (const auto loaded = loaded_cupti()) return SharedLibrary(*loaded);
+  const Folders folders = folders_to_search(loaded_libraries());
   for (const fs::path& folder : folders) {
     // CUPTI needs a driver of its own major version or a later one.
     for (int major = std::min(driver_major, 13); major >= 12; --major) {

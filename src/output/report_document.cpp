@@ -122,6 +122,7 @@ void describe_report(const analysis::Report& report, Document& document) {
     document.field("duration_ns", report.run.duration);
     document.field("window_start_ns", report.run.window_start);
     document.field("processes", report.run.processes);
+    document.field("program_loads_cupti", report.run.program_loads_cupti);
     document.field("cupti_version", report.run.cupti_version);
   });
   describe_completeness(report.completeness, document);

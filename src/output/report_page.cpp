@@ -217,6 +217,11 @@ Page report_page(const Report& report, std::size_t top) {
     page.emplace_back(Paragraph{finding.message, Paragraph::warning});
   }
   page.emplace_back(completeness_paragraph(report.completeness));
+  if (report.run.program_loads_cupti) {
+    page.emplace_back(
+        Paragraph{"Warpsight held CUPTI, so any profiler in the program, such as torch.profiler, "
+                  "got no GPU records."});
+  }
   return page;
 }
 

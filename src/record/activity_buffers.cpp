@@ -1,6 +1,8 @@
 #include "record/activity_buffers.hpp"
 
-#include <cstdlib>
+#include <sys/mman.h>
+
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -12,13 +14,19 @@ namespace {
 // About 4,800 kernels. CUPTI holds a buffer back until all of its kernels have finished.
 constexpr std::size_t buffer_bytes = 1U << 20U;
 constexpr std::size_t max_spare_buffers = 24;
-constexpr std::size_t max_waiting_buffers = 128;
+// Of records, not of buffers: each thread has a buffer, so thousands can come nearly empty.
+constexpr std::size_t max_waiting_bytes = 128U << 20U;
 
 // CUPTI's buffer callbacks take no argument of ours.
 std::atomic<ActivityBuffers*> installed_pool = nullptr;
 thread_local bool collecting = false;
 
-std::uint8_t* new_buffer() { return static_cast<std::uint8_t*>(std::calloc(buffer_bytes, 1)); }
+// Unlike calloc's, these pages cost nothing until they are written.
+std::uint8_t* new_buffer() {
+  void* pages =
+      mmap(nullptr, buffer_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return pages != MAP_FAILED ? static_cast<std::uint8_t*>(pages) : nullptr;
+}
 
 }  // namespace
 
@@ -74,7 +82,10 @@ void ActivityBuffers::receive(Buffer buffer) {
   {
     const std::scoped_lock lock(mutex_);
     if (lent_.erase(buffer.data()) == 0) return;  // Another tool's, lent before we started.
-    if (collecting || full_.size() < max_waiting_buffers) return full_.push_back(buffer);
+    if (collecting || waiting_bytes_ < max_waiting_bytes) {
+      waiting_bytes_ += std::max<std::size_t>(buffer.size(), 4096);
+      return full_.push_back(buffer);
+    }
   }
   std::int64_t kernels = 0;
   std::int64_t others = 0;
@@ -104,17 +115,21 @@ std::vector<ActivityBuffers::Buffer> ActivityBuffers::collect(bool forced) {
   if (dropped_events_ > 0) {
     journal_->note(trace::NoteKind::dropped_events, std::exchange(dropped_events_, 0));
   }
+  waiting_bytes_ = 0;
   return std::exchange(full_, {});
 }
 
 void ActivityBuffers::recycle(Buffer buffer) {
-  std::memset(buffer.data(), 0, buffer_bytes);
-  const std::scoped_lock lock(mutex_);
-  if (spare_.size() < max_spare_buffers) {
-    spare_.push_back(buffer.data());
-  } else {
-    std::free(buffer.data());
+  std::unique_lock lock(mutex_);
+  const bool wanted = spare_.size() < max_spare_buffers;
+  lock.unlock();
+  if (!wanted) {
+    munmap(buffer.data(), buffer_bytes);
+    return;
   }
+  std::memset(buffer.data(), 0, buffer_bytes);
+  lock.lock();
+  spare_.push_back(buffer.data());
 }
 
 }  // namespace warpsight::record

@@ -47,6 +47,7 @@ class ActivityBuffers {
   std::vector<std::uint8_t*> spare_;
   std::unordered_set<std::uint8_t*> lent_;
   std::vector<Buffer> full_;
+  std::size_t waiting_bytes_ = 0;
   std::int64_t dropped_kernels_ = 0;
   std::int64_t dropped_events_ = 0;
 };

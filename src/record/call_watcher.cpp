@@ -132,7 +132,6 @@ void CallWatcher::enter_driver(Frame& frame, CallRole role, CUpti_CallbackId id,
   }
   const bool waits = role == CallRole::sync_stream || role == CallRole::sync_context;
   if (frame.paused || (role != CallRole::launch && !waits)) return;
-  if (waits) look_for_rival();
   const GpuIds::Context context = context_of(frame, call.context);
   frame.call.context = context.id;
   if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2) {
@@ -186,15 +185,6 @@ void CallWatcher::leave_driver(Frame& frame, CallRole role, CUpti_CallbackId id,
              id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
     set_paused_(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
   }
-}
-
-// A tool that CUPTI turned away leaves that error behind on its thread.
-void CallWatcher::look_for_rival() {
-  if (cupti_->last_error() != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return;
-  journal_->note_once(
-      trace::NoteKind::remark,
-      "a profiler in the program, such as torch.profiler, also asked for CUPTI, which serves "
-      "one tool at a time. Warpsight got the GPU's records, and that profiler got none");
 }
 
 void CallWatcher::log_failure(Frame& frame, CUcontext context) {

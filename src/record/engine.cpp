@@ -72,6 +72,7 @@ void Engine::attach(const std::shared_ptr<Output>& output, bool all_calls) {
     const std::string library = std::filesystem::path(cupti_->library.name()).filename();
     known.notes.push_back({now_ns(), trace::NoteKind::cupti_version, cupti_->api_version(),
                            journal_->dictionary().intern(library)});
+    if (cupti_->programs_own) known.notes.push_back({now_ns(), trace::NoteKind::cupti_shared});
     if (journal_->paused()) known.notes.push_back({now_ns(), trace::NoteKind::paused});
     if (environment_value(blocking_variable) == "1")
       known.notes.push_back({now_ns(), trace::NoteKind::launches_block});
@@ -105,7 +106,9 @@ void Engine::flush() {
 
 void Engine::finish_at_exit() {
   calls_.mute();
-  worker_.submit([this] { finish_outputs(); }).wait_for(patience_at_exit);
+  const auto outcome = worker_.submit([this] { finish_outputs(); }).wait_for(patience_at_exit);
+  // CUPTI's own exit handlers come next, and other threads may still be launching.
+  if (outcome == std::future_status::ready && attached_ > 0) release_cupti();
 }
 
 void Engine::abandon() {

@@ -48,7 +48,7 @@ class Engine {
   Journal* journal_;
   CallWatcher calls_;
   ActivityBuffers buffers_;
-  std::size_t attached_ = 0;
+  std::atomic<std::size_t> attached_ = 0;
   std::mutex pause_mutex_;
 
   // The worker's own.

@@ -71,12 +71,12 @@ void Journal::note(trace::NoteKind kind, std::int64_t value, std::string_view te
   append(pending_.notes, note);
 }
 
-void Journal::note_once(trace::NoteKind kind, std::string_view text) {
+void Journal::gap_once(std::string_view text) {
   const trace::NameId name = dictionary_.intern(text);
   const std::scoped_lock lock(mutex_);
   if (std::find(noted_.begin(), noted_.end(), name) != noted_.end()) return;
   noted_.push_back(name);
-  append(pending_.notes, {now_ns(), kind, 0, name});
+  append(pending_.notes, {now_ns(), trace::NoteKind::gap, 0, name});
 }
 
 trace::PathId Journal::current_range() {

@@ -31,8 +31,7 @@ class Journal {
   void note(trace::NoteKind kind, std::int64_t value, std::string_view text = {});
   void count_dropped() noexcept { ++dropped_; }
   /// Notes a gap, unless the same one was noted before.
-  void gap_once(std::string_view text) { note_once(trace::NoteKind::gap, text); }
-  void note_once(trace::NoteKind kind, std::string_view text);
+  void gap_once(std::string_view text);
 
   trace::PathId current_range();
   /// Interns a name of the program's own making, of which there can be any number.

@@ -5,6 +5,9 @@ warpsight_folder(trace
   USES base
   LINKS ${ZSTD_ARCHIVE})
 
+# Reading a capture is mostly loops over columns, which -O2 does not vectorise.
+target_compile_options(warpsight_trace PRIVATE -ftree-vectorize)
+
 # The runtime is usually linked statically, so it cannot be asked for the names of its errors.
 foreach(header cuda.h driver_types.h)
   file(STRINGS ${WARPSIGHT_DIR_OF_cuda_h}/${header} lines

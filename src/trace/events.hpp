@@ -184,6 +184,7 @@ enum class NoteKind : std::uint8_t {
   resumed,
   window_start,    // Earlier events were deleted, and a summary stands for them.
   launches_block,  // A launch returns only once its kernel has finished.
+  cupti_shared,    // The program loads CUPTI too. CUPTI does not tell whether it was turned away.
 };
 
 struct Note {

@@ -176,11 +176,11 @@ def test_a_child_forked_before_cuda_starts_records_itself(host):
     assert (kernel_counts(result), result["run"]["processes"]) == ({"child": 1, "parent": 1}, 2)
 
 
-def test_many_short_lived_threads(host):
+def test_many_short_lived_threads_and_a_reset(host):
     result = host.record("""
         for _ in range(1000):
             thread = threading.Thread(target=launch, args=["k"]); thread.start(); thread.join()
-        synchronize()
+        set_device(0); reset_device()
     """)
     assert kernel_counts(result) == {"k": 1000}
 
@@ -194,9 +194,10 @@ def test_who_got_the_records(host, tmp_path):
     assert "libTool.so), and it gets the records" in reasons(result)
     rival = host.program("""
         import ctypes
-        launch("k"); assert ctypes.CDLL("libcupti.so.13").cuptiSubscribe(None, None, None) == 39
+        cupti = ctypes.CDLL("libcupti.so.13")
+        launch("k"); assert cupti.cuptiSubscribe(None, None, None) == 39
         synchronize()
     """)
-    assert "Warpsight got the GPU's records" in reasons(
-        record(tmp_path / "c", *rival, env=host.env())
+    assert (
+        "Warpsight held CUPTI" in record(tmp_path / "c", *rival, env=host.env())["process"].stderr
     )

@@ -1,12 +1,12 @@
 // Like the real one, it delivers records late and out of order, holds everything back behind a hung
 // kernel, and gives no times to what a forced flush or a fault cuts short.
+// Each thread has buffers of its own, and destroying a context hands all of them over at once.
 // FAKE_CUPTI_VERSION=24 gives CUPTI 12.6's shorter records; FAKE_CUPTI_HOLDER names another tool.
 #include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstring>
 #include <random>
-#include <utility>
 
 #include "gpu.hpp"
 #include "identity.hpp"
@@ -29,8 +29,6 @@ struct State {
   std::vector<Work> undelivered;
   std::mt19937 random{std::random_device{}()};
 };
-
-thread_local CUptiResult last_error = CUPTI_SUCCESS;
 
 State& state() {
   static State& only = *new State;
@@ -109,6 +107,8 @@ std::vector<Work> take_deliverable(bool forced, std::uint64_t lag) {
     if (work.context->faulted || work.end > now) work.start = work.end = 0;
   }
   std::shuffle(taken.begin(), taken.end(), state().random);
+  std::stable_sort(taken.begin(), taken.end(),
+                   [](auto& a, auto& b) { return a.thread < b.thread; });
   return taken;
 }
 
@@ -120,7 +120,9 @@ void deliver(bool forced, std::uint64_t lag) {
     std::size_t limit = 0;
     state().request.load()(&buffer, &size, &limit);
     std::size_t used = 0;
-    for (; next != records.end() && used + size_of_record(next->kind) <= size; ++next) {
+    for (const auto first = next; next != records.end() && next->thread == first->thread &&
+                                  used + size_of_record(next->kind) <= size;
+         ++next) {
       write_record(*next, buffer + used);
       used += size_of_record(next->kind);
     }
@@ -138,6 +140,8 @@ void on_work(const Work& work) {
 }
 
 void on_event(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+    deliver(true, 0);
   const CUpti_CallbackFunc callback = state().callback;
   if (callback != nullptr && state().enabled_callbacks.at(domain).at(id)) {
     callback(state().user_data, domain, id, data);
@@ -157,7 +161,6 @@ CUptiResult answer(Value* place, Source value) {
 extern "C" {
 
 CUptiResult cuptiGetVersion(std::uint32_t* number) { return answer(number, version()); }
-CUptiResult cuptiGetLastError() { return std::exchange(last_error, CUPTI_SUCCESS); }
 CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
   return answer(text, "CUPTI_ERROR_FAKE");
 }
@@ -165,7 +168,7 @@ CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
                            void* user_data) {
   if (state().callback != nullptr || std::getenv("FAKE_CUPTI_HOLDER") != nullptr) {
-    return last_error = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   }
   state().user_data = user_data;
   state().callback = callback;

@@ -1,6 +1,7 @@
 #include "gpu.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <sstream>
@@ -86,6 +87,7 @@ std::uint64_t submit(Work work) {
   const std::string_view name = work.name != nullptr ? work.name : "";
   work.context = current_context();
   work.correlation = open_correlation;
+  work.thread = gettid();
   {
     const std::scoped_lock lock(gpu().mutex);
     std::uint64_t& stream_end = gpu().stream_ends[{work.context, work.stream}];

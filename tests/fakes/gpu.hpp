@@ -38,6 +38,7 @@ struct Work {
   std::uint64_t grid_id = 0;
   std::uint32_t correlation = 0;
   CUcontext context = nullptr;
+  std::uint64_t thread = 0;
   std::uint64_t start = 0;
   std::uint64_t end = 0;
 };

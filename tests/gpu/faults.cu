@@ -1,5 +1,7 @@
 // faults SCENARIO: the ways in which a job goes wrong, or is long.
+#include <cuda.h>
 #include <cuda_profiler_api.h>
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -108,9 +110,22 @@ void life_cycle() {
   finish(100);
 }
 
+// Through the driver, because CUDA's static runtime crashes at this even with no tool.
 void exit_while_launching() {
   finish(100);
-  for (int thread = 0; thread < 4; ++thread) std::thread(launch, 1 << 30).detach();
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+  const auto launch_kernel =
+      reinterpret_cast<decltype(&cuLaunchKernel)>(dlsym(driver, "cuLaunchKernel"));
+  cudaFunction_t function = nullptr;
+  cudaGetFuncBySymbol(&function, reinterpret_cast<void*>(work));
+  for (int thread = 0; thread < 4; ++thread) {
+    std::thread([=] {
+      cudaSetDevice(0);
+      while (launch_kernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr) ==
+             CUDA_SUCCESS) {
+      }
+    }).detach();
+  }
   std::this_thread::sleep_for(100ms);
 }
 

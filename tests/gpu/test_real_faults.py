@@ -127,7 +127,8 @@ def test_fork_reset_and_short_lived_threads(tmp_path):
 
 
 def test_exit_while_other_threads_launch(tmp_path):
-    for attempt in range(3):
+    for attempt in range(6):
+        assert subprocess.run([FAULTS, "exit_while_launching"]).returncode == 0, "it fails alone"
         result = record(tmp_path / str(attempt), FAULTS, "exit_while_launching")
         assert result["completeness"]["recorded"] > 1000
         assert "has no end" not in reasons(result)
@@ -177,7 +178,7 @@ print(sum(event.device_type == torch.autograd.DeviceType.CUDA for event in profi
     print(result["process"].stderr)
     assert sorted(kernel["count"] for kernel in result["kernels"]) == [1, 7, 10, 100]
     assert result["process"].stdout == "0\n"
-    assert "Warpsight got the GPU's records" in reasons(result)
+    assert "Warpsight held CUPTI" in result["process"].stderr
 
 
 def test_under_nsight_systems(tmp_path, nsys):

@@ -35,6 +35,9 @@ void work(std::uint64_t stream) {
 }
 
 void race(const char* capture) {
+  // NVTX starts itself without locks, once in each shared object.
+  nvtxMarkA("start");
+  const Range whole("race");
   for (int round = 0; round < rounds; ++round) {
     std::vector<std::jthread> threads;
     threads.reserve(threads_per_round);
