@@ -6,6 +6,7 @@ find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
 find_library(IBERTY_ARCHIVE libiberty.a REQUIRED)
+find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 
 # NVIDIA's headers come from its PyPI packages in .venv (see ./dev), or else from a toolkit.

@@ -1,9 +1,9 @@
-foreach(folder base arch driver device trace record input analysis output session cli)
+foreach(folder base arch driver device trace record input analysis binary output session cli)
   add_subdirectory(${folder})
 endforeach()
 
 # The public library: the folders that implement include/warpsight/.
-set(public_folders base device analysis session)
+set(public_folders base device analysis binary session)
 add_library(warpsight SHARED)
 add_library(warpsight::warpsight ALIAS warpsight)
 foreach(folder ${public_folders})

@@ -110,6 +110,7 @@ void Aggregator::add(ProcessState& state, const trace::Failure& failure) {
   ErrorRow& row = errors_[position->second].first;
   row.count += count;
   row.fatal = failure.fatal;
+  if (failure.file != trace::NameId::none) row.files.emplace(dictionary_->text(failure.file));
   if (failure.code != trace::out_of_memory_error || failure.bytes < 0) return;
   row.requested_bytes = failure.bytes;
   row.live_memory.reset();

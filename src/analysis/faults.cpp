@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/kernel_names.hpp"
+#include "base/kernel_names.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/kernel_names.hpp"
+#include "base/kernel_names.hpp"
 
 namespace warpsight::analysis {
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -68,6 +69,8 @@ struct ErrorRow {
   std::uint64_t count = 0;
   std::optional<std::uint32_t> device_id;
   bool fatal = false;
+  /// The files whose code did not fit the GPU or the driver.
+  std::set<std::string> files;
   /// Of the latest one that was a failed allocation: what it asked for, and what its process held
   /// on that GPU then, by the range that allocated it, largest first.
   std::optional<std::uint64_t> requested_bytes;

@@ -1,3 +1,3 @@
 warpsight_folder(arch
-  SOURCES products.cpp spelling.cpp
+  SOURCES compatibility.cpp products.cpp spelling.cpp
   USES base)

@@ -1,5 +1,5 @@
 warpsight_folder(cli
-  SOURCES arch.cpp command.cpp control.cpp devices.cpp parser.cpp report.cpp run.cpp which.cpp
+  SOURCES arch.cpp check.cpp command.cpp control.cpp devices.cpp parser.cpp report.cpp run.cpp which.cpp
   USES output session
   LINKS CLI11::CLI11)
 # CLI11 is slow to compile, so it is kept to one file.

@@ -59,6 +59,7 @@ std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> which_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> arch_command();
+std::unique_ptr<Command> check_command();
 
 void print_message(const std::string& message);
 

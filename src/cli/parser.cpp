@@ -61,8 +61,10 @@ void hand_over_program(const Usage& usage, std::vector<std::string>& words) {
 
 std::variant<Command*, int> parse(std::span<const std::unique_ptr<Command>> commands, int argc,
                                   char** argv) {
-  CLI::App app("Warpsight tells you what NVIDIA GPU you have, and what your program did on it.",
-               "warpsight");
+  CLI::App app(
+      "Warpsight tells you what NVIDIA GPU you have, what your program did on it, and whether a "
+      "binary will run there.",
+      "warpsight");
   app.set_version_flag("--version", "warpsight " WARPSIGHT_VERSION);
   app.require_subcommand(0, 1);
   std::vector<std::string> words(argv + 1, argv + argc);

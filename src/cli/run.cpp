@@ -5,14 +5,16 @@
 #include "cli/command.hpp"
 #include "input/inputs.hpp"
 #include "output/report.hpp"
+#include "session/diagnosis.hpp"
 
 namespace warpsight::cli {
 namespace {
 
 void print_summary(const std::filesystem::path& capture) {
   try {
-    const output::Page page =
-        output::report_page(analysis::analyse(input::Inputs({capture})), output::default_top_rows);
+    analysis::Report report = analysis::analyse(input::Inputs({capture}));
+    session::diagnose_missing_code(report);
+    const output::Page page = output::report_page(report, output::default_top_rows);
     OutputFile out = OutputFile::standard_error();
     out.write("\n");
     output::write_text(page, out);

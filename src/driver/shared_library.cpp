@@ -39,14 +39,15 @@ std::vector<std::filesystem::path> loaded_libraries() {
   return paths;
 }
 
-std::filesystem::path own_binary() {
+std::filesystem::path binary_holding(const void* address) {
   Dl_info info{};
   link_map* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&own_binary), &info, reinterpret_cast<void**>(&object),
-          RTLD_DL_LINKMAP);
-  const bool is_library = object != nullptr && *object->l_name != '\0';
+  if (dladdr1(address, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return {};
   std::error_code ignored;
-  return std::filesystem::canonical(is_library ? object->l_name : "/proc/self/exe", ignored);
+  return std::filesystem::canonical(*object->l_name != '\0' ? object->l_name : "/proc/self/exe",
+                                    ignored);
 }
+
+std::filesystem::path own_binary() { return binary_holding(reinterpret_cast<void*>(&own_binary)); }
 
 }  // namespace warpsight::driver

@@ -38,6 +38,9 @@ class SharedLibrary {
 
 std::vector<std::filesystem::path> loaded_libraries();
 
+/// The executable or shared library that an address lies in. Empty if it lies in none.
+std::filesystem::path binary_holding(const void* address);
+
 /// The executable or shared library that this code is part of.
 std::filesystem::path own_binary();
 

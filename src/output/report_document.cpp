@@ -74,6 +74,7 @@ void describe_row(Document& out, const analysis::ErrorRow& error) {
   out.field("name", error.name);
   out.field("count", error.count);
   out.field("device_id", error.device_id);
+  out.field("files", error.files);
   out.field("requested_bytes", error.requested_bytes);
   out.list("live_memory", error.live_memory, [&](const analysis::LiveMemory& live) {
     out.field("ranges", live.ranges);

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <functional>
 
-#include "analysis/kernel_names.hpp"
+#include "base/kernel_names.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "output/report.hpp"
@@ -82,7 +82,7 @@ Table kernel_table(const Report& report, std::size_t top) {
   std::vector<std::string_view> names;
   names.reserve(report.kernels.size());
   for (const auto& kernel : report.kernels) names.push_back(kernel.name);
-  const std::vector<std::string> labels = analysis::distinct_labels(names);
+  const std::vector<std::string> labels = distinct_labels(names);
   for (std::size_t rank = 0; rank < std::min(top, names.size()); ++rank) {
     const analysis::KernelRow& kernel = report.kernels[rank];
     table.rows.push_back({labels[rank], format_count(kernel.count),
@@ -188,7 +188,7 @@ Table unfinished_table(const Report& report, std::size_t top) {
               .footnote = more_rows(report.unfinished.size(), top)};
   for (const auto& launch : report.unfinished) {
     if (table.rows.size() == top) break;
-    table.rows.push_back({analysis::short_name(launch.name), std::to_string(launch.pid),
+    table.rows.push_back({short_name(launch.name), std::to_string(launch.pid),
                           cell(launch.stream_id), cell(launch.grid_id),
                           join(launch.ranges, " > ")});
   }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/kernel_names.hpp"
+#include "base/kernel_names.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "output/report.hpp"
@@ -31,7 +31,7 @@ Table launch_details(const Answer& answer, const analysis::Pairing& pairing) {
     return fmt::format("{} x {} x {}", size[0], size[1], size[2]);
   };
   Table table{
-      analysis::short_name(launch.name) + (pairing.ambiguous ? " (ambiguous)" : ""),
+      short_name(launch.name) + (pairing.ambiguous ? " (ambiguous)" : ""),
       {{"", Column::text}, {"", Column::name}},
       {{"Kernel", launch.name},
        {"Process",
@@ -71,13 +71,12 @@ Table launch_list(const Answer& answer, std::size_t top) {
   for (const analysis::Pairing& pairing :
        std::span(answer.pairings).first(std::min(top, answer.pairings.size()))) {
     answer.describe(pairing, launch);
-    table.rows.push_back({std::to_string(stamped ? answer.stamps[pairing.stamp].line : launch.pid) +
-                              (pairing.ambiguous ? "?" : ""),
-                          cell(stamped ? answer.stamps[pairing.stamp].tag : launch.grid_id),
-                          analysis::short_name(launch.name), std::to_string(launch.correlation_id),
-                          cell(launch.stream_id), cell(launch.graph_node_id),
-                          instant_cell(launch.start), length_cell(launch.duration),
-                          join(launch.ranges, " > ")});
+    table.rows.push_back(
+        {std::to_string(stamped ? answer.stamps[pairing.stamp].line : launch.pid) +
+             (pairing.ambiguous ? "?" : ""),
+         cell(stamped ? answer.stamps[pairing.stamp].tag : launch.grid_id), short_name(launch.name),
+         std::to_string(launch.correlation_id), cell(launch.stream_id), cell(launch.graph_node_id),
+         instant_cell(launch.start), length_cell(launch.duration), join(launch.ranges, " > ")});
   }
   return table;
 }

@@ -1,5 +1,6 @@
 warpsight_folder(record
-  SOURCES activity_buffers.cpp activity_records.cpp call_watcher.cpp capture_output.cpp
+  SOURCES activity_buffers.cpp activity_records.cpp call_watcher.cpp calling_file.cpp
+          capture_output.cpp
           engine.cpp gpu_ids.cpp journal.cpp memory_calls.cpp memory_ledger.cpp nvtx_hooks.cpp
           watch_list.cpp worker.cpp
   USES trace driver)

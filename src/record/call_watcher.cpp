@@ -5,11 +5,25 @@
 
 #include "base/fail.hpp"
 #include "base/host.hpp"
+#include "record/calling_file.hpp"
 #include "record/name_cache.hpp"
 
 namespace warpsight::record {
 
 using trace::CallRole;
+
+namespace {
+
+const char* module_file(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const CUpti_CallbackData& call) {
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return nullptr;
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuModuleLoad)
+    return parameters_of<cuModuleLoad_params>(call).fname;
+  const bool library = id == CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadFromFile;
+  return library ? parameters_of<cuLibraryLoadFromFile_params>(call).fileName : nullptr;
+}
+
+}  // namespace
 
 // What a thread knows about the outermost call that it is in.
 struct CallWatcher::Frame {
@@ -167,7 +181,7 @@ void CallWatcher::leave(Frame& frame, CUpti_CallbackDomain domain, CUpti_Callbac
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0) leave_driver(frame, role, id, call);
   if (!outermost) return;
   frame.call.result = result;
-  if (result != 0) log_failure(frame, call.context);
+  if (result != 0) log_failure(frame, call.context, module_file(domain, id, call));
   // Frameworks select the device again and again; only a failure to is news.
   if (frame.paused || (role == CallRole::select_device && result == 0 && !all_calls_)) return;
   frame.call.duration = std::max<std::int64_t>(now_ns() - frame.call.start, 0);
@@ -187,12 +201,16 @@ void CallWatcher::leave_driver(Frame& frame, CallRole role, CUpti_CallbackId id,
   }
 }
 
-void CallWatcher::log_failure(Frame& frame, CUcontext context) {
+void CallWatcher::log_failure(Frame& frame, CUcontext context, const char* module) {
   const trace::Call& call = frame.call;
   const std::string_view api = journal_->dictionary().text(call.api);
   {
     const std::scoped_lock lock(mutex_);
     if (!errors_.is_new(api, call.result)) return;
+  }
+  std::string file;
+  if (trace::is_missing_code_error(call.result)) {
+    file = module != nullptr ? std::filesystem::absolute(module).string() : calling_file();
   }
   // The current context says nothing about a device that could not be selected.
   const bool has_device = call.role != CallRole::select_device;
@@ -204,7 +222,8 @@ void CallWatcher::log_failure(Frame& frame, CUcontext context) {
                      .code = call.result,
                      .api = call.api,
                      .name = journal_->dictionary().intern(trace::error_name(api, call.result)),
-                     .fatal = trace::is_fatal_error(call.result)});
+                     .fatal = trace::is_fatal_error(call.result),
+                     .file = journal_->dictionary().intern(file)});
 }
 
 void CallWatcher::on_resource(Frame& frame, CUpti_CallbackId id,

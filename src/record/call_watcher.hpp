@@ -49,7 +49,7 @@ class CallWatcher {
   GpuIds::Context context_of(Frame& frame, CUcontext context);
   void leave_driver(Frame& frame, trace::CallRole role, CUpti_CallbackId id,
                     const CUpti_CallbackData& call);
-  void log_failure(Frame& frame, CUcontext context);
+  void log_failure(Frame& frame, CUcontext context, const char* module);
   void on_resource(Frame& frame, CUpti_CallbackId id, const CUpti_ResourceData& resource);
   void on_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph);
 

@@ -1,4 +1,4 @@
 warpsight_folder(session
-  SOURCES child.cpp live_recording.cpp monitor.cpp range.cpp recorder.cpp recorder_library.cpp
+  SOURCES child.cpp diagnosis.cpp live_recording.cpp monitor.cpp range.cpp recorder.cpp recorder_library.cpp
           run.cpp
-  USES record device analysis)
+  USES record device analysis binary)

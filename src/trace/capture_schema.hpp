@@ -70,7 +70,7 @@ constexpr auto schema(const MemoryChange*) {
 constexpr auto schema(const Failure*) {
   using E = Failure;
   return table(9, &E::time, &E::bytes, &E::thread, &E::device, &E::code, &E::api, &E::name,
-               &E::range, &E::fatal, &E::carried);
+               &E::range, &E::fatal, &E::carried, &E::file);
 }
 
 constexpr auto schema(const Range*) {

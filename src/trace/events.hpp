@@ -149,6 +149,7 @@ struct Failure {
   PathId range{};
   bool fatal = false;         // The context cannot be used again.
   std::uint64_t carried = 0;  // In a summary: how many like it there were.
+  NameId file{};  // Where no code fits the GPU or the driver: the file whose code it is.
 };
 
 /// An NVTX range or mark. One that was never closed has no duration.

@@ -23,6 +23,7 @@ def _wrap(function, result=ctypes.c_int):
 
 
 set_device = _wrap(_cuda.fake_set_device)
+load_unfit_module = _wrap(_cuda.fake_load_unfit_module)
 memset = _wrap(_cuda.fake_memset)
 synchronize = _wrap(_cuda.fake_synchronize)
 synchronize_stream = _wrap(_cuda.fake_synchronize_stream)

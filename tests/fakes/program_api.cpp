@@ -106,6 +106,11 @@ int fake_copy(std::uint64_t kind, std::uint64_t bytes, std::uint64_t count) {
                  });
 }
 
+int fake_load_unfit_module(const char* path) {
+  const cuModuleLoad_params load{nullptr, path};
+  return call(DRIVER(cuModuleLoad), &load, [] { return int{CUDA_ERROR_NO_BINARY_FOR_GPU}; });
+}
+
 int fake_memset(std::uint64_t bytes) {
   return through(RUNTIME(cudaMemset_v3020), DRIVER(cuMemsetD8_v2), cuMemsetD8_v2_params{}, [&] {
     return run_or_capture({.kind = CUPTI_ACTIVITY_KIND_MEMSET, .duration = 1000, .bytes = bytes});

@@ -13,6 +13,8 @@ std::uint64_t fake_last_grid_id();
 std::uint64_t fake_last_start();
 /// `kind` is a CUpti_ActivityMemcpyKind. A `count` above 1 is a batch in one record.
 int fake_copy(std::uint64_t kind, std::uint64_t bytes, std::uint64_t count);
+/// Fails, as it does for a file with no code for the GPU.
+int fake_load_unfit_module(const char* path);
 int fake_memset(std::uint64_t bytes);
 int fake_synchronize();
 int fake_synchronize_stream(std::uint64_t stream);

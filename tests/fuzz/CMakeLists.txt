@@ -1,5 +1,5 @@
 # With the `fuzz` preset these become libFuzzer programs. Otherwise they are only linted.
-set(fuzzers capture_fuzzer names_fuzzer stamps_fuzzer)
+set(fuzzers binary_fuzzer capture_fuzzer names_fuzzer stamps_fuzzer)
 list(TRANSFORM fuzzers APPEND .cpp OUTPUT_VARIABLE sources)
 if(NOT WARPSIGHT_FUZZ)
   add_library(fuzzers OBJECT EXCLUDE_FROM_ALL ${sources})

@@ -1,6 +1,6 @@
 // Everything that parses a short name: targets, versions, GPU ids and kernel names.
-#include "analysis/kernel_names.hpp"
 #include "arch/spelling.hpp"
+#include "base/kernel_names.hpp"
 #include "base/units.hpp"
 #include "warpsight/device.hpp"
 
@@ -23,6 +23,6 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   attempt([&] { return Uuid(text); });
   attempt([&] { return PciBusId(text); });
   attempt([&] { return parse_duration(text, "--keep"); });
-  analysis::distinct_labels({text, text.substr(size / 2)});
+  distinct_labels({text, text.substr(size / 2)});
   return 0;
 }

@@ -2,8 +2,8 @@
 #include <random>
 
 #include "analysis/distribution.hpp"
-#include "analysis/kernel_names.hpp"
 #include "analysis/timelines.hpp"
+#include "base/kernel_names.hpp"
 #include "support.hpp"
 
 namespace warpsight::test {
@@ -47,25 +47,25 @@ TEST(KernelNames, ShortNamesDropEverythingButTheFunction) {
       {"void a::(anonymous namespace)::fill<4, b::f(int)::{lambda()#1}>(int)", "fill"},
       {"std::enable_if<!(1>2), void>::type ns::gemv<int>(Params<int>)", "gemv"},
       {"(unnamed)", "(unnamed)"}};
-  for (const auto& [name, expected] : cases) EXPECT_EQ(analysis::short_name(name), expected);
-  EXPECT_EQ(analysis::demangle("_Zbroken"), "_Zbroken");
-  EXPECT_EQ(analysis::demangle("f"), "f");
+  for (const auto& [name, expected] : cases) EXPECT_EQ(short_name(name), expected);
+  EXPECT_EQ(demangle("_Zbroken"), "_Zbroken");
+  EXPECT_EQ(demangle("f"), "f");
 }
 
 TEST(KernelNames, LongNamesAreDemangledButEndlessOnesAreNot) {
   std::string name = "_Z1f";
   for (int parameter = 0; parameter < 500; ++parameter) name += "4Tile";
-  EXPECT_TRUE(analysis::demangle(name).starts_with("f(Tile, Tile"));
+  EXPECT_TRUE(demangle(name).starts_with("f(Tile, Tile"));
   std::string doubling = "_Z1f1a1bIS_S_E";
   for (const char step : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXY")) {
     doubling += std::string("S0_IS") + step + "_S" + step + "_E";
   }
-  EXPECT_EQ(analysis::demangle(doubling), doubling);
+  EXPECT_EQ(demangle(doubling), doubling);
 }
 
 TEST(KernelNames, LabelsTellTemplatesApart) {
   const std::vector<std::string> expected{"map<AddFunctor>", "map<gelu>", "sum"};
-  EXPECT_EQ(analysis::distinct_labels(
+  EXPECT_EQ(distinct_labels(
                 {"void at::map<4, AddFunctor>(int)", "void at::map<4, gelu>(int)", "sum<int>()"}),
             expected);
 }

@@ -1,4 +1,4 @@
-#include "analysis/kernel_names.hpp"
+#include "base/kernel_names.hpp"
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
@@ -9,7 +9,7 @@
 #include <set>
 #include <stdexcept>
 
-namespace warpsight::analysis {
+namespace warpsight {
 namespace {
 
 bool is_word_character(char letter) {
@@ -117,4 +117,4 @@ std::vector<std::string> distinct_labels(const std::vector<std::string_view>& de
   return labels;
 }
 
-}  // namespace warpsight::analysis
+}  // namespace warpsight

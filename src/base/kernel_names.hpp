@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace warpsight::analysis {
+namespace warpsight {
 
 /// The name in full. One that is not mangled comes back as it is.
 std::string demangle(std::string_view name);
@@ -16,4 +16,4 @@ std::string short_name(std::string_view demangled);
 /// that best tells its kernel from the others: `elementwise_kernel<GeluCUDAKernelImpl>`.
 std::vector<std::string> distinct_labels(const std::vector<std::string_view>& demangled);
 
-}  // namespace warpsight::analysis
+}  // namespace warpsight

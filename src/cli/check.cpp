@@ -1,0 +1,95 @@
+#include "output/check.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "arch/compatibility.hpp"
+#include "arch/spelling.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "warpsight/device.hpp"
+
+namespace warpsight::cli {
+namespace {
+
+void add_target(ComputeCapability gpu, CheckOptions& options) {
+  if (std::find(options.targets.begin(), options.targets.end(), gpu) == options.targets.end())
+    options.targets.push_back(gpu);
+}
+
+// A GPU that is named is taken to be another machine's, so this one's driver says nothing about it.
+void use_this_machine(CheckOptions& options) {
+  try {
+    for (const Device& gpu : Device::get_all_devices()) {
+      if (const auto capability = gpu.cuda_compute_capability()) add_target(*capability, options);
+    }
+    if (!options.driver) options.driver = driver_info().cuda_version;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::no_driver) print_message(error.what());
+  }
+}
+
+void show_progress(const std::string& line) {
+  std::ignore = write_all(STDERR_FILENO, "\r\x1b[K" + line);
+}
+
+class CheckCommand : public Command {
+ public:
+  Usage usage() override {
+    Usage usage{"check",
+                "Say whether a binary, wheel or environment will run on a GPU",
+                "warpsight check .venv --target H100 --driver 12.8",
+                {{"PATH",
+                  &paths_,
+                  "",
+                  "Programs, libraries, objects, cubins, PTX, wheels or folders",
+                  {},
+                  true},
+                 {"--target", &targets_, "GPU",
+                  "As `warpsight arch` takes it; repeatable (default: this machine's)"},
+                 {"--driver", &driver_, "VERSION",
+                  "A CUDA version such as 12.8, or a driver's such as 570.86"},
+                 {"--strict", &strict_, "", "Exit 1 for partial and unknown too"}}};
+    printer_.add_options(usage.options);
+    return usage;
+  }
+
+  int execute() override {
+    CheckOptions options;
+    for (const std::string& target : targets_)
+      add_target(arch::parse_target(target).target.compute_capability, options);
+    if (driver_) options.driver = arch::parse_driver(*driver_);
+    if (targets_.empty()) use_this_machine(options);
+    if (isatty(STDERR_FILENO) != 0) {
+      options.progress = [](const std::string& path, std::uint64_t bytes) {
+        show_progress(format_bytes(bytes) + " read: " + shorten(printable(path), 60));
+      };
+    }
+    printer_.protect(paths_);
+    const CheckResult result = check({paths_.begin(), paths_.end()}, options);
+    if (options.progress) show_progress("");
+    printer_.print(
+        [&] { return output::check_page(result, options); },
+        [&](output::Document& document) { output::describe_check(result, options, document); },
+        "files");
+    for (const CheckProblem& problem : result.problems)
+      print_message(problem.path + ": " + problem.message);
+    if (result.verdict == Verdict::fails) return status::no;
+    if (!result.problems.empty()) return status::bad_input;
+    return strict_ && result.verdict >= Verdict::unknown ? status::no : status::fine;
+  }
+
+ private:
+  std::vector<std::string> paths_;
+  std::vector<std::string> targets_;
+  std::optional<std::string> driver_;
+  bool strict_ = false;
+  ResultPrinter printer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> check_command() { return std::make_unique<CheckCommand>(); }
+
+}  // namespace warpsight::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace warpsight::record {
+
+/// From inside a callback: the executable or library that called CUDA. Empty if it cannot be told.
+std::string calling_file();
+
+}  // namespace warpsight::record
