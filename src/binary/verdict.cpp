@@ -98,6 +98,8 @@ struct Tally {
   std::size_t missed = 0;
   const Image* native = nullptr;
   const Image* jit = nullptr;
+  std::size_t natives = 0;
+  std::size_t jits = 0;
   bool general_code_needs_jit = false;
   const Image* too_new = nullptr;
   CudaVersion needs;
@@ -112,6 +114,7 @@ Tally tally_of(const Code& code, const Machine& machine) {
     const auto [runs, too_new] = fit_of(container, machine);
     if (runs != nullptr) {
       (runs->kind == Image::cubin ? tally.native : tally.jit) = runs;
+      ++(runs->kind == Image::cubin ? tally.natives : tally.jits);
       tally.general_code_needs_jit |= runs->kind == Image::ptx && !is_specialisation(container);
       tally.needs = std::max(tally.needs, runs->needs);
       continue;
@@ -166,7 +169,9 @@ TargetVerdict judge_file(const Code& code, const Machine& machine) {
     return {gpu, Verdict::fails,
             fmt::format("Nothing in it runs on {}: it has {}. {}", sm, holdings(code), remedy)};
   }
-  if (tally.missed > 0 && !chooses_code_for(code, machine)) {
+  const bool chooses =
+      (tally.missed > 0 || tally.general_code_needs_jit) && chooses_code_for(code, machine);
+  if (tally.missed > 0 && !chooses) {
     const std::string names =
         tally.missed_kernels.empty()
             ? ""
@@ -178,7 +183,8 @@ TargetVerdict judge_file(const Code& code, const Machine& machine) {
   const std::string needs = machine.driver || tally.needs.major == 0
                                 ? ""
                                 : " It needs " + arch::driver_text(tally.needs) + ".";
-  if (tally.native != nullptr && !tally.general_code_needs_jit) {
+  if (tally.native != nullptr &&
+      (!tally.general_code_needs_jit || (chooses && tally.natives > tally.jits))) {
     return {gpu, Verdict::native,
             fmt::format("Its {} cubin runs on {}.{}", tally.native->target.as_sm(), sm, needs)};
   }

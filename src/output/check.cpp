@@ -30,13 +30,18 @@ Paragraph listing_of(const CheckedFile& file) {
 }
 
 Table verdict_table(const CheckResult& result, const CheckOptions& options) {
-  Table table{.columns = {{"File", Column::name}, {"Cubins", Column::name}, {"PTX", Column::name}}};
+  const bool room_for_code = options.targets.size() <= 2;
+  Table table{.columns = {{"File", Column::name}}};
+  if (room_for_code)
+    table.columns.insert(table.columns.end(), {{"Cubins", Column::name}, {"PTX", Column::name}});
   for (const ComputeCapability gpu : options.targets)
     table.columns.push_back({sm_of(gpu), Column::text});
   for (const CheckedFile& file : result.files) {
-    table.rows.push_back({file.path.substr(file.path.find_last_of("/!") + 1),
-                          words_or_none(spelled(file.cubins, &CudaTarget::number)),
-                          words_or_none(spelled(file.ptx, &CudaTarget::number))});
+    table.rows.push_back({file.path.substr(file.path.find_last_of("/!") + 1)});
+    if (room_for_code) {
+      table.rows.back().push_back(words_or_none(spelled(file.cubins, &CudaTarget::number)));
+      table.rows.back().push_back(words_or_none(spelled(file.ptx, &CudaTarget::number)));
+    }
     for (const TargetVerdict& one : file.targets)
       table.rows.back().emplace_back(to_string(one.verdict));
   }
