@@ -22,10 +22,9 @@ PAIRS = {
 def main() -> None:
     for name, pair in PAIRS.items():
         rounds = [[seconds(*command) for command in pair] for _ in range(25)]
-        ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
-        print(
-            f"{name}: {ours * 1e3:.1f} ms, nvidia-smi {theirs * 1e3:.1f} ms, ratio {ours / theirs:.2f}"
-        )
+        ours, theirs = (statistics.median(column) for column in zip(*rounds, strict=True))
+        times = f"{ours * 1e3:.1f} ms, nvidia-smi {theirs * 1e3:.1f} ms"
+        print(f"{name}: {times}, ratio {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ TRAIN = [sys.executable, str(ROOT / "bench" / "train_step.py")]
 EMPTY = str(BUILD / "bench" / "empty_kernels")
 WORKLOADS = {
     "launch-bound": [*TRAIN, "launch-bound", "8"],
-    "compute-bound": [*TRAIN, "compute-bound", "4"],
+    "compute-bound": [*TRAIN, "compute-bound", "16"],
     "empty": [EMPTY, "plain", "20000"],
     "empty-8-threads": [EMPTY, "threads", "20000"],
     "graph": [EMPTY, "graph", "100000"],

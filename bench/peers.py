@@ -18,7 +18,7 @@ def seconds(*command: str | Path) -> float:
 
 
 def peak_megabytes(*command: str | Path) -> float:
-    """Of the command's largest process."""
+    """Of the command's largest process. It is never below this interpreter's own, about 16 MB."""
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, stdout=quiet, stderr=quiet) as process:
         return os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6

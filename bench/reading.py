@@ -12,9 +12,8 @@ def time_report(kernels: int, folder: Path) -> None:
     seconds(SYNTHETIC, "plain", str(kernels), folder / "capture")
     command = (WARPSIGHT, "report", folder / "capture")
     time, memory = seconds(*command), peak_megabytes(*command)
-    print(
-        f"report, {kernels} kernels: {time:.2f} s, {time / kernels * 1e9:.0f} ns each, {memory:.0f} MB"
-    )
+    each = f"{time / kernels * 1e9:.0f} ns each"
+    print(f"report, {kernels} kernels: {time:.2f} s, {each}, {memory:.0f} MB")
 
 
 def time_which(shape: str, folder: Path) -> None:

@@ -76,9 +76,9 @@ void Aggregator::add(ProcessState& state, const trace::MemoryChange& change) {
   use.tally->add(change);
   use.live_bytes[kind] += static_cast<std::uint64_t>(change.bytes);
   if (change.kind != trace::MemoryKind::device) return;
-  if ((use.live_by_range[change.range] += static_cast<std::uint64_t>(change.bytes)) == 0) {
-    use.live_by_range.erase(change.range);
-  }
+  std::uint64_t& held = use.live_by_range[change.range];
+  held += static_cast<std::uint64_t>(change.bytes);
+  if (held == 0) use.live_by_range.erase(change.range);
 }
 
 std::vector<LiveMemory> Aggregator::live_memory(const DeviceUse& use) const {

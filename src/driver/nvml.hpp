@@ -25,9 +25,10 @@ class NvmlFunction {
   Function* function_;
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is a declarator.
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a declarator.
 #define WARPSIGHT_NVML(member, symbol) \
   NvmlFunction<decltype(symbol)> member { library, #symbol }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// NVML, initialised once and for good. Its functions are safe across threads.
 struct Nvml {

@@ -1,7 +1,6 @@
 // RapidJSON escapes the strings. The layout is done here, because its own writer would take most of
 // the time of a `which` with a million matches.
 #include <fmt/format.h>
-#include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
 #include <algorithm>
@@ -12,6 +11,13 @@
 
 namespace warpsight::output {
 namespace {
+
+struct BufferStream {
+  using Ch = char;
+  void Put(char letter) const { buffer->push_back(letter); }
+  void Flush() {}
+  fmt::memory_buffer* buffer;
+};
 
 class JsonDocument : public Document {
  public:
@@ -84,10 +90,9 @@ class JsonDocument : public Document {
       return;
     }
     const std::string valid = valid_utf8(text);
-    rapidjson::StringBuffer escaped;
-    rapidjson::Writer<rapidjson::StringBuffer>(escaped).String(
-        valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
-    put({escaped.GetString(), escaped.GetSize()});
+    BufferStream stream{&buffer_};
+    rapidjson::Writer<BufferStream>(stream).String(valid.data(),
+                                                   static_cast<rapidjson::SizeType>(valid.size()));
   }
 
   [[gnu::always_inline]] void put(std::string_view text) {

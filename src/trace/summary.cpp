@@ -26,7 +26,9 @@ void Summary::add(const MemoryChange& change) {
   total.peak = std::max(total.peak, static_cast<std::uint64_t>(live));
   if (change.bytes > 0) ++total.allocations;
   const auto key = std::tuple(change.device, change.kind, change.range);
-  if ((live_[key] += change.bytes) <= 0) live_.erase(key);
+  std::int64_t& held = live_[key];
+  held += change.bytes;
+  if (held <= 0) live_.erase(key);
 }
 
 void Summary::add(const Batch& batch) {

@@ -6,7 +6,8 @@ from harness import MIB, error_counts, kernel_counts, range_counts, reasons, rep
 def test_the_programs_own_profiler_calls_choose_what_is_recorded(host):
     result = host.record(
         """
-        launch("before"); allocate("plain", 9 * MIB); launch("too wide", block=4096); copy(TO_DEVICE, 5)
+        launch("before"); allocate("plain", 9 * MIB)
+        launch("too wide", block=4096); copy(TO_DEVICE, 5)
         with nvtx("opened while paused"):
             profile(1); launch("chosen", times=3)
         profile(0); launch("after"); synchronize()

@@ -7,7 +7,10 @@ import pytest
 from harness import SHARED, as_json, error_counts, range_counts, reasons, report, warpsight
 
 WORK = "start, end, globalPid, correlationId, deviceId, contextId, streamId"
-SHAPE = "gridX, gridY, gridZ, blockX, blockY, blockZ, registersPerThread, staticSharedMemory, dynamicSharedMemory"
+SHAPE = (
+    "gridX, gridY, gridZ, blockX, blockY, blockZ, "
+    "registersPerThread, staticSharedMemory, dynamicSharedMemory"
+)
 STRINGS = ["cudaLaunchKernel_v7000", "cuLaunchKernel", "scale(float *)", "cudaMalloc_v3020", "kept"]
 
 
@@ -111,7 +114,8 @@ def test_which_needs_a_pid_where_ids_repeat(small):
 
 
 def test_memory_events_give_a_peak(tmp_path):
-    table = "CUDA_GPU_MEMORY_USAGE_EVENTS(start, globalPid, deviceId, address, bytes, memKind, memoryOperationType)"
+    columns = "start, globalPid, deviceId, address, bytes, memKind, memoryOperationType"
+    table = f"CUDA_GPU_MEMORY_USAGE_EVENTS({columns})"
     changes = [(1, 70, 2, 0), (2, 70, 2, 1), (3, 50, 2, 0), (4, 999, 1, 0)]
     rows = [(time, global_id(10), 0, 1, *rest) for time, *rest in changes]
     device = report(export(tmp_path / "x", {**tables(), table: rows}))["devices"][0]

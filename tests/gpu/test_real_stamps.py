@@ -73,7 +73,8 @@ def test_the_header_works_in_nvrtc(tmp_path):
     pytest.importorskip("cupy")
     script = f"""
 import cupy
-source = '#include <warpsight/stamp.cuh>\\nextern "C" __global__ void k() {{ warpsight::print_stamp(7); }}'
+source = '#include <warpsight/stamp.cuh>\\n'
+source += 'extern "C" __global__ void k() {{ warpsight::print_stamp(7); }}'
 cupy.RawKernel(source, "k", options=("-I{ROOT}/include",))((4,), (64,), ())
 cupy.cuda.Device().synchronize()
 """
