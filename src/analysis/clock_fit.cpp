@@ -119,8 +119,8 @@ Intervals best_of(const Levels& forwards, const Levels& backwards, std::size_t m
 
 }  // namespace
 
-void ClockFit::refine(std::span<const Observation> observations, unsigned patience) {
-  if (observations.empty()) return;
+double ClockFit::refine(std::span<const Observation> observations, unsigned patience) {
+  if (observations.empty()) return 1;
   const Levels anything(patience + 1, {{-bound_, bound_}});
   std::vector<Point> points(observations.size());
   std::vector<Levels> forwards;
@@ -132,7 +132,7 @@ void ClockFit::refine(std::span<const Observation> observations, unsigned patien
     point.time = observations[at].time;
     offsets_at(point.time, point.offsets);
     followed += carry(levels, point.time - points[at == 0 ? 0 : at - 1].time, point.offsets);
-    if (followed > max_intervals_followed) return;
+    if (followed > max_intervals_followed) return 0;
     if (observe(levels, observations[at])) ++misses;
     forwards.push_back(levels);
   }
@@ -143,11 +143,12 @@ void ClockFit::refine(std::span<const Observation> observations, unsigned patien
     Point& point = points[at];
     followed +=
         carry(levels, points[std::min(at + 1, points.size() - 1)].time - point.time, point.offsets);
-    if (followed > 2 * max_intervals_followed) return;
+    if (followed > 2 * max_intervals_followed) return 0;
     point.offsets = best_of(forwards.back(), levels, margin);
     observe(levels, observations[at]);
   }
   points_ = std::move(points);
+  return 1 - static_cast<double>(misses) / static_cast<double>(observations.size());
 }
 
 void ClockFit::offsets_at(std::int64_t time, Intervals& offsets) const {

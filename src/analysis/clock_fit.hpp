@@ -32,9 +32,10 @@ class ClockFit {
   /// Knows only that the offset is within `bound` of zero.
   explicit ClockFit(std::int64_t bound) : bound_(bound) {}
 
-  /// Narrows it with observations in time order. Up to `patience` in a row may be wrong. Where too
-  /// many paths fit to follow them all, it stays as it is.
-  void refine(std::span<const Observation> observations, unsigned patience);
+  /// Narrows it with observations in time order, of which up to `patience` in a row may be wrong.
+  /// Returns the share of them that the best path fits. Where too many paths fit to follow them
+  /// all, it stays as it is and returns 0.
+  double refine(std::span<const Observation> observations, unsigned patience);
 
   /// The offsets (GPU clock minus trace clock) that are possible at `time`, on the GPU's clock.
   void offsets_at(std::int64_t time, Intervals& offsets) const;

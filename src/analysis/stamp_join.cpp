@@ -129,7 +129,7 @@ class Lane {
     return {0, grid.timed.size()};
   }
 
-  [[nodiscard]] ClockFit calibrate(bool in_turn, bool whole, unsigned rivals) const {
+  [[nodiscard]] std::optional<ClockFit> calibrate(bool in_turn, bool whole, unsigned rivals) const {
     std::vector<Observation> anchors;
     std::vector<Observation> all;
     anchors.reserve(sightings_.size());
@@ -144,7 +144,9 @@ class Lane {
     }
     const unsigned patience = rivals == 1 ? 4 : std::min(12 * rivals, 48U);
     ClockFit fit(bound_);
-    fit.refine(thinned(anchors), patience);
+    // Anchors that agree on no offset would each fit one of their own.
+    const double share_needed = whole && rivals == 1 ? 0.8 : 0.4 / rivals;
+    if (fit.refine(thinned(anchors), patience) < share_needed) return std::nullopt;
     if (anchors.size() < all.size()) fit.refine(thinned(all), patience);
     return fit;
   }
@@ -168,7 +170,8 @@ class Lane {
 
   // Adds its pairings and returns true, if enough stamps fit for them to be from this run.
   bool attempt(bool in_turn, bool whole, unsigned rivals, Joined& joined) const {
-    const ClockFit fit = calibrate(in_turn, whole, rivals);
+    const std::optional<ClockFit> fit = calibrate(in_turn, whole, rivals);
+    if (!fit) return false;
     std::vector<Pairing>& pairings = joined.pairings;
     const std::size_t start = pairings.size();
     std::size_t fitting = 0;
@@ -178,7 +181,7 @@ class Lane {
     for (const Sighting& seen : sightings_) {
       const Grid& grid = *seen.grid;
       const std::size_t before = pairings.size();
-      fit.offsets_at(seen.time, offsets);
+      fit->offsets_at(seen.time, offsets);
       add_candidates(seen, in_turn, offsets, pairings);
       expected += std::min(
           1.0 / rivals, static_cast<double>(grid.timed.size()) / static_cast<double>(grid.stamps));

@@ -118,6 +118,21 @@ RC_GTEST_PROP(StampJoin, AnotherRunsStampsMatchNothing, (std::uint64_t seed)) {
       analysis::join_stamps(other.stamps, ours.kernels, true, 60'000'000'000).pairings.empty());
 }
 
+TEST(StampJoin, StampsThatAgreeOnNoOffsetMatchNothing) {
+  for (const auto& [lanes, launches] : {std::pair{1U, 2U}, {1U, 500U}, {2U, 500U}}) {
+    std::vector<JoinKernel> kernels;
+    std::vector<StampLine> stamps;
+    for (std::uint32_t id = 1; id <= launches; ++id) {
+      for (std::uint32_t lane = 0; lane < lanes; ++lane)
+        kernels.push_back({lane, lane, id, std::int64_t{id} * 1'000'000, 1000});
+      stamps.push_back({id, std::int64_t{id} * 20'000});
+    }
+    const analysis::Joined joined = analysis::join_stamps(stamps, kernels, true, std::nullopt);
+    EXPECT_TRUE(joined.pairings.empty()) << lanes << " lanes, " << launches << " launches";
+    EXPECT_TRUE(joined.inconsistent);
+  }
+}
+
 TEST(StampJoin, OneStampAmongReplaysListsThemAll) {
   const std::vector<JoinKernel> replays{{0, 1, 3, 10'000, 2000, true},
                                         {0, 1, 3, 20'000, 2000, true}};
