@@ -1,4 +1,4 @@
-foreach(folder base arch driver device trace record input analysis binary output session cli)
+foreach(folder base arch driver device trace record input analysis binary output export session cli)
   add_subdirectory(${folder})
 endforeach()
 

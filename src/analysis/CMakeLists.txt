@@ -1,5 +1,6 @@
 warpsight_folder(analysis
-  SOURCES aggregator.cpp clock_fit.cpp coverage.cpp device_tally.cpp distribution.cpp
-          faults.cpp kernel_tally.cpp launch_table.cpp range_tally.cpp stamp_join.cpp
-          timelines.cpp trace.cpp which.cpp
+  SOURCES aggregator.cpp blocking_calls.cpp clock_fit.cpp comparison.cpp coverage.cpp
+          device_tally.cpp distribution.cpp event_filter.cpp event_log.cpp
+          faults.cpp findings.cpp kernel_tally.cpp launch_table.cpp overview.cpp range_tally.cpp stamp_join.cpp
+          timelines.cpp trace.cpp waste.cpp which.cpp
   USES input)

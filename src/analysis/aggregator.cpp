@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/faults.hpp"
+#include "analysis/findings.hpp"
 #include "trace/cuda_errors.hpp"
 
 namespace warpsight::analysis {
@@ -26,6 +27,20 @@ std::int64_t latest_time(const trace::Batch& batch, std::int64_t latest) {
   return latest;
 }
 
+WasteSweep::KernelTraits traits_of(const trace::Kernel& kernel,
+                                   const std::optional<KnownLaunch>& known,
+                                   std::uint32_t multiprocessors) {
+  // More blocks would not make a shorter kernel faster.
+  constexpr std::int64_t shortest_worth_spreading = 20'000;
+  WasteSweep::KernelTraits traits{kernel.graph_node == 0 && !(known && known->launch.graph)};
+  if (known && known->call_duration >= 0)
+    traits.launched_at = known->call_start + known->call_duration;
+  const double blocks = static_cast<double>(kernel.grid_x) * kernel.grid_y * kernel.grid_z;
+  if (blocks > 0 && 2 * blocks <= multiprocessors && kernel.duration >= shortest_worth_spreading)
+    traits.unreached = static_cast<float>(1 - blocks / multiprocessors);
+  return traits;
+}
+
 }  // namespace
 
 Aggregator::Aggregator(trace::Dictionary& dictionary, Observer observer)
@@ -36,9 +51,12 @@ Aggregator::Aggregator(trace::Dictionary& dictionary, Observer observer)
       coverage_(dictionary) {}
 
 void Aggregator::begin_process(trace::ProcessId id, const trace::Process& process) {
-  processes_.emplace(id, ProcessState{id, process, LaunchTable(*dictionary_), {}, process.origin});
+  Clock& clock = clocks_[clock_key(process)];
+  clock.first = std::min(clock.first, process.origin);
+  clocks_of_[id] = &clock;
+  processes_.emplace(id, ProcessState{id, process, &clock, LaunchTable(*dictionary_),
+                                      BlockingCalls(*dictionary_), {}, process.origin});
   coverage_.begin_process(process);
-  first_time_ = std::min(first_time_.value_or(process.origin), process.origin);
 }
 
 Aggregator::DeviceUse& Aggregator::known_device(ProcessState& state,
@@ -48,7 +66,10 @@ Aggregator::DeviceUse& Aggregator::known_device(ProcessState& state,
   DeviceTally*& tally = info.uuid == trace::NameId::none
                             ? use.tally
                             : devices_by_uuid_[{state.process.host, info.uuid}];
-  if (tally == nullptr) tally = &devices_.emplace_back(state.process.host);
+  if (tally == nullptr) {
+    tally = &devices_.emplace_back(state.process.host, devices_.size());
+    state.clock->devices.push_back(tally);
+  }
   use.tally = tally;
   return use;
 }
@@ -66,6 +87,11 @@ void Aggregator::add(ProcessState& state, const trace::Kernel& kernel) {
   coverage_.add(trace::KernelTotal::of(kernel));
   const auto known = state.launches.resolve(kernel);
   if (known) ranges_.add(kernel, known->launch.range, known->launch.inherited);
+  state.blocking.launched_on(device.waste, known ? known->launch.thread : trace::no_id);
+  if (kernel.timed()) {
+    const bool collective = kernels_.is_collective(kernel.name);
+    device.waste.add(kernel, traits_of(kernel, known, collective ? 0 : device.multiprocessors()));
+  }
   if (observer_) observer_({state.id, state.process, device, kernel, known});
 }
 
@@ -145,6 +171,21 @@ void Aggregator::add_totals(ProcessState& state, const trace::Batch& batch) {
   }
 }
 
+void Aggregator::add_waits(ProcessState& state, const trace::Batch& batch) {
+  for (const auto& call : batch.calls) state.blocking.add(call);
+  for (const auto& copy : batch.copies)
+    state.blocking.add(copy, used_device(state, copy.device).tally->waste);
+  for (const auto& memset : batch.memsets)
+    state.blocking.add(memset, used_device(state, memset.device).tally->waste);
+}
+
+void Aggregator::add(ProcessState& state, const trace::Note& note) {
+  coverage_.add(note, state.clock->first);
+  if (note.kind == trace::NoteKind::paused || note.kind == trace::NoteKind::resumed) {
+    for (auto& [device, use] : state.devices) use.tally->waste.add_pause(note.time);
+  }
+}
+
 void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
   ProcessState& state = processes_.at(id);
   for (const auto& info : batch.devices)
@@ -155,14 +196,15 @@ void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
   }
   for (const auto& kernel : batch.kernels) add(state, kernel);
   add_totals(state, batch);
+  add_waits(state, batch);
   add_memory_and_failures(state, batch);
   for (const auto& range : batch.ranges) ranges_.add(range);
   for (const auto& sample : batch.samples) {
     known_device(state, {.device = sample.device}).tally->add(sample);
   }
-  for (const auto& note : batch.notes) coverage_.add(note);
+  for (const auto& note : batch.notes) add(state, note);
   state.last_time = latest_time(batch, state.last_time);
-  last_time_ = std::max(last_time_, state.last_time);
+  state.clock->last = std::max(state.clock->last, state.last_time);
 }
 
 void Aggregator::settle(trace::ProcessId id, std::int64_t time) {
@@ -187,7 +229,7 @@ void Aggregator::end_process(trace::ProcessId id, const trace::ProcessEnd& end) 
   const auto ended = processes_.extract(id);
   const ProcessState& state = ended.mapped();
   const std::int64_t end_time = std::max(state.last_time, end.time.value_or(0));
-  last_time_ = std::max(last_time_, end_time);
+  state.clock->last = std::max(state.clock->last, end_time);
   // What it never freed goes with it, and must not count towards a later process's peak.
   for (const auto& [device, use] : state.devices) {
     for (std::size_t kind = 0; kind < trace::memory_kind_count; ++kind) {
@@ -197,12 +239,35 @@ void Aggregator::end_process(trace::ProcessId id, const trace::ProcessEnd& end) 
                                          .bytes = -live,
                                          .kind = static_cast<trace::MemoryKind>(kind)});
     }
+    if (!use.tally->has_uuid()) use.tally->finish();
   }
   if (state.process.tells_captured_launches) {
     unrecorded_ += state.launches.unrecorded();
     list_suspects(state, end.state == trace::ProcessEnd::State::finished && !state.faulted);
   }
   coverage_.end_process(state.process, end);
+}
+
+void Aggregator::end_host(const std::string& host) {
+  if (const auto clock = clocks_.find({host, 0}); clock != clocks_.end()) {
+    for (DeviceTally* tally : clock->second.devices) tally->finish();
+  }
+}
+
+void Aggregator::add_findings(Report& report) const {
+  explain_faults(report);
+  // With --sync, the GPU idles because it was asked to.
+  const bool all_kernels = !coverage_.lacks_kernels() && !report.run.launches_block;
+  std::vector<Finding> found;
+  for (const auto& [key, clock] : clocks_) {
+    for (const DeviceTally* tally : clock.devices) {
+      if (!tally->used()) continue;
+      const auto own = find_waste(*tally, *dictionary_, clock.first, all_kernels);
+      found.insert(found.end(), own.begin(), own.end());
+    }
+  }
+  for (Finding& finding : rank_findings(std::move(found)))
+    report.findings.push_back(std::move(finding));
 }
 
 Report Aggregator::report() const {
@@ -221,9 +286,10 @@ Report Aggregator::report() const {
     if (tally != nullptr) report.errors.back().device_id = tally->shown_id();
   }
   report.unfinished = unfinished_;
-  coverage_.fill(report, unrecorded_, origin());
-  explain_faults(report);
-  report.run.duration = std::max<std::int64_t>(last_time_ - first_time_.value_or(last_time_), 0);
+  coverage_.fill(report, unrecorded_);
+  add_findings(report);
+  for (const auto& [key, clock] : clocks_)
+    report.run.duration = std::max(report.run.duration, clock.last - clock.first);
   return report;
 }
 

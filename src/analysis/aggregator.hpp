@@ -7,6 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "analysis/blocking_calls.hpp"
 #include "analysis/coverage.hpp"
 #include "analysis/device_tally.hpp"
 #include "analysis/kernel_tally.hpp"
@@ -25,6 +26,12 @@ struct SeenKernel {
   const std::optional<KnownLaunch>& launch;
 };
 
+/// What shares one clock: a host or, where that is not known, the processes that began together.
+using ClockKey = std::pair<std::string, std::int64_t>;
+inline ClockKey clock_key(const trace::Process& process) {
+  return {process.host, process.host.empty() ? process.origin : 0};
+}
+
 /// Folds events into a Report as they stream by.
 class Aggregator : public trace::Sink {
  public:
@@ -36,14 +43,29 @@ class Aggregator : public trace::Sink {
   void consume(trace::ProcessId id, const trace::Batch& batch) override;
   void settle(trace::ProcessId id, std::int64_t time) override;
   void end_process(trace::ProcessId id, const trace::ProcessEnd& end) override;
+  void end_host(const std::string& host) override;
   void gap(const std::string& sentence) override { coverage_.gap(sentence); }
 
   /// The figures so far.
   [[nodiscard]] Report report() const;
-  /// When the earliest recording began.
-  [[nodiscard]] std::int64_t origin() const { return first_time_.value_or(0); }
+  /// When the earliest recording on the process's host began. Hosts' clocks are never compared.
+  [[nodiscard]] std::int64_t origin_of(trace::ProcessId id) const {
+    const auto clock = clocks_of_.find(id);
+    return clock != clocks_of_.end() ? clock->second->first : 0;
+  }
+  /// The GPU that a process which has not ended knows by this number.
+  const DeviceTally& device_of(trace::ProcessId id, std::uint32_t device) {
+    return *known_device(processes_.at(id), {.device = device}).tally;
+  }
+  /// By their `index()`.
+  [[nodiscard]] const std::deque<DeviceTally>& devices() const { return devices_; }
 
  private:
+  struct Clock {
+    std::int64_t first = trace::end_of_time;
+    std::int64_t last = 0;
+    std::vector<DeviceTally*> devices;
+  };
   struct DeviceUse {
     DeviceTally* tally = nullptr;
     std::array<std::uint64_t, trace::memory_kind_count> live_bytes{};
@@ -52,7 +74,9 @@ class Aggregator : public trace::Sink {
   struct ProcessState {
     trace::ProcessId id;
     trace::Process process;
+    Clock* clock;
     LaunchTable launches;
+    BlockingCalls blocking;
     std::map<std::uint32_t, DeviceUse> devices;
     std::int64_t last_time = 0;
     bool faulted = false;
@@ -65,6 +89,9 @@ class Aggregator : public trace::Sink {
   void add(ProcessState& state, const trace::MemoryChange& change);
   void add(ProcessState& state, const trace::Failure& failure);
   void add_memory_and_failures(ProcessState& state, const trace::Batch& batch);
+  void add_waits(ProcessState& state, const trace::Batch& batch);
+  void add(ProcessState& state, const trace::Note& note);
+  void add_findings(Report& report) const;
   void add_totals(ProcessState& state, const trace::Batch& batch);
   [[nodiscard]] std::vector<LiveMemory> live_memory(const DeviceUse& use) const;
   void list_suspects(const ProcessState& state, bool ended_well);
@@ -81,8 +108,8 @@ class Aggregator : public trace::Sink {
   std::vector<std::pair<ErrorRow, const DeviceTally*>> errors_;
   std::vector<UnfinishedRow> unfinished_;
   std::uint64_t unrecorded_ = 0;
-  std::optional<std::int64_t> first_time_;
-  std::int64_t last_time_ = 0;
+  std::map<ClockKey, Clock> clocks_;
+  std::unordered_map<trace::ProcessId, const Clock*> clocks_of_;
 };
 
 Report analyse(const trace::Source& source);

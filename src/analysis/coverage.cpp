@@ -24,7 +24,7 @@ std::string name_processes(std::vector<std::uint32_t> pids) {
 
 }  // namespace
 
-void Coverage::add(const trace::Note& note) {
+void Coverage::add(const trace::Note& note, std::int64_t origin) {
   const std::string text(dictionary_->text(note.text));
   const auto count = static_cast<std::uint64_t>(note.value);
   switch (note.kind) {
@@ -59,9 +59,13 @@ void Coverage::add(const trace::Note& note) {
       paused_ = true;
       break;
     case trace::NoteKind::resumed:
+    case trace::NoteKind::rank:
+    case trace::NoteKind::world_size:
+    case trace::NoteKind::job:
+    case trace::NoteKind::rank_exited:
       break;
     case trace::NoteKind::window_start:
-      window_start_ = std::max(window_start_.value_or(note.time), note.time);
+      window_start_ = std::max(window_start_.value_or(0), note.time - origin);
       break;
     case trace::NoteKind::cupti_shared:
       run_.program_loads_cupti = true;
@@ -97,7 +101,7 @@ void Coverage::end_process(const trace::Process& process, const trace::ProcessEn
   if (end.state == State::running) running_.push_back(process.pid);
 }
 
-void Coverage::fill(Report& report, std::uint64_t unrecorded, std::int64_t origin) const {
+void Coverage::fill(Report& report, std::uint64_t unrecorded) const {
   report.run = run_;
   report.completeness = counts_;
   std::vector<std::string>& reasons = report.completeness.reasons;
@@ -149,7 +153,7 @@ void Coverage::fill(Report& report, std::uint64_t unrecorded, std::int64_t origi
         "cover");
   }
   if (window_start_) {
-    report.run.window_start = *window_start_ - origin;
+    report.run.window_start = window_start_;
     reasons.push_back(fmt::format(
         "--keep deleted the events of the first {}. Busy time, percentiles, ranges, NVML's figures "
         "and "

@@ -14,14 +14,17 @@ class Coverage {
  public:
   explicit Coverage(const trace::Dictionary& dictionary) : dictionary_(&dictionary) {}
 
-  void add(const trace::Note& note);
+  /// `origin` is when the recording began on the note's host.
+  void add(const trace::Note& note, std::int64_t origin);
   void add(const trace::KernelTotal& total);
   void begin_process(const trace::Process& process);
   void end_process(const trace::Process& process, const trace::ProcessEnd& end);
   void gap(const std::string& sentence);
 
-  /// `unrecorded` counts launches that have no kernel record. `origin` is when the run began.
-  void fill(Report& report, std::uint64_t unrecorded, std::int64_t origin) const;
+  /// `unrecorded` counts launches that have no kernel record.
+  void fill(Report& report, std::uint64_t unrecorded) const;
+  /// Whether kernels may be missing from anywhere but the end.
+  [[nodiscard]] bool lacks_kernels() const { return counts_.dropped > 0 || !gaps_.empty(); }
 
  private:
   const trace::Dictionary* dictionary_;

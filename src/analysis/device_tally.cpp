@@ -20,7 +20,24 @@ std::optional<double> DeviceTally::Mean::value() const {
   return count == 0 ? std::nullopt : std::optional(sum / static_cast<double>(count));
 }
 
-DeviceTally::DeviceTally(const std::string& host) {
+void HeldClocks::add(const trace::Sample& sample) {
+  if (sample.utilization <= 0) return;
+  ++working;
+  if (sample.throttle == trace::Throttle::none || sample.throttle > trace::Throttle::hardware ||
+      sample.sm_mhz >= sample.max_sm_mhz) {
+    return;
+  }
+  const double missing = 1 - static_cast<double>(sample.sm_mhz) / sample.max_sm_mhz;
+  // A healthy GPU under full load sits at its power limit, some way below its highest clock.
+  if (sample.throttle < trace::Throttle::heat && missing < 0.35) return;
+  ++held;
+  lost += missing;
+  worst = std::max(worst, sample.throttle);
+  lowest_mhz = std::min(lowest_mhz, sample.sm_mhz);
+  max_mhz = sample.max_sm_mhz;
+}
+
+DeviceTally::DeviceTally(const std::string& host, std::uint32_t index) : index_(index) {
   if (!host.empty()) row_.host = host;
 }
 
@@ -28,10 +45,11 @@ void DeviceTally::describe(const trace::DeviceInfo& info, const trace::Dictionar
   if (!row_.uuid) row_.uuid = text_or_none(dictionary, info.uuid);
   if (!row_.name) row_.name = text_or_none(dictionary, info.name);
   if (!row_.metrics.device_id) row_.metrics.device_id = trace::known_id(info.shown_id);
+  row_.multiprocessors = trace::known_id(info.multiprocessors).value_or(row_.multiprocessors);
 }
 
 void DeviceTally::used_by(const trace::Process& process) {
-  used_ = true;
+  row_.used = true;
   allocations_known_ = allocations_known_ && process.sees_allocations;
   started_late_ = started_late_ || process.started_late;
   errors_known_ = errors_known_ && process.sees_failures;
@@ -67,6 +85,7 @@ void DeviceTally::add(const trace::Sample& sample) {
     row_.metrics.current_utilization = static_cast<double>(sample.utilization);
   }
   if (sample.on_demand) return;
+  held_clocks_.add(sample);
   if (sample.utilization >= 0) utilization_.add(static_cast<double>(sample.utilization));
   if (sample.milliwatts >= 0) watts_.add(static_cast<double>(sample.milliwatts) / 1000);
   if (sample.memory_used >= 0) {
@@ -78,6 +97,13 @@ void DeviceTally::add(const trace::Sample& sample) {
 void DeviceTally::settle(std::int64_t time) {
   busy_.settle(time);
   for (PeakLevel& level : memory_) level.settle(time);
+  waste.settle(time);
+}
+
+void DeviceTally::finish() {
+  busy_.finish();
+  for (PeakLevel& level : memory_) level.finish();
+  waste.finish();
 }
 
 DeviceRow DeviceTally::row() const {

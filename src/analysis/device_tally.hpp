@@ -5,19 +5,34 @@
 
 #include "analysis/report.hpp"
 #include "analysis/timelines.hpp"
+#include "analysis/waste.hpp"
 #include "trace/source.hpp"
 
 namespace warpsight::analysis {
 
+/// Of the samples in which the GPU was working, those in which its clocks were held back.
+struct HeldClocks {
+  void add(const trace::Sample& sample);
+
+  std::uint64_t working = 0;
+  std::uint64_t held = 0;
+  double lost = 0;  // The sum of the parts of the full clock that were missing.
+  trace::Throttle worst{};
+  std::uint32_t lowest_mhz = trace::no_id;
+  std::uint32_t max_mhz = 0;
+};
+
 /// The figures of one physical GPU, over all processes that used it.
 class DeviceTally {
  public:
-  explicit DeviceTally(const std::string& host);
+  /// `index` counts the tallies of one analysis.
+  DeviceTally(const std::string& host, std::uint32_t index);
+  [[nodiscard]] std::uint32_t index() const { return index_; }
 
   void describe(const trace::DeviceInfo& info, const trace::Dictionary& dictionary);
   /// A GPU that was only sampled is left out of reports.
   void used_by(const trace::Process& process);
-  [[nodiscard]] bool used() const { return used_; }
+  [[nodiscard]] bool used() const { return row_.used; }
   [[nodiscard]] std::optional<std::uint32_t> shown_id() const { return row_.metrics.device_id; }
 
   void add(const trace::Kernel& kernel);
@@ -28,8 +43,16 @@ class DeviceTally {
   void add(const trace::Sample& sample);
   void count_errors(std::uint64_t count) { errors_ += count; }
   void settle(std::int64_t time);
+  /// No more events will come.
+  void finish();
 
   [[nodiscard]] DeviceRow row() const;
+  [[nodiscard]] bool has_uuid() const { return row_.uuid.has_value(); }
+  /// 0 where it is not known.
+  [[nodiscard]] std::uint32_t multiprocessors() const { return row_.multiprocessors; }
+  [[nodiscard]] const HeldClocks& held_clocks() const { return held_clocks_; }
+
+  WasteSweep waste;
 
  private:
   struct Mean {
@@ -40,7 +63,8 @@ class DeviceTally {
   };
 
   DeviceRow row_;
-  bool used_ = false;
+  std::uint32_t index_;
+  HeldClocks held_clocks_;
   bool allocations_known_ = true;
   bool started_late_ = false;
   bool errors_known_ = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 namespace warpsight::analysis {
@@ -52,6 +53,21 @@ std::uint64_t Distribution::percentile(unsigned percent) const {
   std::size_t bucket = 0;
   for (; rank > buckets_[bucket]; ++bucket) rank -= buckets_[bucket];
   return middle_of(first_bucket_ + bucket);
+}
+
+std::vector<std::uint64_t> Distribution::histogram(std::size_t bins, std::uint64_t low,
+                                                   std::uint64_t high) const {
+  const auto scale = [](std::uint64_t value) { return std::log1p(static_cast<double>(value)); };
+  const double width = std::max(scale(high) - scale(low), 1e-12) / static_cast<double>(bins);
+  std::vector<std::uint64_t> counts(bins);
+  const auto add_to_bin = [&](std::uint64_t value, std::uint64_t count) {
+    const double bin = (scale(std::clamp(value, low, high)) - scale(low)) / width;
+    counts[std::min(static_cast<std::size_t>(bin), bins - 1)] += count;
+  };
+  for (const std::uint64_t value : exact_) add_to_bin(value, 1);
+  for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket)
+    add_to_bin(middle_of(first_bucket_ + bucket), buckets_[bucket]);
+  return counts;
 }
 
 }  // namespace warpsight::analysis

@@ -14,6 +14,9 @@ class Distribution {
   [[nodiscard]] std::uint64_t count() const { return count_; }
   /// The nearest-rank percentile, of at least one value.
   [[nodiscard]] std::uint64_t percentile(unsigned percent) const;
+  /// Counts in equal steps of log(value + 1), from `low` to `high`.
+  [[nodiscard]] std::vector<std::uint64_t> histogram(std::size_t bins, std::uint64_t low,
+                                                     std::uint64_t high) const;
 
  private:
   void add_to_bucket(std::uint64_t value);

@@ -13,7 +13,11 @@ std::string full_kernel_name(const trace::Dictionary& dictionary, trace::NameId 
 KernelTally::Function& KernelTally::function_of(trace::NameId name) {
   const std::size_t id = trace::index_of(name);
   if (id >= by_id_.size()) by_id_.resize(id + 1);
-  if (by_id_[id] == nullptr) by_id_[id] = &by_name_[full_kernel_name(*dictionary_, name)];
+  if (by_id_[id] == nullptr) {
+    const std::string full_name = full_kernel_name(*dictionary_, name);
+    by_id_[id] = &by_name_[full_name];
+    by_id_[id]->collective = short_name(full_name).starts_with("nccl");
+  }
   return *by_id_[id];
 }
 
@@ -35,6 +39,7 @@ std::vector<KernelRow> KernelTally::rows() const {
     if (function.times.count() == 0) continue;
     row.median = std::clamp(function.times.percentile(50), total.shortest, total.longest);
     row.p99 = std::clamp(function.times.percentile(99), total.shortest, total.longest);
+    row.histogram = function.times.histogram(24, total.shortest, total.longest);
   }
   std::stable_sort(rows.begin(), rows.end(),
                    [](const KernelRow& a, const KernelRow& b) { return a.total > b.total; });

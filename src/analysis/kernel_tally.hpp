@@ -19,12 +19,15 @@ class KernelTally {
 
   void add(const trace::Kernel& kernel);
   void add(const trace::KernelTotal& total) { function_of(total.name).total.add(total); }
+  /// Whether it is one of NCCL's.
+  bool is_collective(trace::NameId name) { return function_of(name).collective; }
   [[nodiscard]] std::vector<KernelRow> rows() const;
 
  private:
   struct Function {
     trace::KernelTotal total;
     Distribution times;
+    bool collective = false;
   };
   Function& function_of(trace::NameId name);
 

@@ -23,6 +23,8 @@ inline std::optional<double> bytes_per_second(const Transfers& transfers) {
 struct DeviceRow : TraceDevice {
   std::array<Transfers, trace::direction_count> copies;
   Transfers memsets;
+  bool used = false;  // And not only sampled.
+  std::uint32_t multiprocessors = 0;
   std::optional<std::uint64_t> peak_managed;
   std::optional<std::uint64_t> peak_pinned;
   std::optional<std::uint64_t> allocations;
@@ -45,6 +47,8 @@ struct KernelRow {
   std::uint64_t total = 0;
   /// Empty where no execution has times.
   std::optional<std::uint64_t> mean, min, median, p99, max;
+  /// Executions in equal steps of log(time), from `min` to `max`.
+  std::vector<std::uint64_t> histogram;
 };
 
 struct RangeRow {
@@ -89,6 +93,9 @@ struct UnfinishedRow {
 struct Finding {
   std::string rule;
   std::string message;
+  /// Empty for a fault, which comes first.
+  std::optional<std::uint64_t> time_at_stake;
+  std::optional<std::uint32_t> device_id;
 };
 
 struct RunSummary {

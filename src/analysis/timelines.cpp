@@ -38,9 +38,15 @@ void Timeline<Fold>::settle(std::int64_t time) {
 }
 
 template <class Fold>
+void Timeline<Fold>::finish() {
+  fold_before(std::numeric_limits<std::int64_t>::max());
+  waiting_.shrink_to_fit();
+}
+
+template <class Fold>
 std::uint64_t Timeline<Fold>::result() const {
   Timeline rest = *this;
-  rest.fold_before(std::numeric_limits<std::int64_t>::max());
+  rest.finish();
   return rest.fold_.result;
 }
 

@@ -17,6 +17,8 @@ class Timeline {
  public:
   void add(std::int64_t time, std::int64_t value) { waiting_.emplace_back(time, value); }
   void settle(std::int64_t time);
+  /// Folds all that waits, and frees its memory.
+  void finish();
   [[nodiscard]] std::uint64_t result() const;
 
  private:

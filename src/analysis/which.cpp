@@ -52,7 +52,10 @@ bool collect(const trace::Source& source, const IdSet& ids, bool by_correlation,
   trace::ReadContext context{dictionary};
   source.read(context, aggregator);
 
-  for (const auto& [key, place] : places) answer.places[place].device_id = key.second->shown_id();
+  for (const auto& [key, place] : places) {
+    answer.places[place].device_id = key.second->shown_id();
+    answer.places[place].origin = aggregator.origin_of(key.first);
+  }
   for (const Answer::Found& found : answer.found) {
     for (const trace::NameId name : {found.kernel.name, found.api}) {
       if (const auto [entry, added] = answer.names.try_emplace(name); added) {
@@ -63,7 +66,6 @@ bool collect(const trace::Source& source, const IdSet& ids, bool by_correlation,
       entry->second = range_names(dictionary, found.range);
     }
   }
-  answer.origin = aggregator.origin();
   const Report report = aggregator.report();
   answer.completeness = report.completeness;
   return report.completeness.complete && !report.partial;
@@ -194,10 +196,10 @@ void Answer::describe(const Pairing& pairing, KernelLaunch& launch) const {
   set_if(kernel.graph_node != 0, launch.graph_node_id, kernel.graph_node);
   launch.grid = {kernel.grid_x, kernel.grid_y, kernel.grid_z};
   launch.block = {kernel.block_x, kernel.block_y, kernel.block_z};
-  set_if(kernel.timed(), launch.start, nanoseconds(kernel.start - origin));
+  set_if(kernel.timed(), launch.start, nanoseconds(kernel.start - place.origin));
   set_if(kernel.timed(), launch.duration, nanoseconds(kernel.duration));
   set_if(one.api != trace::NameId::none, launch.api, names.at(one.api));
-  set_if(one.api != trace::NameId::none, launch.call_start, nanoseconds(one.call_start - origin));
+  set_if(one.api != trace::NameId::none, launch.call_start, nanoseconds(one.call_start - place.origin));
   launch.thread_id = trace::known_id(one.thread);
   launch.ranges = ranges.at(one.range);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-
 #include <string>
 #include <unordered_map>
 #include <variant>
@@ -23,6 +22,7 @@ struct Answer {
     std::string host;
     std::uint32_t pid = 0;
     std::optional<std::uint32_t> device_id;
+    std::int64_t origin = 0;
   };
   struct Found {
     trace::Kernel kernel;
@@ -47,7 +47,6 @@ struct Answer {
   std::vector<Place> places;
   std::unordered_map<trace::NameId, std::string> names;
   std::unordered_map<trace::PathId, std::vector<std::string>> ranges;
-  std::int64_t origin = 0;
 };
 
 Answer which(const trace::Source& source, Question question, const WhichOptions& options);

@@ -3,7 +3,10 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+
+#include "base/fail.hpp"
 
 namespace warpsight {
 
@@ -18,6 +21,23 @@ int write_all(int descriptor, std::string_view bytes) {
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
   return 0;
+}
+
+std::vector<std::filesystem::path> visible_files(const std::filesystem::path& path) {
+  std::error_code problem;
+  if (!std::filesystem::is_directory(path, problem)) return {path};
+  std::vector<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(path, problem)) {
+    std::error_code ignored;
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && entry.is_regular_file(ignored)) files.push_back(entry.path());
+  }
+  if (problem) {
+    fail(ErrorKind::io, "cannot read {}: {}. Check its permissions.", path.string(),
+         problem.message());
+  }
+  std::sort(files.begin(), files.end());
+  return files;
 }
 
 std::vector<std::filesystem::path> glob_paths(const std::string& pattern) {

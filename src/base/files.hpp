@@ -30,6 +30,13 @@ class FileDescriptor {
 /// Returns 0, or the errno that stopped the write.
 [[nodiscard]] int write_all(int descriptor, std::string_view bytes);
 
+inline bool starts_as_tar(std::string_view start) {
+  return start.size() > 262 && start.substr(257, 5) == "ustar";
+}
+
+/// The file itself, or the regular files of a folder that are not hidden, sorted. Throws Error.
+std::vector<std::filesystem::path> visible_files(const std::filesystem::path& path);
+
 /// The paths that match a shell pattern, sorted.
 std::vector<std::filesystem::path> glob_paths(const std::string& pattern);
 

@@ -42,6 +42,8 @@ void InputFile::skip(std::uint64_t count) {
   gzseek(file_.get(), static_cast<z_off_t>(count), SEEK_CUR);
 }
 
+std::uint64_t InputFile::offset() const { return std::max<z_off_t>(gzoffset(file_.get()), 0); }
+
 bool InputFile::gzipped() const { return gzdirect(file_.get()) == 0; }
 
 bool InputFile::failed() const {

@@ -21,6 +21,8 @@ class InputFile {
   /// Memory grows with what the file holds, not with `count`.
   void read(std::size_t count, std::string& bytes);
   void skip(std::uint64_t count);
+  /// How much of the file, as it is stored, has been read.
+  [[nodiscard]] std::uint64_t offset() const;
   [[nodiscard]] bool gzipped() const;
   /// Whether reading ended on a read error or damaged gzip data, and not at the end of the file.
   [[nodiscard]] bool failed() const;

@@ -21,6 +21,9 @@ class OutputFile {
 
   void write(std::string_view bytes);
   void commit();
+  [[nodiscard]] std::string name() const { return path_.string(); }
+  /// Where the file is until `commit`, for a library that must write it itself. Empty for a stream.
+  [[nodiscard]] const std::string& partial_path() const { return partial_path_; }
   /// Whether it is a terminal and NO_COLOR is not set.
   [[nodiscard]] bool wants_colour() const;
 

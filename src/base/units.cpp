@@ -47,7 +47,8 @@ std::string count_of(std::uint64_t count, std::string_view singular, std::string
   return fmt::format("{} {}", format_count(count), plural);
 }
 
-std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option) {
+std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option,
+                                        bool zero_allowed) {
   const std::map<std::string, double> units{{"ns", 1},     {"us", 1e3},   {"ms", 1e6},
                                             {"s", 1e9},    {"m", 60e9},   {"min", 60e9},
                                             {"h", 3600e9}, {"d", 86400e9}};
@@ -56,6 +57,8 @@ std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view 
   const char* end = std::from_chars(typed.data(), typed.data() + typed.size(), number).ptr;
   const auto unit = units.find(lower_case(trim({end, typed.data() + typed.size()})));
   const double nanoseconds = unit != units.end() ? number * unit->second : 0;
+  if (zero_allowed && number == 0 && end != typed.data() && (unit != units.end() || typed == "0"))
+    return {};
   if (nanoseconds >= 1 && nanoseconds <= 1e17)
     return std::chrono::nanoseconds(std::llround(nanoseconds));
   fail(ErrorKind::bad_input,

@@ -16,6 +16,7 @@ std::string format_count(std::uint64_t count);          // 1,024
 std::string count_of(std::uint64_t count, std::string_view singular, std::string_view plural = {});
 
 /// Takes `500ms`, `30s`, `10m`, `1.5h` or `2d`. Throws Error, which names `option`.
-std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option);
+std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option,
+                                        bool zero_allowed = false);
 
 }  // namespace warpsight

@@ -3,6 +3,7 @@
 #include <ar.h>
 
 #include "base/text.hpp"
+#include "base/files.hpp"
 #include "binary/elf.hpp"
 #include "binary/fatbin.hpp"
 #include "binary/inflated.hpp"
@@ -100,7 +101,7 @@ std::optional<Code> read_plain(Bytes file, bool unpacking, const WantsKernels& w
         "it is a thin archive, which holds only paths. Check the objects that it names.");
   } else if (start.starts_with(fatbin_magic.substr(0, 4))) {
     FatbinReader(code, wants_kernels).read(file);
-  } else if (start.size() > 262 && start.substr(257, 5) == "ustar") {
+  } else if (starts_as_tar(start)) {
     if (unpacking) throw Unreadable("it is a tar archive. Unpack it, and check the folder.");
     return std::nullopt;
   } else if (read_ptx(start)) {

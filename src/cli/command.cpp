@@ -4,48 +4,57 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "cli/progress_bar.hpp"
 
 namespace warpsight::cli {
 
 void print_message(const std::string& message) {
+  clear_progress_bar();
   std::ignore = write_all(STDERR_FILENO, "warpsight: " + printable(message) + "\n");
 }
 
-void ResultPrinter::add_options(std::vector<Option>& options) {
+void ResultPrinter::add_options(std::vector<Option>& options, bool with_html) {
+  with_html_ = with_html;
   options.push_back({"--format",
                      &format_,
                      "FORMAT",
                      "The default follows the extension of -o, or is text",
                      {"text", "json", "csv", "markdown"}});
-  options.push_back({"-o,--output", &path_, "FILE", "Write to a new file, not to standard output"});
-  options.push_back({"--force", &replace_, "", "Let -o replace a file"});
+  if (with_html) options.back().choices.emplace_back("html");
+  options.push_back({"-o,--output", &path, "FILE", "Write to a new file, not to standard output"});
+  options.push_back({"--force", &replace, "", "Let -o replace a file"});
 }
 
-void ResultPrinter::protect(const std::vector<std::string>& inputs) const {
+void Destination::protect(const std::vector<std::string>& inputs) const {
   namespace fs = std::filesystem;
   std::error_code ignored;
-  if (path_.empty() || !fs::exists(path_, ignored)) return;
-  const fs::path output = fs::canonical(path_, ignored);
+  if (path.empty() || !fs::exists(path, ignored)) return;
+  const fs::path output = fs::canonical(path, ignored);
   for (const std::string& input : inputs) {
     if (fs::equivalent(output, input, ignored) ||
         fs::equivalent(output.parent_path(), input, ignored)) {
-      fail(ErrorKind::bad_input, "{} is part of the input. Choose another file for -o.", path_);
+      fail(ErrorKind::bad_input, "{} is part of the input. Choose another file for -o.", path);
     }
   }
 }
 
+OutputFile Destination::open() const {
+  return is_file() ? OutputFile(path, replace) : OutputFile::standard_output();
+}
+
 std::string ResultPrinter::format() const {
   if (!format_.empty()) return format_;
-  const std::string extension = lower_case(std::filesystem::path(path_).extension().string());
+  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
   if (extension == ".json" || extension == ".csv") return extension.substr(1);
+  if (with_html_ && (extension == ".html" || extension == ".htm")) return "html";
   return extension == ".md" ? "markdown" : "text";
 }
 
 void ResultPrinter::print(const std::function<output::Page()>& page,
                           const std::function<void(output::Document&)>& describe,
                           const std::string& csv_section) const {
-  OutputFile out =
-      path_.empty() || path_ == "-" ? OutputFile::standard_output() : OutputFile(path_, replace_);
+  clear_progress_bar();
+  OutputFile out = open();
   const std::string chosen = format();
   if (chosen == "text") {
     output::write_text(page(), out);

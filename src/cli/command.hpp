@@ -57,30 +57,40 @@ std::unique_ptr<Command> resume_command();
 std::unique_ptr<Command> flush_command();
 std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> which_command();
+std::unique_ptr<Command> diff_command();
+std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> arch_command();
 std::unique_ptr<Command> check_command();
 
 void print_message(const std::string& message);
 
-/// The options of a command that prints a result, and the printing.
-class ResultPrinter {
- public:
-  void add_options(std::vector<Option>& options);
-  /// Throws Error if the result would land on, or inside, one of these.
+/// Where -o says that a result goes.
+struct Destination {
+  std::string path;
+  bool replace = false;
+
+  [[nodiscard]] bool is_file() const { return !path.empty() && path != "-"; }
+  /// Throws Error if the result would replace one of these, or a file in one.
   void protect(const std::vector<std::string>& inputs) const;
+  [[nodiscard]] OutputFile open() const;
+};
+
+/// The options of a command that prints a result, and the printing.
+class ResultPrinter : public Destination {
+ public:
+  /// A command that takes HTML writes that itself.
+  void add_options(std::vector<Option>& options, bool with_html = false);
   /// `csv_section` is the one list that CSV shows, or empty for all.
   void print(const std::function<output::Page()>& page,
              const std::function<void(output::Document&)>& describe,
              const std::string& csv_section = {}) const;
+  [[nodiscard]] std::string format() const;
   [[nodiscard]] bool for_scripts() const { return format() == "json" || format() == "csv"; }
 
  private:
-  [[nodiscard]] std::string format() const;
-
   std::string format_;
-  std::string path_;
-  bool replace_ = false;
+  bool with_html_ = false;
 };
 
 }  // namespace warpsight::cli

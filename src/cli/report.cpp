@@ -2,7 +2,8 @@
 
 #include "analysis/aggregator.hpp"
 #include "cli/command.hpp"
-#include "input/inputs.hpp"
+#include "cli/progress_bar.hpp"
+#include "output/html_report.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -16,18 +17,19 @@ class ReportCommand : public Command {
                 {{"INPUT",
                   &inputs_,
                   "",
-                  "Captures or Nsight Systems SQLite exports, read as one",
+                  std::string(any_input) + ". Several are read as one",
                   {},
                   true},
                  {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"}}};
-    printer_.add_options(usage.options);
+    printer_.add_options(usage.options, true);
     return usage;
   }
 
   int execute() override {
     printer_.protect(inputs_);
-    const analysis::Report report =
-        analysis::analyse(input::Inputs({inputs_.begin(), inputs_.end()}));
+    const input::Inputs inputs = open_inputs(inputs_);
+    if (printer_.format() == "html") return write_html(inputs);
+    const analysis::Report report = analysis::analyse(inputs);
     printer_.print(
         [&] { return output::report_page(report, top_.value_or(output::default_top_rows)); },
         [&](output::Document& document) { output::describe_report(report, document); });
@@ -35,6 +37,16 @@ class ReportCommand : public Command {
   }
 
  private:
+  [[nodiscard]] int write_html(const input::Inputs& inputs) const {
+    OutputFile out = printer_.open();
+    analysis::Overview overview = analysis::overview_of(inputs);
+    clear_progress_bar();
+    const bool empty = overview.report.empty();
+    output::write_html_report(std::move(overview), out);
+    out.commit();
+    return empty ? status::no : status::fine;
+  }
+
   std::vector<std::string> inputs_;
   std::optional<std::uint64_t> top_;
   ResultPrinter printer_;

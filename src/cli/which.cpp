@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "base/units.hpp"
 #include "cli/command.hpp"
-#include "input/inputs.hpp"
+#include "cli/progress_bar.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -28,7 +28,7 @@ class WhichCommand : public Command {
         "which",
         "Find the launch that a grid id, a correlation id or a kernel's stamp belongs to",
         "warpsight which sweep.warpsight --stamps sweep.log",
-        {{"INPUT", &input_, "", "A capture or an Nsight Systems SQLite export", {}, true},
+        {{"INPUT", &input_, "", any_input, {}, true},
          {"--grid-id", &grid_id_, "N", "What %gridid gave in the kernel"},
          {"--correlation-id", &correlation_id_, "N", "The id of the launching call"},
          {"--stamps", &stamps_, "FILE", "The program's output, or - for standard input"},
@@ -52,7 +52,7 @@ class WhichCommand : public Command {
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);
     printer_.protect({input_, stamps_.value_or("")});
-    const input::Inputs inputs({input_});
+    const input::Inputs inputs = open_inputs({input_});
     const analysis::Answer answer = analysis::which(inputs, question(), options);
     printer_.print([&] { return output::which_page(answer, top_.value_or(40)); },
                    [&](output::Document& document) { output::describe_which(answer, document); },

@@ -1,15 +1,13 @@
 #include "input/database.hpp"
 
 #include <sqlite3.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <optional>
 
 #include "base/fail.hpp"
-#include "base/files.hpp"
 #include "base/input_file.hpp"
+#include "base/scratch_file.hpp"
 
 namespace warpsight::input {
 namespace {
@@ -17,37 +15,18 @@ namespace {
 constexpr std::uint64_t max_unpacked_bytes = std::uint64_t{64} << 30U;
 
 // SQLite needs to seek, so a gzipped file is unpacked. The copy has a name only until it is open.
-class UnpackedCopy {
- public:
-  UnpackedCopy() {
-    if (!file_) refuse(errno);
-  }
-  UnpackedCopy(const UnpackedCopy&) = delete;
-  ~UnpackedCopy() { unlink(path_.c_str()); }
-
-  const std::string& fill(InputFile& packed, const std::string& name) {
-    std::string bytes;
-    for (std::uint64_t total = 0; packed.read(1U << 20U, bytes), !bytes.empty();) {
-      if (total += bytes.size(); total > max_unpacked_bytes) {
-        fail(ErrorKind::bad_input, "{} unpacks to over 64 GiB. Unpack it yourself first.", name);
-      }
-      if (const int problem = write_all(file_.get(), bytes); problem != 0) refuse(problem);
+const std::string& unpack(InputFile& packed, const std::string& name, ScratchFile& copy) {
+  std::string bytes;
+  while (packed.read(1U << 20U, bytes), !bytes.empty()) {
+    if (copy.append(bytes.data(), bytes.size()) > max_unpacked_bytes) {
+      fail(ErrorKind::bad_input, "{} unpacks to over 64 GiB. Unpack it yourself first.", name);
     }
-    if (packed.failed()) {
-      fail(ErrorKind::bad_input, "{} is cut or damaged gzip data. Copy it again.", name);
-    }
-    return path_;
   }
-
- private:
-  [[noreturn]] void refuse(int problem) const {
-    fail(ErrorKind::io, "cannot unpack to {}: {}. Set TMPDIR to a folder with room.", path_,
-         errno_text(problem));
+  if (packed.failed()) {
+    fail(ErrorKind::bad_input, "{} is cut or damaged gzip data. Copy it again.", name);
   }
-
-  std::string path_ = std::filesystem::temp_directory_path() / "warpsight-XXXXXX";
-  FileDescriptor file_{mkstemp(path_.data())};
-};
+  return copy.path();
+}
 
 std::string immutable_uri(const std::filesystem::path& path) {
   std::string uri = "file:";
@@ -62,8 +41,8 @@ std::string immutable_uri(const std::filesystem::path& path) {
 Database::Database(const std::filesystem::path& path)
     : name_(path.string()), connection_(nullptr, sqlite3_close) {
   InputFile file(path);
-  std::optional<UnpackedCopy> copy;
-  const std::filesystem::path plain = file.gzipped() ? copy.emplace().fill(file, name_) : name_;
+  std::optional<ScratchFile> copy;
+  const std::filesystem::path plain = file.gzipped() ? unpack(file, name_, copy.emplace(true)) : name_;
   sqlite3* opened = nullptr;
   const int result =
       sqlite3_open_v2(immutable_uri(plain).c_str(), &opened,

@@ -3,9 +3,11 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/files.hpp"
 #include "base/input_file.hpp"
 #include "input/database.hpp"
 #include "input/nsight_reader.hpp"
+#include "input/pytorch_reader.hpp"
 #include "trace/capture_reader.hpp"
 
 namespace warpsight::input {
@@ -30,8 +32,8 @@ std::string shell_quoted(const std::string& word) {
   const std::string name = path.string();
   if (fs::is_directory(path)) {
     fail(ErrorKind::bad_input,
-         "{} is not a capture: the folder holds no segment files. Name the folder that "
-         "`warpsight run` made.",
+         "{} is not a capture: the folder holds no segment files and no PyTorch traces. Name the "
+         "folder that `warpsight run` made.",
          name);
   }
   const std::string start = start_of(path);
@@ -45,12 +47,15 @@ std::string shell_quoted(const std::string& word) {
   if (start.empty()) {
     fail(ErrorKind::bad_input, "{} is not a capture: the file is empty. Copy it again.", name);
   }
-  if (start.starts_with("PK\x03\x04") || (start.size() > 262 && start.substr(257, 5) == "ustar")) {
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
+    fail(ErrorKind::bad_input, "{} is UTF-16 text. If it is a trace, save it as UTF-8.", name);
+  }
+  if (start.starts_with("PK\x03\x04") || starts_as_tar(start)) {
     fail(ErrorKind::bad_input, "{} is an archive. Unpack it, and name the capture inside.", name);
   }
   fail(ErrorKind::bad_input,
-       "{} is not a capture. Name a folder that `warpsight run` made, or an Nsight Systems SQLite "
-       "export.",
+       "{} is not a capture. Name a folder that `warpsight run` made, an Nsight Systems SQLite "
+       "export or a PyTorch profiler trace.",
        name);
 }
 
@@ -66,47 +71,68 @@ void require_file_or_folder(const fs::path& path) {
   }
 }
 
-// Sources are read one after another, so what one settles says nothing about the next.
-class UnsettledSink : public trace::Sink {
+// Sources are read one after another, so what one settles says nothing about a GPU that the next
+// may have used too. A GPU with no UUID is joined with no other.
+class InputSink : public trace::Sink {
  public:
-  explicit UnsettledSink(trace::Sink& sink) : sink_(&sink) {}
+  InputSink(trace::Sink& sink, bool only_source, const Progress& progress)
+      : sink_(&sink), only_source_(only_source), progress_(&progress) {}
+
   void begin_process(trace::ProcessId id, const trace::Process& process) override {
     sink_->begin_process(id, process);
   }
   void consume(trace::ProcessId id, const trace::Batch& batch) override {
+    if (*progress_) (*progress_)(std::nullopt);
+    for (const trace::DeviceInfo& device : batch.devices) {
+      if (device.uuid != trace::NameId::none) with_uuid_.insert(id);
+    }
     sink_->consume(id, batch);
+  }
+  void settle(trace::ProcessId id, std::int64_t time) override {
+    if (only_source_ || !with_uuid_.contains(id)) sink_->settle(id, time);
   }
   void end_process(trace::ProcessId id, const trace::ProcessEnd& end) override {
     sink_->end_process(id, end);
+  }
+  void end_host(const std::string& host) override {
+    if (only_source_) sink_->end_host(host);
   }
   void gap(const std::string& sentence) override { sink_->gap(sentence); }
 
  private:
   trace::Sink* sink_;
+  bool only_source_;
+  const Progress* progress_;
+  std::set<trace::ProcessId> with_uuid_;
 };
 
 }  // namespace
 
-Inputs::Inputs(const std::vector<fs::path>& paths) {
-  std::unique_ptr<trace::CaptureReader> captures;
+Inputs::Inputs(const std::vector<fs::path>& paths, Progress progress)
+    : progress_(std::move(progress)) {
+  auto captures = std::make_unique<trace::CaptureReader>();
+  auto traces = std::make_unique<PyTorchReader>(progress_);
+  bool any_capture = false;
   std::set<fs::path> seen;
   for (const fs::path& path : paths) {
     require_file_or_folder(path);
     if (!seen.insert(fs::canonical(path)).second) continue;
     if (start_of(path).starts_with(Database::magic)) {
       sources_.push_back(std::make_unique<NsightReader>(path));
-      continue;
+    } else if (captures->add(path)) {
+      any_capture = true;
+    } else if (!traces->add(path)) {
+      refuse(path);
     }
-    if (!captures) captures = std::make_unique<trace::CaptureReader>();
-    if (!captures->add(path)) refuse(path);
   }
-  if (captures) sources_.push_back(std::move(captures));
+  only_source_ = sources_.size() + (any_capture ? 1 : 0) + traces->file_count() == 1;
+  if (any_capture) sources_.push_back(std::move(captures));
+  sources_.push_back(std::move(traces));
 }
 
 void Inputs::read(trace::ReadContext& context, trace::Sink& sink) const {
-  UnsettledSink unsettled(sink);
-  for (const auto& source : sources_)
-    source->read(context, sources_.size() == 1 ? sink : unsettled);
+  InputSink forwarding(sink, only_source_, progress_);
+  for (const auto& source : sources_) source->read(context, forwarding);
 }
 
 }  // namespace warpsight::input

@@ -51,7 +51,7 @@ NsightProcesses::NsightProcesses(const Database& database, trace::ReadContext& c
     NsightProcess added{context.next_process(),
                         {*dictionary_, process.pid},
                         used.size() == 1 ? *used.begin() : trace::no_id};
-    describe_devices(process.pid, used, added.batch);
+    describe_devices(process.pid, used, added.calls.batch);
     sink.begin_process(added.id, process);
     processes_.emplace(key, std::move(added));
   }
@@ -87,8 +87,8 @@ NsightProcess* NsightProcesses::find(std::uint64_t global_id) {
 
 void NsightProcesses::deliver(std::int64_t time) {
   for (auto& [key, process] : processes_) {
-    sink_->consume(process.id, process.batch);
-    process.batch.clear();
+    sink_->consume(process.id, process.calls.batch);
+    process.calls.batch.clear();
   }
   for (auto& [key, process] : processes_) sink_->settle(process.id, time);
 }
@@ -115,9 +115,8 @@ void NsightProcesses::finish() {
   trace::ProcessEnd end;
   if (session.next()) end.time = origin_ + session.number(0);
   for (auto& [key, process] : processes_) {
-    for (const trace::Range& range : process.ranges.still_open())
-      process.batch.ranges.push_back(range);
-    sink_->consume(process.id, process.batch);
+    process.calls.finish();
+    sink_->consume(process.id, process.calls.batch);
   }
   for (auto& [key, process] : processes_) sink_->end_process(process.id, end);
   report_gaps();

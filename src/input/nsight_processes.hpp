@@ -4,11 +4,10 @@
 #include <map>
 #include <set>
 #include <string>
-#include <unordered_map>
 
+#include "input/call_replay.hpp"
 #include "input/database.hpp"
 #include "trace/cuda_errors.hpp"
-#include "trace/range_tracker.hpp"
 #include "trace/source.hpp"
 
 namespace warpsight::input {
@@ -29,13 +28,10 @@ inline std::uint32_t thread_of(std::uint64_t global_id) { return global_id & 0xf
 
 struct NsightProcess {
   trace::ProcessId id{};
-  trace::RangeTracker ranges;
+  CallReplay calls;
   /// Calls name no device, so only a process that used just one has errors that belong to it.
   std::uint32_t only_device = trace::no_id;
-  trace::Batch batch;
   trace::ErrorFilter errors;
-  /// The end and the correlation id of each thread's latest outermost call.
-  std::unordered_map<std::uint32_t, std::pair<std::int64_t, std::uint32_t>> outer_calls;
   std::map<std::uint64_t, trace::NameId> domains;
 };
 

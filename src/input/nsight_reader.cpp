@@ -3,7 +3,6 @@
 #include "input/nsight_reader.hpp"
 
 #include <algorithm>
-#include <queue>
 
 #include "base/fail.hpp"
 #include "input/nsight_processes.hpp"
@@ -13,10 +12,6 @@ namespace warpsight::input {
 namespace {
 
 using Rows = Database::Rows;
-
-// The GPU's clock can put a kernel slightly before its launch, so GPU events are held back.
-constexpr std::int64_t clock_skew = 10'000'000;
-constexpr std::size_t events_per_delivery = 16 << 10;
 
 enum NvtxType { nvtx_mark = 34, nvtx_push_pop = 59, nvtx_start_end = 60, nvtx_domain = 75 };
 enum NsightMemory { pageable_memory, pinned_memory, device_memory, array_memory, managed_memory };
@@ -34,14 +29,12 @@ class NsightEvents {
     for (std::size_t events = 1; !cursors.empty(); ++events) {
       const auto next = std::min_element(cursors.begin(), cursors.end(),
                                          [](auto& a, auto& b) { return a.time < b.time; });
-      end_ranges_before(next->time);
       if (events % events_per_delivery == 0) processes_.deliver(instant(next->time - clock_skew));
       if (NsightProcess* process = processes_.find(next->rows.bits(2))) {
         (this->*next->add)(*process, next->rows);
       }
       if (!next->advance()) cursors.erase(next);
     }
-    end_ranges_before(trace::end_of_time);
     processes_.finish();
   }
 
@@ -57,16 +50,6 @@ class NsightEvents {
       if (!rows.next()) return false;
       time = rows.number(0) + delay;
       return true;
-    }
-  };
-
-  struct RangeEnd {
-    std::int64_t time;
-    std::uint64_t handle;
-    NsightProcess* process;
-    // Of two that end together, the inner one ends first.
-    bool operator<(const RangeEnd& other) const {
-      return std::tie(other.time, handle) < std::tie(time, other.handle);
     }
   };
 
@@ -127,14 +110,6 @@ class NsightEvents {
     return entry->second;
   }
 
-  void end_ranges_before(std::int64_t time) {
-    for (; !range_ends_.empty() && range_ends_.top().time <= time; range_ends_.pop()) {
-      const auto& [end, handle, process] = range_ends_.top();
-      if (const auto range = process->ranges.end(handle, instant(end)))
-        process->batch.ranges.push_back(*range);
-    }
-  }
-
   void add_range(NsightProcess& process, const Rows& row) {
     const std::int64_t type = row.number(3);
     trace::NameId name = row.is_null(5) ? dictionary_->intern(row.text(4)) : string_at(row, 5);
@@ -145,10 +120,9 @@ class NsightEvents {
     if (type == nvtx_domain) {
       domain = name;
     } else if (type == nvtx_mark) {
-      process.batch.ranges.push_back(process.ranges.mark(thread, domain, name, start));
+      process.calls.add_mark(thread, domain, name, start);
     } else if (type == nvtx_push_pop || type == nvtx_start_end) {
-      const std::uint64_t handle = process.ranges.start(thread, domain, name, start);
-      if (!row.is_null(1)) range_ends_.push({row.number(1), handle, &process});
+      process.calls.add_range(thread, domain, name, start, duration_of(row));
     }
   }
 
@@ -166,32 +140,17 @@ class NsightEvents {
                            .api = api,
                            .result = row.id(5),
                            .role = role};
-    auto& [outer_end, outer_correlation] = process.outer_calls[call.thread];
-    const bool nested = call.start < outer_end;
-    if (nested && (role != trace::CallRole::launch || call.correlation == outer_correlation))
-      return;
-    if (!nested)
-      std::tie(outer_end, outer_correlation) =
-          std::pair(call.start + call.duration, call.correlation);
-    const auto [range, inherited] = process.ranges.current(call.thread);
-    if (role == trace::CallRole::launch) {
-      process.batch.launches.push_back({.correlation = call.correlation,
-                                        .thread = call.thread,
-                                        .range = range,
-                                        .inherited = inherited,
-                                        .graph = trace::is_graph_launch(name)});
-    }
-    if (role != trace::CallRole::other) process.batch.calls.push_back(call);
+    const bool outermost = process.calls.add_call(call, name);
     const bool watched = role != trace::CallRole::other || trace::is_fatal_error(call.result);
-    if (!nested && watched && process.errors.is_new(name, call.result)) {
-      process.batch.failures.push_back(
+    if (outermost && watched && process.errors.is_new(name, call.result)) {
+      process.calls.batch.failures.push_back(
           {.time = call.start + call.duration,
            .thread = call.thread,
            .device = role == trace::CallRole::select_device ? trace::no_id : process.only_device,
            .code = call.result,
            .api = api,
            .name = dictionary_->intern(trace::error_name(name, call.result)),
-           .range = range,
+           .range = process.calls.range_of(call.thread),
            .fatal = trace::is_fatal_error(call.result)});
     }
   }
@@ -207,7 +166,7 @@ class NsightEvents {
   }
 
   void add_kernel(NsightProcess& process, const Rows& row) {
-    process.batch.kernels.push_back({work_at(row), string_at(row, 8), row.id(9), row.bits(10),
+    process.calls.batch.kernels.push_back({work_at(row), string_at(row, 8), row.id(9), row.bits(10),
                                      row.id(11), row.id(12), row.id(13), row.id(14), row.id(15),
                                      row.id(16), 0, 0, 0, row.id(17), row.id(18), row.id(19)});
   }
@@ -216,13 +175,13 @@ class NsightEvents {
     const auto is_pageable = [&](int column) {
       return !row.is_null(column) && row.number(column) == pageable_memory;
     };
-    process.batch.copies.push_back(
+    process.calls.batch.copies.push_back(
         {work_at(row), row.bits(8), std::max<std::uint64_t>(row.bits(12), 1),
          trace::direction_of_copy_kind(row.number(9)), is_pageable(10) || is_pageable(11)});
   }
 
   void add_memset(NsightProcess& process, const Rows& row) {
-    process.batch.memsets.push_back({work_at(row), row.bits(8)});
+    process.calls.batch.memsets.push_back({work_at(row), row.bits(8)});
   }
 
   void add_memory(NsightProcess& process, const Rows& row) {
@@ -230,7 +189,7 @@ class NsightEvents {
     if (kind < pinned_memory || kind > managed_memory) return;
     using enum trace::MemoryKind;
     const bool release = row.number(7) != 0;
-    process.batch.memory.push_back({instant(row.number(0)),
+    process.calls.batch.memory.push_back({instant(row.number(0)),
                                     release ? -row.number(5) : row.number(5),
                                     row.bits(4),
                                     row.id(3),
@@ -246,7 +205,6 @@ class NsightEvents {
   std::unordered_map<std::int64_t, trace::NameId> strings_;
   std::unordered_map<std::int64_t, std::tuple<std::string_view, trace::NameId, trace::CallRole>>
       calls_;
-  std::priority_queue<RangeEnd> range_ends_;
 };
 
 }  // namespace

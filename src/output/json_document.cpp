@@ -1,6 +1,7 @@
 // RapidJSON escapes the strings. The layout is done here, because its own writer would take most of
 // the time of a `which` with a million matches.
 #include <fmt/format.h>
+#include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
 #include <algorithm>
@@ -8,16 +9,10 @@
 
 #include "base/text.hpp"
 #include "output/document.hpp"
+#include "output/json_text.hpp"
 
 namespace warpsight::output {
 namespace {
-
-struct BufferStream {
-  using Ch = char;
-  void Put(char letter) const { buffer->push_back(letter); }
-  void Flush() {}
-  fmt::memory_buffer* buffer;
-};
 
 class JsonDocument : public Document {
  public:
@@ -89,10 +84,7 @@ class JsonDocument : public Document {
       put("\"");
       return;
     }
-    const std::string valid = valid_utf8(text);
-    BufferStream stream{&buffer_};
-    rapidjson::Writer<BufferStream>(stream).String(valid.data(),
-                                                   static_cast<rapidjson::SizeType>(valid.size()));
+    put(json_string(text));
   }
 
   [[gnu::always_inline]] void put(std::string_view text) {
@@ -114,6 +106,13 @@ class JsonDocument : public Document {
 };
 
 }  // namespace
+
+std::string json_string(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  rapidjson::StringBuffer quoted;
+  rapidjson::Writer<rapidjson::StringBuffer>(quoted).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  return {quoted.GetString(), quoted.GetSize()};
+}
 
 std::unique_ptr<Document> json_document(OutputFile& out) {
   return std::make_unique<JsonDocument>(out);

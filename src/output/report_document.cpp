@@ -12,6 +12,8 @@ void describe_transfers(Document& out, std::string_view key, const analysis::Tra
   });
 }
 
+}  // namespace
+
 void describe_row(Document& out, const analysis::DeviceRow& device) {
   const DeviceMetrics& metrics = device.metrics;
   out.field("device_id", metrics.device_id);
@@ -37,10 +39,8 @@ void describe_row(Document& out, const analysis::DeviceRow& device) {
   out.field("allocations", device.allocations);
   out.field("mean_power_watts", device.mean_watts);
   out.object("transfers", [&] {
-    constexpr std::array<const char*, trace::direction_count> keys{
-        "other", "to_device", "from_device", "on_device", "peer"};
-    for (std::size_t direction = 0; direction < keys.size(); ++direction) {
-      describe_transfers(out, keys[direction], device.copies[direction]);
+    for (std::size_t direction = 0; direction < trace::direction_count; ++direction) {
+      describe_transfers(out, trace::direction_names[direction], device.copies[direction]);
     }
     describe_transfers(out, "memset", device.memsets);
   });
@@ -68,6 +68,8 @@ void describe_row(Document& out, const analysis::RangeRow& range) {
   out.field("inherited_kernels", range.inherited_kernels);
 }
 
+namespace {
+
 void describe_row(Document& out, const analysis::ErrorRow& error) {
   out.field("api", error.api);
   out.field("code", error.code);
@@ -94,6 +96,8 @@ void describe_row(Document& out, const analysis::UnfinishedRow& launch) {
 void describe_row(Document& out, const analysis::Finding& finding) {
   out.field("rule", finding.rule);
   out.field("message", finding.message);
+  out.field("time_at_stake_ns", finding.time_at_stake);
+  out.field("device_id", finding.device_id);
 }
 
 }  // namespace

@@ -15,10 +15,6 @@ namespace {
 using analysis::DeviceRow;
 using analysis::Report;
 
-std::string time_cell(std::uint64_t time) {
-  return format_duration(static_cast<std::int64_t>(time));
-}
-
 std::string share_cell(std::uint64_t part, std::uint64_t whole) {
   if (whole == 0) return not_available;
   return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
@@ -205,22 +201,35 @@ Paragraph completeness_paragraph(const Completeness& completeness) {
           completeness.complete ? Paragraph::good : Paragraph::warning, completeness.reasons};
 }
 
-Page report_page(const Report& report, std::size_t top) {
+ReportSections report_sections(const Report& report, std::size_t top) {
   if (report.empty()) {
-    return {title_of(report.run),
-            Paragraph{"Nothing was recorded.", Paragraph::warning, report.completeness.reasons}};
+    return {.title = title_of(report.run),
+            .completeness = {Paragraph{"Nothing was recorded.", Paragraph::warning,
+                                       report.completeness.reasons}}};
   }
-  Page page{title_of(report.run),     device_table(report),         kernel_table(report, top),
-            range_table(report, top), transfer_table(report),       memory_table(report),
-            error_table(report),      unfinished_table(report, top)};
-  for (const auto& finding : report.findings) {
-    page.emplace_back(Paragraph{finding.message, Paragraph::warning});
-  }
-  page.emplace_back(completeness_paragraph(report.completeness));
+  ReportSections sections{.title = title_of(report.run),
+                          .devices = {device_table(report)},
+                          .kernels = {kernel_table(report, top)},
+                          .ranges = {range_table(report, top)},
+                          .memory = {transfer_table(report), memory_table(report)},
+                          .errors = {error_table(report), unfinished_table(report, top)},
+                          .completeness = {completeness_paragraph(report.completeness)}};
+  for (const auto& finding : report.findings)
+    sections.findings.emplace_back(Paragraph{finding.message, Paragraph::warning});
   if (report.run.program_loads_cupti) {
-    page.emplace_back(
+    sections.completeness.emplace_back(
         Paragraph{"Warpsight held CUPTI, so any profiler in the program, such as torch.profiler, "
                   "got no GPU records."});
+  }
+  return sections;
+}
+
+Page report_page(const Report& report, std::size_t top) {
+  const ReportSections all = report_sections(report, top);
+  Page page{all.title};
+  for (const Page* section : {&all.devices, &all.kernels, &all.ranges, &all.memory, &all.errors,
+                              &all.findings, &all.completeness}) {
+    page.insert(page.end(), section->begin(), section->end());
   }
   return page;
 }

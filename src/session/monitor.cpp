@@ -18,6 +18,33 @@ trace::Process launcher_process() {
   return process;
 }
 
+trace::Throttle throttle_of(ClockLimit limit) {
+  switch (limit) {
+    case ClockLimit::application_setting:
+      return trace::Throttle::setting;
+    case ClockLimit::power_cap:
+      return trace::Throttle::power_cap;
+    case ClockLimit::software_thermal:
+    case ClockLimit::hardware_thermal:
+      return trace::Throttle::heat;
+    case ClockLimit::hardware_slowdown:
+    case ClockLimit::power_brake:
+      return trace::Throttle::hardware;
+    default:
+      return trace::Throttle::none;
+  }
+}
+
+void add_throttle(const Device& gpu, trace::Sample& sample) {
+  for (const ClockLimit limit : gpu.clock_limits().value_or(std::vector<ClockLimit>{}))
+    sample.throttle = std::max(sample.throttle, throttle_of(limit));
+  if (sample.throttle == trace::Throttle::none) return;
+  if (const Clocks clocks = gpu.clocks(); clocks.sm_mhz && clocks.max_sm_mhz) {
+    sample.sm_mhz = *clocks.sm_mhz;
+    sample.max_sm_mhz = *clocks.max_sm_mhz;
+  }
+}
+
 }  // namespace
 
 trace::Sample sample_of(const Device& gpu) {
@@ -26,6 +53,7 @@ trace::Sample sample_of(const Device& gpu) {
   if (const auto memory = gpu.memory_info())
     sample.memory_used = static_cast<std::int64_t>(memory->used);
   if (const auto watts = gpu.power_watts()) sample.milliwatts = std::llround(*watts * 1000);
+  add_throttle(gpu, sample);
   return sample;
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/files.hpp"
 #include "base/host.hpp"
 
 namespace warpsight::trace {
@@ -116,22 +117,6 @@ class ProcessCursor {
   ProcessEnd end_;
 };
 
-std::set<std::filesystem::path> files_of(const std::filesystem::path& path) {
-  std::error_code problem;
-  if (!std::filesystem::is_directory(path, problem)) return {path};
-  std::set<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(path, problem)) {
-    std::error_code ignored;
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && entry.is_regular_file(ignored)) files.insert(entry.path());
-  }
-  if (problem) {
-    fail(ErrorKind::io, "cannot read {}: {}. Check its permissions.", path.string(),
-         problem.message());
-  }
-  return files;
-}
-
 void read_interleaved(std::vector<ProcessCursor>& cursors, Sink& sink) {
   std::multimap<std::int64_t, ProcessCursor*> by_time;
   for (ProcessCursor& cursor : cursors) by_time.emplace(cursor.earliest(), &cursor);
@@ -175,7 +160,7 @@ bool CaptureReader::add(const std::filesystem::path& path) {
   // A live process may move on to a new segment meanwhile, and would then seem to have died.
   std::set<std::filesystem::path> seen;
   for (int listing = 0; listing < 3; ++listing) {
-    for (const auto& file : files_of(path)) {
+    for (const auto& file : visible_files(path)) {
       if (seen.insert(file).second) look_at(file);
     }
   }
@@ -202,6 +187,7 @@ void CaptureReader::read(ReadContext& context, Sink& sink) const {
     cursors.reserve(processes.size());
     for (const auto& [token, segments] : processes) cursors.emplace_back(segments, context);
     read_interleaved(cursors, sink);
+    sink.end_host(host);
   }
   for (const std::string& sentence : unreadable_) sink.gap(sentence);
 }

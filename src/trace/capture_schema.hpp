@@ -81,7 +81,7 @@ constexpr auto schema(const Range*) {
 constexpr auto schema(const Sample*) {
   using E = Sample;
   return table(11, &E::time, &E::device, &E::utilization, &E::memory_used, &E::milliwatts,
-               &E::on_demand);
+               &E::on_demand, &E::throttle, &E::sm_mhz, &E::max_sm_mhz);
 }
 
 constexpr auto schema(const Note*) {

@@ -5,9 +5,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
@@ -109,6 +111,8 @@ struct Kernel : GpuWork {
 
 enum class Direction : std::uint8_t { other, to_device, from_device, on_device, peer };
 inline constexpr std::size_t direction_count = 5;
+inline constexpr std::array<std::string_view, direction_count> direction_names{
+    "other", "to_device", "from_device", "on_device", "peer"};
 
 struct Copy : GpuWork {
   std::uint64_t bytes = 0;
@@ -125,6 +129,8 @@ struct Memset : GpuWork {
 
 enum class MemoryKind : std::uint8_t { device, managed, pinned };
 inline constexpr std::size_t memory_kind_count = 3;
+inline constexpr std::array<std::string_view, memory_kind_count> memory_kind_names{
+    "device", "managed", "pinned"};
 
 /// An allocation, or with negative `bytes` its release. Both carry the allocation's range.
 struct MemoryChange {
@@ -161,6 +167,9 @@ struct Range {
   bool mark = false;
 };
 
+/// What holds a GPU's clocks back. Where several do, the latest of these.
+enum class Throttle : std::uint8_t { none, setting, power_cap, heat, hardware };
+
 /// One NVML reading of a whole GPU.
 struct Sample {
   std::int64_t time = 0;
@@ -169,6 +178,9 @@ struct Sample {
   std::int64_t memory_used = no_value;
   std::int64_t milliwatts = no_value;
   bool on_demand = false;  // It is not one of a regular series, so means leave it out.
+  Throttle throttle{};
+  std::uint32_t sm_mhz = 0;  // These two are read only while it is throttled.
+  std::uint32_t max_sm_mhz = 0;
 };
 
 enum class NoteKind : std::uint8_t {
@@ -186,6 +198,10 @@ enum class NoteKind : std::uint8_t {
   window_start,    // Earlier events were deleted, and a summary stands for them.
   launches_block,  // A launch returns only once its kernel has finished.
   cupti_shared,    // The program loads CUPTI too. CUPTI does not tell whether it was turned away.
+  rank,            // `value` is the process's rank in a job of many.
+  world_size,      // `value` is how many ranks the job has.
+  job,             // `text` is the job's id.
+  rank_exited,     // `value` is the status that a rank's own process passed to exit.
 };
 
 struct Note {

@@ -46,6 +46,8 @@ class Sink {
   /// This is what lets an analysis that needs time order run in bounded memory.
   virtual void settle(ProcessId /*id*/, std::int64_t /*time*/) {}
   virtual void end_process(ProcessId id, const ProcessEnd& end) = 0;
+  /// No more events will come from this host.
+  virtual void end_host(const std::string& /*host*/) {}
   /// Something is missing that belongs to no process.
   virtual void gap(const std::string& sentence) = 0;
 };

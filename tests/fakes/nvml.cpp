@@ -124,7 +124,7 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t d, nvmlUtilization_t* us
   return give(d, use, {40 + index_of(d), 10}, !board(d).mig);
 }
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t d, nvmlClockType_t type, unsigned* mhz) {
-  return give(d, mhz, type == NVML_CLOCK_SM ? 1500 : 2600);
+  return give(d, mhz, type == NVML_CLOCK_SM ? fake::setting("FAKE_SM_MHZ", 1500) : 2600);
 }
 nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t d, nvmlClockType_t type, unsigned* mhz) {
   return give(d, mhz, type == NVML_CLOCK_SM ? 1980 : 2619);

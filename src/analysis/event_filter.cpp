@@ -1,0 +1,84 @@
+#include "analysis/event_filter.hpp"
+
+#include <algorithm>
+
+#include "analysis/aggregator.hpp"
+#include "base/fail.hpp"
+
+namespace warpsight::analysis {
+namespace {
+
+void add_interval(std::map<std::int64_t, std::int64_t>& all, std::int64_t start, std::int64_t end) {
+  auto next = all.upper_bound(start);
+  if (next != all.begin() && std::prev(next)->second >= start) start = (--next)->first;
+  for (; next != all.end() && next->first <= end; next = all.erase(next))
+    end = std::max(end, next->second);
+  all[start] = end;
+}
+
+bool holds(const std::map<std::int64_t, std::int64_t>& all, std::int64_t time) {
+  const auto next = all.upper_bound(time);
+  return next != all.begin() && time < std::prev(next)->second;
+}
+
+}  // namespace
+
+class EventFilter::Survey : public Aggregator {
+ public:
+  Survey(trace::Dictionary& dictionary, EventFilter& filter)
+      : Aggregator(dictionary), filter_(&filter) {}
+
+  void consume(trace::ProcessId id, const trace::Batch& batch) override {
+    Aggregator::consume(id, batch);
+    if (!filter_->cut_.range) return;
+    for (const trace::Range& range : batch.ranges) {
+      if (range.mark || !filter_->is_inside(range.path)) continue;
+      const std::int64_t end = range.duration < 0 ? trace::end_of_time : range.start + range.duration;
+      add_interval(filter_->open_by_process_[trace::index_of(id)], range.start, end);
+      add_interval(filter_->open_anywhere_, range.start, end);
+    }
+  }
+
+ private:
+  EventFilter* filter_;
+};
+
+EventFilter::EventFilter(const trace::Source& source, trace::Dictionary& dictionary, const Cut& cut)
+    : dictionary_(&dictionary), cut_(cut) {
+  Survey survey(dictionary, *this);
+  trace::ReadContext context{dictionary};
+  source.read(context, survey);
+  for (std::uint32_t id = 0; id < context.processes; ++id)
+    origins_.push_back(survey.origin_of(trace::ProcessId{id}));
+  if (cut.range && open_anywhere_.empty()) {
+    fail(ErrorKind::bad_input, "no range is named '{}'. `warpsight report` lists the ranges.",
+         *cut.range);
+  }
+}
+
+bool EventFilter::is_inside(trace::PathId path) {
+  const auto [entry, added] = inside_.try_emplace(path);
+  if (added) {
+    const auto nodes = dictionary_->nodes(path);
+    entry->second = std::any_of(nodes.begin(), nodes.end(), [this](const trace::PathNode& node) {
+      return dictionary_->text(node.name) == cut_.range;
+    });
+  }
+  return entry->second;
+}
+
+bool EventFilter::keeps(const LoggedEvent& event, std::int64_t issued) {
+  const std::int64_t start = event.start - origins_.at(event.process);
+  const auto* range = std::get_if<trace::Range>(&event.event);
+  const bool endless = range != nullptr && range->duration < 0;
+  if (cut_.to && start >= *cut_.to) return false;
+  if (cut_.from && !endless && start + std::max<std::int64_t>(event.duration, 1) <= *cut_.from)
+    return false;
+  if (!cut_.range) return true;
+  if (range != nullptr || std::holds_alternative<trace::Kernel>(event.event))
+    return is_inside(event.range);
+  const bool whole_gpu = std::holds_alternative<trace::Sample>(event.event);
+  return holds(whole_gpu ? open_anywhere_ : open_by_process_[event.process], issued);
+}
+
+}  // namespace warpsight::analysis

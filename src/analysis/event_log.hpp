@@ -1,0 +1,94 @@
+// A source's events in time order, each joined to its process, GPU and ranges. Exports read this.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "analysis/report.hpp"
+#include "base/external_sorter.hpp"
+#include "trace/source.hpp"
+
+namespace warpsight::analysis {
+
+/// The part of a trace to keep.
+struct Cut {
+  /// From the start of the trace. An event that overlaps the window is kept whole.
+  std::optional<std::int64_t> from;
+  std::optional<std::int64_t> to;
+  /// What was asked for while a range of this name was open.
+  std::optional<std::string> range;
+};
+
+struct LoggedEvent {
+  std::int64_t start = 0;  // From the start of the trace. The times in `event` are not.
+  std::int64_t duration = trace::no_value;
+  std::uint32_t process = 0;
+  std::uint32_t device = trace::no_id;
+  /// Of a kernel, copy or memset: who asked for it.
+  std::uint32_t thread = trace::no_id;
+  trace::PathId range{};
+  bool inherited = false;
+  /// Of a memory change: what its process then holds of that kind on that GPU.
+  std::int64_t level = 0;
+  std::variant<trace::Range, trace::Call, trace::Kernel, trace::Copy, trace::Memset,
+               trace::MemoryChange, trace::Failure, trace::Sample>
+      event;
+
+  /// Host by host, and what is longer first, so that it comes before what it holds.
+  bool operator<(const LoggedEvent& other) const {
+    if (clock != other.clock) return clock < other.clock;
+    if (start != other.start) return start < other.start;
+    if (duration != other.duration) return duration > other.duration;
+    return sequence < other.sequence;
+  }
+  std::uint32_t clock = 0;
+  std::uint64_t sequence = 0;
+};
+
+struct LoggedProcess : trace::Process {
+  std::optional<std::int64_t> rank;
+};
+
+class EventLog {
+ public:
+  /// Reads all of `source`, twice with a cut. Throws Error, also for a range that never occurs.
+  explicit EventLog(const trace::Source& source, const Cut& cut = {});
+
+  /// Null after the last. The event is valid until the next call.
+  const LoggedEvent* next();
+
+  /// These are valid UTF-8, and live as long as the log.
+  const std::string& text(trace::NameId name);
+  const std::string& kernel_name(trace::NameId name);
+  const std::string& kernel_short_name(trace::NameId name);
+  /// As in `step > forward`.
+  const std::string& path_text(trace::PathId path);
+  [[nodiscard]] trace::PathNode node(trace::PathId path) const { return dictionary_.node(path); }
+
+  [[nodiscard]] bool is_empty() const { return events_.empty(); }
+  /// Whether it has every event that was recorded.
+  [[nodiscard]] bool is_whole() const { return !cut_ && !report.run.window_start; }
+  /// What the source lacks, and in `gaps` also what the cut leaves out. One sentence each.
+  [[nodiscard]] std::vector<std::string> source_gaps() const;
+  [[nodiscard]] std::vector<std::string> gaps() const;
+
+  /// On the whole source, whatever the cut.
+  Report report;
+  /// By an event's `process` and `device`.
+  std::vector<LoggedProcess> processes;
+  std::vector<DeviceRow> devices;
+
+ private:
+  trace::Dictionary dictionary_;
+  ExternalSorter<LoggedEvent> events_;
+  LoggedEvent current_;
+  bool cut_;
+  std::unordered_map<trace::NameId, std::string> texts_, kernel_names_, short_names_;
+  std::unordered_map<trace::PathId, std::string> paths_;
+};
+
+}  // namespace warpsight::analysis

@@ -1,0 +1,76 @@
+#include <cmath>
+
+#include "analysis/aggregator.hpp"
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/progress_bar.hpp"
+#include "output/comparison.hpp"
+#include "output/report.hpp"
+
+namespace warpsight::cli {
+namespace {
+
+double parse_percent(const std::string& typed) {
+  const std::string_view text = trim(typed);
+  double percent = -1;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), percent).ptr;
+  // A bare 0.05 could mean 5% or 0.05%.
+  const std::string_view unit = trim({end, text.data() + text.size()});
+  if (percent >= 0 && std::isfinite(percent) && (unit == "%" || (unit.empty() && percent == 0)))
+    return percent;
+  fail(ErrorKind::bad_input, "--fail-over: '{}' is no percentage. Write it as 5% or 0.5%.", typed);
+}
+
+analysis::Report report_to_compare(const std::string& path) {
+  analysis::Report report = analysis::analyse(open_inputs({path}));
+  if (report.empty()) {
+    fail(ErrorKind::bad_input, "{} has nothing to compare: {}. Record it again.", path,
+         join(report.completeness.reasons, "; "));
+  }
+  return report;
+}
+
+class DiffCommand : public Command {
+ public:
+  Usage usage() override {
+    Usage usage{"diff",
+                "Say what changed between two runs, and fail on a regression",
+                "warpsight diff main.warpsight branch.warpsight --fail-over 5% --format markdown",
+                {{"OLD", &old_, "", any_input, {}, true},
+                 {"NEW", &new_, "", "The same, of any kind", {}, true},
+                 {"--fail-over", &limit_, "PERCENT",
+                  "Exit 1 if kernel time, bytes moved or peak memory grew by more, or errors appeared"},
+                 {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"}}};
+    printer_.add_options(usage.options);
+    return usage;
+  }
+
+  int execute() override {
+    printer_.protect({old_, new_});
+    const auto limit = limit_ ? std::optional(parse_percent(*limit_)) : std::nullopt;
+    const analysis::Report before = report_to_compare(old_);
+    const analysis::Report after = report_to_compare(new_);
+    const analysis::Comparison comparison = analysis::compare(before, after, limit);
+    if (printer_.for_scripts() || printer_.is_file()) {
+      for (const std::string& warning : comparison.warnings) print_message(warning + ".");
+    }
+    printer_.print(
+        [&] { return output::comparison_page(comparison, top_.value_or(output::default_top_rows)); },
+        [&](output::Document& document) { output::describe_comparison(comparison, document); });
+    return comparison.regressed() ? status::no : status::fine;
+  }
+
+ private:
+  std::string old_;
+  std::string new_;
+  std::optional<std::string> limit_;
+  std::optional<std::uint64_t> top_;
+  ResultPrinter printer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> diff_command() { return std::make_unique<DiffCommand>(); }
+
+}  // namespace warpsight::cli

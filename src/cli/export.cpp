@@ -1,0 +1,70 @@
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/progress_bar.hpp"
+#include "export/exports.hpp"
+
+namespace warpsight::cli {
+namespace {
+
+std::optional<std::int64_t> parse_instant(const std::optional<std::string>& text,
+                                          std::string_view option) {
+  if (!text) return std::nullopt;
+  return parse_duration(*text, option, true).count();
+}
+
+class ExportCommand : public Command {
+ public:
+  Usage usage() override {
+    return {"export",
+            "Write a run's events for Perfetto, a Chrome trace viewer or SQL",
+            "warpsight export train.warpsight --to perfetto --start 2s --end 3s -o train.pftrace",
+            {{"INPUT", &inputs_, "", any_input, {}, true},
+             {"--to", &format_, "FORMAT", "What to write", {"perfetto", "chrome", "sqlite"}, true},
+             {"-o,--output", &destination_.path, "FILE", "A new file, or - for standard output", {}, true},
+             {"--force", &destination_.replace, "", "Let -o replace a file"},
+             {"--start", &start_, "TIME", "Leave out what ended before this far into the run"},
+             {"--end", &end_, "TIME", "Leave out what began from this far into the run"},
+             {"--range", &range_, "NAME", "Keep what was asked for inside ranges of this name"}}};
+  }
+
+  int execute() override {
+    destination_.protect(inputs_);
+    const analysis::Cut cut{parse_instant(start_, "--start"), parse_instant(end_, "--end"), range_};
+    if (cut.to && cut.from.value_or(0) >= *cut.to)
+      fail(ErrorKind::bad_input, "--end is not after --start. Both count from the start of the run.");
+    const input::Inputs inputs = open_inputs(inputs_);
+    OutputFile out = destination_.open();
+    if (format_ == "sqlite" && out.partial_path().empty())
+      fail(ErrorKind::bad_input, "SQLite cannot write to a pipe or a device. Name a file with -o.");
+    analysis::EventLog log(inputs, cut);
+    clear_progress_bar();
+    if (log.report.empty() || log.is_empty()) {
+      print_message(log.report.empty()
+                        ? "nothing to export: " + join(log.report.completeness.reasons, "; ") + "."
+                        : "nothing to export in that part of a run of " +
+                              format_duration(log.report.run.duration) + ". Widen the cut.");
+      return status::no;
+    }
+    (format_ == "perfetto" ? exports::write_perfetto
+     : format_ == "chrome" ? exports::write_chrome
+                           : exports::write_sqlite)(log, out);
+    out.commit();
+    for (const std::string& gap : log.source_gaps()) print_message("incomplete: " + gap + ".");
+    return status::fine;
+  }
+
+ private:
+  std::vector<std::string> inputs_;
+  std::string format_;
+  Destination destination_;
+  std::optional<std::string> start_;
+  std::optional<std::string> end_;
+  std::optional<std::string> range_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> export_command() { return std::make_unique<ExportCommand>(); }
+
+}  // namespace warpsight::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "input/inputs.hpp"
+
+namespace warpsight::cli {
+
+inline constexpr const char* any_input =
+    "A capture, an Nsight Systems SQLite export, or a PyTorch trace or a folder of them";
+
+/// Where standard error is a terminal, a slow read shows a progress bar there.
+input::Inputs open_inputs(const std::vector<std::string>& paths);
+void clear_progress_bar();
+
+}  // namespace warpsight::cli

@@ -1,0 +1,184 @@
+#include <fmt/format.h>
+
+#include "export/exports.hpp"
+#include "export/track_layout.hpp"
+#include "output/json_text.hpp"
+
+namespace warpsight::exports {
+namespace {
+
+using analysis::LoggedEvent;
+using output::json_string;
+
+// Above every real thread id.
+constexpr std::uint32_t first_lane_tid = 1U << 30U;
+
+std::string microseconds(std::int64_t time) {
+  return fmt::format("{}{}.{:03}", time < 0 ? "-" : "", std::abs(time / 1000), std::abs(time % 1000));
+}
+
+template <class Number>
+std::string number_or_null(const std::optional<Number>& number) {
+  return number ? std::to_string(*number) : "null";
+}
+
+class ChromeWriter {
+ public:
+  ChromeWriter(analysis::EventLog& log, OutputFile& out)
+      : log_(&log), out_(&out), layout_(log, [this](const Track& track) { name(track); }) {}
+
+  void write() {
+    out_->write(R"({"schemaVersion": 1, "displayTimeUnit": "ms", "traceEvents": [)");
+    declare();
+    while (const LoggedEvent* event = log_->next())
+      std::visit([&](const auto& content) { add(*event, content); }, event->event);
+    out_->write("\n]}\n");
+  }
+
+ private:
+  template <class... Args>
+  void line(fmt::format_string<Args...> members, Args&&... args) {
+    out_->write(std::exchange(started_, true) ? ",\n  {" : "\n  {");
+    out_->write(fmt::format(members, std::forward<Args>(args)...));
+    out_->write("}");
+  }
+
+  void metadata(std::string_view name, std::uint32_t pid, std::uint32_t tid, const std::string& args) {
+    line(R"("ph":"M","name":"{}","pid":{},"tid":{},"args":{{{}}})", name, pid, tid, args);
+  }
+
+  void declare() {
+    for (std::uint32_t index = 0; index < log_->processes.size(); ++index) {
+      const analysis::LoggedProcess& process = log_->processes[index];
+      const std::uint32_t pid = layout_.unique_pid(index);
+      metadata("process_name", pid, 0, "\"name\":" + json_string(layout_.process_name(index)));
+      if (process.launcher) continue;
+      metadata("warpsight_process", pid, 0,
+               fmt::format(R"("host":{},"pid":{},"rank":{},"allocations":{},"errors":{},"started_late":{})",
+                           json_string(process.host), process.pid, number_or_null(process.rank),
+                           process.sees_allocations && log_->is_whole(), process.sees_failures,
+                           process.started_late));
+    }
+    for (std::size_t index = 0; index < log_->devices.size(); ++index) {
+      const analysis::DeviceRow& gpu = log_->devices[index];
+      if (!gpu.used) continue;
+      metadata("warpsight_device", 0, 0,
+               fmt::format(R"("device":{},"id":{},"uuid":{},"name":{},"numSms":{})", index,
+                           number_or_null(gpu.metrics.device_id), json_string(gpu.uuid.value_or("")),
+                           json_string(gpu.name.value_or("")), gpu.multiprocessors));
+    }
+    for (const std::string& gap : log_->gaps())
+      metadata("warpsight_gap", 0, 0, "\"text\":" + json_string(gap));
+  }
+
+  static std::uint32_t tid_of(const Track& track) {
+    return track.thread.value_or(first_lane_tid + track.number);
+  }
+
+  void name(const Track& track) {
+    metadata("thread_name", layout_.unique_pid(track.process), tid_of(track),
+             "\"name\":" + json_string(track.name));
+  }
+
+  // Returns the members that say where it is. `args` starts with a comma, or is empty.
+  std::string slice(const LoggedEvent& event, std::string_view category, std::string_view name,
+                    std::string args, bool instant = false) {
+    const Track& track = layout_.track_of(event);
+    if (!track.thread && work_in(event) == nullptr && event.thread != trace::no_id)
+      args += fmt::format(R"(,"thread":{})", event.thread);
+    const std::int64_t duration = shown_duration(*log_, event);
+    std::string place = fmt::format(R"("pid":{},"tid":{},"ts":{})", layout_.unique_pid(event.process),
+                                    tid_of(track), microseconds(event.start));
+    instant = instant || duration < 0;
+    line(R"("ph":"{}","cat":"{}","name":{},{},{},"args":{{{}}})", instant ? "i" : "X", category,
+         json_string(name), place, instant ? R"("s":"t")" : "\"dur\":" + microseconds(duration),
+         std::string_view(args).substr(args.empty() ? 0 : 1));
+    return place;
+  }
+
+  void flow(const LoggedEvent& event, std::uint32_t correlation, std::string_view phase,
+            const std::string& place) {
+    line(R"({},"cat":"ac2g","name":"ac2g","id":{},{})", phase,
+         std::uint64_t{event.process} << 32U | correlation, place);
+  }
+
+  void add_work(const LoggedEvent& event, std::string_view category, std::string_view name,
+                const std::string& args) {
+    const trace::GpuWork& work = *work_in(event);
+    const std::string place = slice(
+        event, category, name,
+        fmt::format(R"(,"device":{},"context":{},"stream":{},"correlation":{},"graph node id":{}{})",
+                    event.device, work.context, work.stream, work.correlation, work.graph_node, args));
+    if (work.timed() && event.thread != trace::no_id)
+      flow(event, work.correlation, R"("ph":"f","bp":"e")", place);
+  }
+
+  void counter(const LoggedEvent& event, std::string_view name, std::string_view unit, double value) {
+    line(R"("ph":"C","name":"{} {}","pid":{},"ts":{},"args":{{"{}":{}}})",
+         layout_.gpu_name(event.device), name, layout_.unique_pid(event.process),
+         microseconds(event.start), unit, value);
+  }
+
+  void add(const LoggedEvent& event, const trace::Range& range) {
+    const trace::PathNode node = log_->node(range.path);
+    std::string args = range.duration < 0 ? R"(,"unclosed":true)" : "";
+    if (node.domain != trace::NameId::none) args += R"(,"domain":)" + json_string(log_->text(node.domain));
+    slice(event, "user_annotation", log_->text(node.name), args, range.mark);
+  }
+
+  void add(const LoggedEvent& event, const trace::Call& call) {
+    const std::string& api = log_->text(call.api);
+    const std::string place =
+        slice(event, api.starts_with("cuda") ? "cuda_runtime" : "cuda_driver", api,
+              fmt::format(R"(,"correlation":{},"result":{})", call.correlation, call.result));
+    if (starts_gpu_work(call)) flow(event, call.correlation, R"("ph":"s")", place);
+  }
+
+  void add(const LoggedEvent& event, const trace::Kernel& kernel) {
+    add_work(event, "kernel", log_->kernel_name(kernel.name),
+             fmt::format(R"(,"graph id":{},"grid id":{},"grid":[{},{},{}],"block":[{},{},{}],)"
+                         R"("registers per thread":{},"shared memory":{})",
+                         kernel.graph, kernel.grid_id, kernel.grid_x, kernel.grid_y, kernel.grid_z,
+                         kernel.block_x, kernel.block_y, kernel.block_z, kernel.registers,
+                         kernel.static_shared_bytes + kernel.dynamic_shared_bytes));
+  }
+
+  void add(const LoggedEvent& event, const trace::Copy& copy) {
+    add_work(event, "gpu_memcpy", copy_name(copy),
+             fmt::format(R"(,"bytes":{},"count":{})", copy.bytes, copy.count));
+  }
+
+  void add(const LoggedEvent& event, const trace::Memset& memset) {
+    add_work(event, "gpu_memset", "Memset (Device)", fmt::format(R"(,"bytes":{})", memset.bytes));
+  }
+
+  void add(const LoggedEvent& event, const trace::MemoryChange& change) {
+    const std::string_view kind = trace::memory_kind_names[trace::index_of(change.kind)];
+    slice(event, "warpsight", change.bytes < 0 ? "release" : "allocate",
+          fmt::format(R"(,"device":{},"kind":"{}","bytes":{})", event.device, kind, change.bytes));
+    counter(event, fmt::format("{} memory", kind), "bytes", static_cast<double>(event.level));
+  }
+
+  void add(const LoggedEvent& event, const trace::Failure& failure) {
+    slice(event, "warpsight", log_->text(failure.name),
+          fmt::format(R"(,"device":{},"api":{},"code":{})", number_or_null(trace::known_id(event.device)),
+                      json_string(log_->text(failure.api)), failure.code));
+  }
+
+  void add(const LoggedEvent& event, const trace::Sample& sample) {
+    for (const auto& [name, unit, value] : readings_of(sample)) {
+      if (value >= 0) counter(event, name, unit, value);
+    }
+  }
+
+  analysis::EventLog* log_;
+  OutputFile* out_;
+  TrackLayout layout_;
+  bool started_ = false;
+};
+
+}  // namespace
+
+void write_chrome(analysis::EventLog& log, OutputFile& out) { ChromeWriter(log, out).write(); }
+
+}  // namespace warpsight::exports

@@ -1,0 +1,144 @@
+// Each text, process and GPU is stored once. A view for each kind of event joins them back.
+#include <sqlite3.h>
+
+#include <memory>
+#include <unordered_map>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "export/event_tables.hpp"
+#include "export/exports.hpp"
+
+namespace warpsight::exports {
+namespace {
+
+constexpr const char* fixed_schema = R"(
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA user_version = 1;
+BEGIN;
+CREATE TABLE strings(id INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE processes(id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, rank INTEGER);
+CREATE TABLE devices(id INTEGER PRIMARY KEY, device_id INTEGER, uuid TEXT, name TEXT);
+CREATE TABLE gaps(text TEXT NOT NULL);
+)";
+
+std::string schema_of(const EventTable& table) {
+  std::string stored;
+  std::string shown;
+  for (const EventColumn& column : table.columns) {
+    stored += fmt::format(",\n  {} INTEGER{}", column.name, column.text ? " REFERENCES strings" : "");
+    shown += column.text ? fmt::format("(SELECT text FROM strings WHERE id = e.{0}) AS {0},\n  ", column.name)
+                         : fmt::format("e.{0} AS {0},\n  ", column.name);
+  }
+  return fmt::format(
+      "CREATE TABLE stored_{0}(\n  process INTEGER REFERENCES processes,\n"
+      "  device INTEGER REFERENCES devices{1});\n"
+      "CREATE VIEW {0} AS SELECT\n  {2}host, pid, rank, device_id, uuid\nFROM stored_{0} AS e\n"
+      "JOIN processes ON processes.id = e.process\nLEFT JOIN devices ON devices.id = e.device;\n",
+      table.name, stored, shown);
+}
+
+class SqliteWriter {
+ public:
+  explicit SqliteWriter(OutputFile& out) : name_(out.name()) {
+    sqlite3* opened = nullptr;
+    // With no "file:" at its start, a name is never read as a URI.
+    const int result = sqlite3_open_v2(std::filesystem::absolute(out.partial_path()).c_str(), &opened,
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none");
+    connection_.reset(opened);
+    check(result == SQLITE_OK);
+  }
+
+  void write(analysis::EventLog& log) {
+    execute(fixed_schema);
+    std::vector<Statement> inserts;
+    for (const EventTable& table : event_tables()) {
+      execute(schema_of(table));
+      inserts.push_back(insert_into("stored_" + table.name, table.columns.size() + 2));
+    }
+    write_context(log);
+    const Statement strings = insert_into("strings", 2);
+    std::unordered_map<const std::string*, std::int64_t> string_ids;
+    std::vector<Cell> row;
+    while (const analysis::LoggedEvent* event = log.next()) {
+      row = {std::int64_t{event->process},
+             event->device == trace::no_id ? Cell() : Cell(std::int64_t{event->device})};
+      add_event_cells(log, *event, row);
+      for (Cell& cell : row) {
+        const auto* text = std::get_if<const std::string*>(&cell);
+        if (text == nullptr) continue;
+        const auto [entry, added] = string_ids.try_emplace(*text, string_ids.size() + 1);
+        if (added) insert(strings, {entry->second, *text});
+        cell = entry->second;
+      }
+      insert(inserts[table_of(*event)], row);
+    }
+    execute("COMMIT");
+  }
+
+ private:
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  void check(bool fine) const {
+    if (fine) return;
+    fail(ErrorKind::io, "cannot write {}: {}. Choose another place.", name_,
+         sqlite3_errmsg(connection_.get()));
+  }
+
+  void execute(const std::string& sql) {
+    check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK);
+  }
+
+  Statement insert_into(const std::string& table, std::size_t columns) {
+    const std::string sql = fmt::format("INSERT INTO {} VALUES({})", table,
+                                        join(std::vector<std::string>(columns, "?"), ","));
+    sqlite3_stmt* statement = nullptr;
+    check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr) == SQLITE_OK);
+    return {statement, sqlite3_finalize};
+  }
+
+  void insert(const Statement& statement, const std::vector<Cell>& row) {
+    int column = 0;
+    for (const Cell& cell : row) {
+      ++column;
+      if (const auto* number = std::get_if<std::int64_t>(&cell)) {
+        sqlite3_bind_int64(statement.get(), column, *number);
+      } else if (const auto* text = std::get_if<const std::string*>(&cell)) {
+        sqlite3_bind_text64(statement.get(), column, (*text)->data(), (*text)->size(), nullptr, SQLITE_UTF8);
+      } else {
+        sqlite3_bind_null(statement.get(), column);
+      }
+    }
+    check(sqlite3_step(statement.get()) == SQLITE_DONE);
+    sqlite3_reset(statement.get());
+  }
+
+  void write_context(const analysis::EventLog& log) {
+    const Statement processes = insert_into("processes", 4);
+    for (std::uint32_t index = 0; index < log.processes.size(); ++index) {
+      std::vector<Cell> row{std::int64_t{index}};
+      add_process_cells(log, index, row);
+      insert(processes, row);
+    }
+    const Statement devices = insert_into("devices", 4);
+    for (std::uint32_t index = 0; index < log.devices.size(); ++index) {
+      const analysis::DeviceRow& gpu = log.devices[index];
+      std::vector<Cell> row{std::int64_t{index}};
+      add_device_cells(log, index, row);
+      row.push_back(gpu.name ? Cell(&*gpu.name) : Cell());
+      if (gpu.used) insert(devices, row);
+    }
+    const Statement gaps = insert_into("gaps", 1);
+    for (const std::string& gap : log.gaps()) insert(gaps, {&gap});
+  }
+
+  std::string name_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close};
+};
+
+}  // namespace
+
+void write_sqlite(analysis::EventLog& log, OutputFile& out) { SqliteWriter(out).write(log); }
+
+}  // namespace warpsight::exports

@@ -1,0 +1,72 @@
+// How timeline viewers are to show events. They lose slices that overlap on one track without
+// nesting, so a thread or a stream gets as many lanes as it needs.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "analysis/event_log.hpp"
+
+namespace warpsight::exports {
+
+struct Track {
+  std::uint32_t number = 0;  // From 1.
+  std::uint32_t process = 0;
+  /// Only for a thread's first lane.
+  std::optional<std::uint32_t> thread;
+  std::string name;
+};
+
+class TrackLayout {
+ public:
+  /// `on_new` hears of each track before it is first used.
+  TrackLayout(const analysis::EventLog& log, std::function<void(const Track&)> on_new);
+
+  /// For anything but a sample. Events must come in the log's order.
+  const Track& track_of(const analysis::LoggedEvent& event);
+  /// The process's own, unless an earlier one has that.
+  [[nodiscard]] std::uint32_t unique_pid(std::uint32_t process) const { return pids_[process]; }
+  [[nodiscard]] std::string process_name(std::uint32_t process) const;
+  [[nodiscard]] std::string gpu_name(std::uint32_t device) const;
+
+ private:
+  struct Lane {
+    Track track;
+    std::vector<std::int64_t> open_until;
+  };
+  enum class Kind { thread, stream, memory };
+
+  const analysis::EventLog* log_;
+  std::function<void(const Track&)> on_new_;
+  std::vector<std::uint32_t> pids_;
+  std::map<std::tuple<std::uint32_t, Kind, std::uint32_t, std::uint32_t>, std::vector<Lane>> lanes_;
+  std::uint32_t tracks_ = 0;
+};
+
+/// Null unless it is a kernel, a copy or a memset.
+const trace::GpuWork* work_in(const analysis::LoggedEvent& event);
+/// A range that was never closed lasts to the end of the run.
+std::int64_t shown_duration(const analysis::EventLog& log, const analysis::LoggedEvent& event);
+inline bool starts_gpu_work(const trace::Call& call) {
+  using enum trace::CallRole;
+  return call.role == launch || call.role == copy || call.role == memset;
+}
+
+struct Reading {
+  std::string_view name;
+  std::string_view unit;
+  double value;  // Negative where there is none.
+};
+inline std::array<Reading, 3> readings_of(const trace::Sample& sample) {
+  return {{{"utilization", "percent", static_cast<double>(sample.utilization)},
+           {"memory in use", "bytes", static_cast<double>(sample.memory_used)},
+           {"power", "watts", static_cast<double>(sample.milliwatts) / 1000}}};
+}
+
+/// As PyTorch spells it: `Memcpy HtoD (Pageable -> Device)`.
+std::string copy_name(const trace::Copy& copy);
+
+}  // namespace warpsight::exports

@@ -1,0 +1,54 @@
+// Other tools store finished ranges and calls. Replayed in time order, they give what our recorder
+// logs as it goes: which ranges each launch was made under.
+#pragma once
+
+#include <queue>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+
+#include "trace/range_tracker.hpp"
+
+namespace warpsight::input {
+
+/// The GPU's clock can put a kernel slightly before its launch, so GPU events are replayed late.
+inline constexpr std::int64_t clock_skew = 10'000'000;
+inline constexpr std::size_t events_per_delivery = 16 << 10;
+
+/// Of one process. Give it events by their start, and the longer first of two that start together.
+class CallReplay {
+ public:
+  CallReplay(trace::Dictionary& dictionary, std::uint32_t main_thread)
+      : ranges_(dictionary, main_thread) {}
+
+  /// With no duration, the range was never closed.
+  void add_range(std::uint32_t thread, trace::NameId domain, trace::NameId name, std::int64_t start,
+                 std::int64_t duration);
+  void add_mark(std::uint32_t thread, trace::NameId domain, trace::NameId name, std::int64_t time);
+  /// Returns whether the program made the call itself, and not another call on its behalf.
+  bool add_call(const trace::Call& call, std::string_view plain_name);
+  [[nodiscard]] trace::PathId range_of(std::uint32_t thread) const {
+    return ranges_.current(thread).path;
+  }
+  void finish();
+
+  trace::Batch batch;
+
+ private:
+  struct RangeEnd {
+    std::int64_t time;
+    std::uint64_t handle;
+    // Of two that end together, the inner one ends first.
+    bool operator<(const RangeEnd& other) const {
+      return std::tie(other.time, handle) < std::tie(time, other.handle);
+    }
+  };
+  void end_ranges_by(std::int64_t time);
+
+  trace::RangeTracker ranges_;
+  std::priority_queue<RangeEnd> range_ends_;
+  /// The end and the correlation id of each thread's latest outermost call.
+  std::unordered_map<std::uint32_t, std::pair<std::int64_t, std::uint32_t>> outer_calls_;
+};
+
+}  // namespace warpsight::input

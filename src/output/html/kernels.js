@@ -1,0 +1,61 @@
+const KERNEL_COLUMNS = [
+  ["Kernel", "label"], ["Count", "count"], ["Total", "total"], ["Mean", "mean"], ["Min", "min"],
+  ["Median", "median"], ["p99", "p99"], ["Max", "max"],
+];
+
+function histogram({ bins, min, max }) {
+  if (!bins.length) return "n/a";
+  const shape = (tag, attributes) => {
+    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    return made;
+  };
+  const label = `Times from ${duration(min)} to ${duration(max)}, on a log scale`;
+  const chart = shape("svg", { width: bins.length * 5, height: 20, role: "img", "aria-label": label });
+  const most = Math.max(...bins);
+  const bars = bins.map((number, index) => (number ? `M${index * 5} 20v-${Math.max((20 * number) / most, 1.5)}h4V20z` : ""));
+  chart.append(shape("title", {}), shape("path", { d: bars.join("") }));
+  chart.firstChild.append(label);
+  return chart;
+}
+
+function kernelRow(kernel) {
+  const name = element("details", element("summary", kernel.label), element("p", kernel.name));
+  const figures = KERNEL_COLUMNS.slice(1).map(([, key]) => {
+    const cell = element("td", (key === "count" ? count : duration)(kernel[key]));
+    cell.className = "number";
+    return cell;
+  });
+  return element("tr", element("td", name), ...figures, element("td", histogram(kernel)));
+}
+
+function showKernels({ kernels, kernelCount }) {
+  const table = byId("kernels");
+  const rows = new Map(kernels.map((kernel) => [kernel, kernelRow(kernel)]));
+  let sorted = { key: "total", sign: -1 };
+  const headings = KERNEL_COLUMNS.map(([text, key]) => {
+    const heading = element("th", element("button", text));
+    heading.scope = "col";
+    heading.className = key === "label" ? "" : "number";
+    heading.firstChild.onclick = () => {
+      sorted = { key, sign: sorted.key === key ? -sorted.sign : key === "label" ? 1 : -1 };
+      update();
+    };
+    return heading;
+  });
+  function update() {
+    const { key, sign } = sorted;
+    const wanted = byId("filter").value.toLowerCase();
+    const shown = kernels.filter(({ label, name }) => `${label} ${name}`.toLowerCase().includes(wanted));
+    shown.sort((a, b) => sign * (key === "label" ? a.label.localeCompare(b.label) : (a[key] ?? -1) - (b[key] ?? -1)));
+    table.tBodies[0].replaceChildren(...shown.map((kernel) => rows.get(kernel)));
+    headings.forEach((heading, column) => {
+      heading.ariaSort = KERNEL_COLUMNS[column][1] !== key ? null : sign > 0 ? "ascending" : "descending";
+    });
+    const cut = kernels.length < kernelCount ? `; only the ${count(kernels.length)} with the most time are here` : "";
+    byId("matches").value = `${count(shown.length)} of ${count(kernelCount)}${cut}`;
+  }
+  table.tHead.rows[0].append(...headings, element("th", "Distribution"));
+  byId("filter").oninput = update;
+  update();
+}

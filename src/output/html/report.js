@@ -1,0 +1,20 @@
+const data = JSON.parse(byId("data").textContent);
+const root = document.documentElement;
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const timeline = new Timeline(data);
+
+function setTheme(dark) {
+  root.dataset.theme = dark ? "dark" : "light";
+  timeline.draw();
+}
+
+setTheme(prefersDark.matches);
+prefersDark.onchange = () => setTheme(prefersDark.matches);
+byId("theme").onclick = () => setTheme(root.dataset.theme !== "dark");
+showKernels(data);
+
+const limits = [];
+if (data.resolution) limits.push(`Events that start within the same ${duration(data.resolution)} are merged.`);
+if (data.tracksLeftOut) limits.push("Some tracks are left out.");
+if (limits.length) limits.push("To see every event, use warpsight export --to perfetto.");
+byId("limits").textContent = limits.join(" ");

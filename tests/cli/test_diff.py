@@ -1,0 +1,86 @@
+import shutil
+
+import pytest
+from harness import FIXTURES, as_json, report, warpsight, words
+from peers import ROOT
+from traces import HOSTILE, training, with_names
+
+
+@pytest.fixture
+def old(tmp_path):
+    return training().save(tmp_path / "old.json")
+
+
+def regressions(old, new, limit="5%"):
+    result = as_json("diff", old, new, "--fail-over", limit, status=None)
+    warpsight("diff", old, new, "--fail-over", limit, status=int(result["regressed"]))
+    return [total["name"] for total in result["totals"] if total["regressed"]]
+
+
+def test_rows_hold_both_reports_rows(old, tmp_path):
+    trace = training(duration=2000)
+    for event in trace.events:
+        event["name"] = event["name"].replace("forward", "fused")
+    new = trace.save(tmp_path / "new.json")
+    result = as_json("diff", old, new)
+    assert not result["regressed"] and result["warnings"] == []
+    (device,) = result["devices"]
+    assert (device["old"], device["new"]) == (report(old)["devices"][0], report(new)["devices"][0])
+    times = {
+        row["name"]: [side and side["total_ns"] for side in (row["old"], row["new"])]
+        for row in result["kernels"]
+    }
+    assert times == {"backward": [6e6, 12e6], "forward": [3e6, None], "fused": [None, 6e6]}
+    assert [row["path"] for row in result["ranges"]] == [["step"], ["step", "fused"], ["step", "forward"]]
+    text = words(warpsight("diff", old, new).stdout)
+    assert "backward 3 3 6.00 ms 12.0 ms +100.0%" in text
+    assert "forward 3 0 3.00 ms 0 ns vanished" in text
+
+
+def test_the_limit_is_exclusive_and_gains_pass(old, tmp_path):
+    slower = training(duration=1050).save(tmp_path / "new.json")
+    assert regressions(old, slower) == regressions(slower, old, "0") == []
+    assert regressions(old, slower, "4.9 %") == ["total_kernel_time_ns"]
+
+
+def test_bytes_memory_and_errors_each_regress(host):
+    def record(name, more):
+        host.capture = host.folder / name
+        host.record(f"allocate('plain', MIB); copy(TO_DEVICE, MIB); launch('k'); {more}; synchronize()")
+        return host.capture
+
+    old = record("old", "pass")
+    assert regressions(old, record("same", "pass")) == []
+    assert regressions(old, record("bytes", "copy(FROM_DEVICE, MIB)")) == ["bytes_moved"]
+    assert regressions(old, record("peak", "allocate('plain', MIB)")) == ["peak_memory_usage"]
+    assert regressions(old, record("error", "launch('k', block=4096)")) == ["error_count"]
+    assert regressions(host.capture, host.capture) == []
+
+
+def test_unlike_sides_are_warned_of(old):
+    result = warpsight("diff", old, FIXTURES / "format-1-fault.warpsight", "--format", "json")
+    for warning in ("NEW is incomplete", "the GPUs differ", "OLD did not record peak memory"):
+        assert warning in result.stderr and warning in result.stdout
+
+
+def test_two_kinds_of_input_pair_up(tmp_path):
+    capture = ROOT / "examples" / "heat.warpsight"
+    warpsight("export", capture, "--to", "chrome", "-o", tmp_path / "heat.json")
+    result = as_json("diff", capture, tmp_path / "heat.json", "--fail-over", "0%")
+    assert all(row["old"] == row["new"] for row in result["kernels"] + result["ranges"])
+
+
+def test_markdown_keeps_names_as_text(old, tmp_path):
+    new = with_names([*HOSTILE, "@someone|#1"]).save(tmp_path / "new.json")
+    markdown = warpsight("diff", old, new, "--format", "markdown", "--top", 20).stdout
+    assert r"\@someone\|\#1" in markdown
+    assert "<img" not in markdown.replace("\\<", "") and "\x1b" not in markdown
+
+
+def test_bad_input_is_refused(old, host):
+    for limit in ("0.05", "-1%", "five", "nan%"):
+        assert "Write it as 5%" in warpsight("diff", old, old, f"--fail-over={limit}", status=2).stderr
+    new = shutil.copy(old, old.with_name("new.json"))
+    assert "part of the input" in warpsight("diff", old, new, "-o", new, "--force", status=2).stderr
+    host.record("pass")
+    assert "nothing to compare" in warpsight("diff", old, host.capture, status=2).stderr

@@ -1,0 +1,141 @@
+"""Drives the HTML report in Chromium."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from harness import FIXTURES, warpsight
+from peers import BUILD, ROOT
+from playwright.sync_api import sync_playwright
+from traces import HOSTILE, training, with_names
+
+DEMO = ROOT / "examples" / "heat.warpsight"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens the report on an input. Any error, dialog or request fails the test."""
+    trouble = []
+    path = tmp_path / "report.html"
+
+    def open_report(source, status=0, **options):
+        warpsight("report", source, "-o", path, "--force", status=status)
+        assert path.stat().st_size < 5_000_000
+        page = browser.new_page(**options)
+        for event in ("pageerror", "console", "dialog"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_report
+    for context in browser.contexts:
+        context.close()
+    assert trouble == []
+
+
+def picture(page):
+    return page.evaluate("document.querySelector('canvas').toDataURL()")
+
+
+def kernel_labels(page):
+    return page.locator("#kernels summary").all_inner_texts()
+
+
+def data_of(page):
+    return json.loads(page.text_content("#data"))
+
+
+def test_the_page_has_every_part(visit):
+    page = visit(FIXTURES / "format-1.warpsight")
+    text = page.inner_text("main")
+    for part in ("Out of memory", "cudaErrorMemoryAllocation", "Complete: 132 kernels", "replayed"):
+        assert part in text
+    names = [series["name"] for series in data_of(page)["series"]]
+    assert names == [f"GPU 0 {name}" for name in ("allocated", "memory in use", "utilisation", "power")]
+    assert page.locator("#kernels svg").count() == len(kernel_labels(page)) > 1
+
+
+def test_the_keyboard_reaches_and_moves_the_timeline(visit, tmp_path):
+    page = visit(training().save(tmp_path / "trace.json"))
+    while page.evaluate("document.activeElement.id") != "timeline":
+        page.keyboard.press("Tab")
+    page.keyboard.press("0")
+    whole = picture(page)
+    for key in ("+", "ArrowRight"):
+        before = page.inner_text("#window"), picture(page)
+        page.keyboard.press(key)
+        assert page.inner_text("#window") != before[0] and picture(page) != before[1]
+    page.keyboard.press("0")
+    assert picture(page) == whole
+    for key in ("ArrowDown", "ArrowDown", "n", "n", "n", "p"):
+        page.keyboard.press(key)
+    assert page.inner_text("#selection") == "GPU 0 stream 7: forward, 1.00 ms, at 56 us"
+
+
+def test_the_mouse_zooms_and_points(visit):
+    page = visit(DEMO)
+    box = page.locator("canvas").bounding_box()
+    page.mouse.move(box["x"] + 500, box["y"] + 32)
+    assert "simulate" in page.inner_text("#selection")
+    before = page.inner_text("#window")
+    page.click("#zoom-in")
+    assert page.inner_text("#window") != before
+
+
+def test_kernels_sort_and_filter(visit):
+    page = visit(DEMO)
+    assert kernel_labels(page) == ["diffuse", "total_heat"]
+    page.get_by_role("button", name="Mean").press("Enter")
+    assert kernel_labels(page) == ["total_heat", "diffuse"]
+    page.get_by_label("Filter").fill("DIFF")
+    assert kernel_labels(page) == ["diffuse"]
+    assert [sum(kernel["bins"]) for kernel in data_of(page)["kernels"]] == [2000, 10]
+
+
+def test_the_theme_follows_the_system_and_the_button(visit):
+    def background(page):
+        return page.evaluate("getComputedStyle(document.body).backgroundColor")
+
+    light, dark = (visit(DEMO, color_scheme=scheme) for scheme in ("light", "dark"))
+    assert background(light) != background(dark) and picture(light) != picture(dark)
+    light.click("#theme")
+    assert (background(light), picture(light)) == (background(dark), picture(dark))
+
+
+def test_names_stay_text(visit, tmp_path):
+    page = visit(with_names([*HOSTILE, "<!--<script>", "{data}"]).save(tmp_path / "trace.json"))
+    assert page.locator("img").count() == 0 and page.locator("script").count() == 2
+    assert HOSTILE[1] in page.locator("#kernels details p").all_text_contents()
+    assert HOSTILE[1] in page.locator("td").all_text_contents()
+
+
+def test_a_long_run_is_merged_and_loses_no_time(visit, tmp_path):
+    capture = tmp_path / "long"
+    subprocess.run([BUILD / "bench" / "synthetic_capture", "plain", "2000000", capture], check=True)
+    page = visit(capture)
+    assert "are merged" in page.inner_text("#limits")
+    data = data_of(page)
+    (spans,) = [track["spans"] for track in data["tracks"]]
+    assert sum(spans[3::5]) == 2_000_000
+    each = zip(spans[1::5], spans[3::5], spans[4::5], strict=True)
+    busy = sum(length if count == 1 else merged for length, count, merged in each)
+    assert busy == sum(kernel["total"] for kernel in data["kernels"])
+
+
+def test_many_long_names_still_fit(visit, tmp_path):
+    names = [f"k{number}{'<' * 900}" for number in range(2500)]
+    page = visit(with_names(names).save(tmp_path / "trace.json"))
+    assert "of 2,500; only the" in page.inner_text("#matches")
+
+
+def test_an_empty_run_says_so(visit, host):
+    host.record("pass")
+    assert "Nothing was recorded" in visit(host.capture, status=1).inner_text("main")

@@ -1,0 +1,21 @@
+// Reads the input as a PyTorch trace, and writes what it holds as a page and as exports.
+#include "export/exports.hpp"
+#include "input/inputs.hpp"
+#include "output/html_report.hpp"
+#include "scratch_file.hpp"
+#include "warpsight/error.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) try {
+  using namespace warpsight;
+  const input::Inputs inputs({scratch_file_with({data, size})});
+  OutputFile out("/dev/null", false);
+  if (size % 3 == 0) {
+    output::write_html_report(analysis::overview_of(inputs), out);
+  } else {
+    analysis::EventLog log(inputs);
+    (size % 3 == 1 ? exports::write_chrome : exports::write_perfetto)(log, out);
+  }
+  return 0;
+} catch (const warpsight::Error&) {
+  return 0;
+}
