@@ -1,11 +1,13 @@
 """Runs the built command as a user would."""
 
+import importlib.util
 import json
 import os
 import re
 import subprocess
 from pathlib import Path
 
+import pytest
 from peers import BUILD, ROOT, WARPSIGHT
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -66,6 +68,11 @@ def reasons(result):
 def words(text):
     """Undoes line wrapping."""
     return " ".join(text.split())
+
+
+def require(package):
+    if not importlib.util.find_spec(package):
+        pytest.skip(f"needs {package}")
 
 
 def nvcc():

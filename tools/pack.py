@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SOURCES = ["pyproject.toml", "bench/*.py", "include/warpsight/*", "tests/*.py", "tests/gpu/*.py"]
+SOURCES = ["pyproject.toml", "bench/*.py", "examples/*.py", "include/warpsight/*", "tests/*.py", "tests/gpu/*.py"]
 BINARIES = ["bin/*", "lib/*", "bench/*", "examples/*", "tests/gpu/*", "tests/fakes/slow_disk/*"]
 PYTEST = ["pytest", "_pytest", "py", "iniconfig", "packaging", "pluggy", "pygments"]
 RUN_TESTS = """#!/bin/sh

@@ -60,6 +60,7 @@ Table changed_devices(const Comparison& comparison, std::size_t top) {
     add("Kernel time", [](auto& one) { return one.metrics.total_kernel_time.count(); }, time_cell);
     add("Copies to device", [](auto& one) { return one.metrics.memory_transfers_to_device; }, format_count);
     add("Bytes to device", [](auto& one) { return one.metrics.bytes_to_device; }, format_bytes);
+    add("Time to device", [](auto& one) { return one.copies[trace::index_of(trace::Direction::to_device)].time; }, time_cell);
     add("Copies from device", [](auto& one) { return one.metrics.memory_transfers_from_device; }, format_count);
     add("Bytes from device", [](auto& one) { return one.metrics.bytes_from_device; }, format_bytes);
     add("Peak memory", [](auto& one) { return one.metrics.peak_memory_usage; }, format_bytes);

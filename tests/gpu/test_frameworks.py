@@ -1,20 +1,14 @@
 import contextlib
-import importlib.util
 import sqlite3
 import subprocess
 import sys
 import textwrap
 
 import pytest
-from harness import kernel_counts, record
+from harness import kernel_counts, record, require
 from peers import ROOT, nsys_export, nsys_profile
 
 TRAIN = [sys.executable, ROOT / "bench" / "train_step.py"]
-
-
-def require(package):
-    if not importlib.util.find_spec(package):
-        pytest.skip(f"needs {package}")
 
 
 def record_script(tmp_path, source, **options):
