@@ -32,7 +32,16 @@ def time_which(shape: str, folder: Path) -> None:
         print(f"which, a million stamps of {shape} launches, as {form}: {time:.2f} s")
 
 
+def time_ranks(folder: Path) -> None:
+    seconds(SYNTHETIC, "ranks", "100000", folder / "capture", "1024")
+    command = (WARPSIGHT, "report", folder / "capture")
+    time = sorted(seconds(*command) for _ in range(3))[1]
+    print(f"report, 1024 ranks of 100000 kernels: {time:.1f} s, {peak_megabytes(*command):.0f} MB")
+
+
 def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        time_ranks(Path(folder))
     for shape in ("plain", "graph"):
         with tempfile.TemporaryDirectory() as folder:
             time_which(shape, Path(folder))

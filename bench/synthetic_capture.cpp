@@ -1,23 +1,31 @@
 // synthetic_capture plain|graph KERNELS CAPTURE [STAMPS]
+// synthetic_capture ranks KERNELS CAPTURE RANKS
 // Writes a capture of any length, to time the commands that read one: steps of 300 kernels of 40
-// functions, with noisy times. STAMPS gets a stamp for each kernel.
+// functions, with noisy times. STAMPS gets a stamp for each kernel. With RANKS, each has that many
+// kernels, on hosts of eight GPUs whose clocks are hours apart, and rank 5 is the straggler.
 #include <fmt/format.h>
 
 #include <random>
 
 #include "base/output_file.hpp"
 #include "trace/capture_writer.hpp"
+#include "trace/job_notes.hpp"
 
-int main(int argc, char** argv) {
-  using namespace warpsight;
-  if (argc < 4 || !trace::create_capture_folder(argv[3])) return 2;
+namespace {
+
+using namespace warpsight;
+
+void write_process(const char* capture, std::uint64_t kernels, bool graph, OutputFile* stamps,
+                   const JobPlace& place) {
   constexpr std::uint64_t step = 300;
-  const bool graph = std::string_view(argv[1]) == "graph";
-  const std::uint64_t kernels = std::stoull(argv[2]);
-  OutputFile stamps(argc > 4 ? argv[4] : "/dev/null", false);
   trace::Dictionary dictionary;
-  const trace::Process process = trace::this_process();
-  trace::CaptureWriter writer(argv[3], process, dictionary);
+  trace::Process process = trace::this_process();
+  const std::uint32_t rank = place.rank.value_or(0);
+  if (place.rank) {
+    process = {fmt::format("node{:03}", rank / 8), 1000 + rank % 8,
+               std::int64_t{rank / 8 + 1} * 7'200'000'000'000};
+  }
+  trace::CaptureWriter writer(capture, process, dictionary);
   const trace::NameId api = dictionary.intern(graph ? "cudaGraphLaunch" : "cudaLaunchKernel");
   const trace::PathId range = dictionary.intern({{}, dictionary.intern("step"), {}});
   std::vector<trace::NameId> names(40);
@@ -28,8 +36,14 @@ int main(int argc, char** argv) {
   std::int64_t time = process.origin;
   std::uint32_t correlation = 0;
   trace::Batch batch;
+  batch.notes = trace::job_notes(place, dictionary, time);
+  if (place.rank) {
+    batch.devices = {{0, rank % 8, dictionary.intern(fmt::format("GPU-{}", rank))}};
+    names.back() = dictionary.intern("ncclDevKernel_AllReduce");
+  }
   for (std::uint64_t number = 0; number < kernels; ++number) {
-    const auto duration = static_cast<std::int64_t>(2000 + random() % 4000);
+    const bool waits = place.rank && rank != 5 && number % step % names.size() == names.size() - 1;
+    const auto duration = static_cast<std::int64_t>((waits ? 200'000 : 2000) + random() % 4000);
     if (!graph || number % step == 0) {
       batch.launches.push_back({++correlation, process.pid, 0, 1, 7, {}, range, false, graph});
       batch.calls.push_back(
@@ -46,9 +60,9 @@ int main(int argc, char** argv) {
                              256,
                              1,
                              1});
-    if (argc > 4) {
+    if (stamps != nullptr) {
       const std::int64_t gpu_time = time + 525'000 + (time - process.origin) / 60'000;
-      stamps.write(
+      stamps->write(
           fmt::format("warpsight-stamp grid_id={} time_ns={} tag={}\n", grid_id, gpu_time, number));
     }
     time += duration + static_cast<std::int64_t>(1000 + random() % 20'000);
@@ -58,5 +72,21 @@ int main(int argc, char** argv) {
   }
   writer.write(batch);
   writer.finish(time);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc < 4 || !trace::create_capture_folder(argv[3])) return 2;
+  const std::string_view shape = argv[1];
+  const std::uint64_t kernels = std::stoull(argv[2]);
+  if (shape == "ranks" && argc > 4) {
+    const auto ranks = static_cast<std::uint32_t>(std::stoul(argv[4]));
+    for (std::uint32_t rank = 0; rank < ranks; ++rank)
+      write_process(argv[3], kernels, false, nullptr, {rank, ranks});
+    return 0;
+  }
+  OutputFile stamps(argc > 4 ? argv[4] : "/dev/null", false);
+  write_process(argv[3], kernels, shape == "graph", argc > 4 ? &stamps : nullptr, {});
   stamps.commit();
 }

@@ -7,6 +7,8 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 find_library(SQLITE_ARCHIVE libsqlite3.a REQUIRED)
 find_library(IBERTY_ARCHIVE libiberty.a REQUIRED)
+find_library(EVENT_CORE_ARCHIVE libevent_core.a REQUIRED)
+find_library(EVENT_EXTRA_ARCHIVE libevent_extra.a REQUIRED)
 find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 

@@ -1,4 +1,5 @@
-foreach(folder base arch driver device trace record input analysis binary output export session cli)
+foreach(folder base arch driver device trace record input analysis binary output export session live
+               cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -4,6 +4,7 @@
 
 #include "analysis/faults.hpp"
 #include "analysis/findings.hpp"
+#include "analysis/rank_findings.hpp"
 #include "trace/cuda_errors.hpp"
 
 namespace warpsight::analysis {
@@ -75,7 +76,10 @@ Aggregator::DeviceUse& Aggregator::known_device(ProcessState& state,
 }
 
 Aggregator::DeviceUse& Aggregator::used_device(ProcessState& state, std::uint32_t device) {
+  auto& [latest, latest_use] = state.latest_used;
+  if (latest_use != nullptr && latest == device) return *latest_use;
   DeviceUse& use = known_device(state, {.device = device});
+  state.latest_used = {device, &use};
   use.tally->used_by(state.process);
   return use;
 }
@@ -88,8 +92,9 @@ void Aggregator::add(ProcessState& state, const trace::Kernel& kernel) {
   const auto known = state.launches.resolve(kernel);
   if (known) ranges_.add(kernel, known->launch.range, known->launch.inherited);
   state.blocking.launched_on(device.waste, known ? known->launch.thread : trace::no_id);
+  const bool collective = kernels_.is_collective(kernel.name);
+  state.rank.add(kernel, collective);
   if (kernel.timed()) {
-    const bool collective = kernels_.is_collective(kernel.name);
     device.waste.add(kernel, traits_of(kernel, known, collective ? 0 : device.multiprocessors()));
   }
   if (observer_) observer_({state.id, state.process, device, kernel, known});
@@ -125,7 +130,7 @@ void Aggregator::add(ProcessState& state, const trace::Failure& failure) {
       failure.device == trace::no_id ? nullptr : used_device(state, failure.device).tally;
   const std::uint64_t count = std::max<std::uint64_t>(failure.carried, 1);
   if (tally != nullptr) tally->count_errors(count);
-  state.faulted = state.faulted || failure.fatal;
+  if (failure.fatal) state.fault = dictionary_->text(failure.name);
   const auto [position, added] =
       error_positions_.try_emplace({failure.api, failure.code, tally}, errors_.size());
   if (added) {
@@ -167,20 +172,24 @@ void Aggregator::add_totals(ProcessState& state, const trace::Batch& batch) {
   for (const auto& total : batch.kernel_totals) {
     add_to_device(total);
     kernels_.add(total);
+    state.rank.add(total);
     coverage_.add(total);
   }
 }
 
 void Aggregator::add_waits(ProcessState& state, const trace::Batch& batch) {
   for (const auto& call : batch.calls) state.blocking.add(call);
-  for (const auto& copy : batch.copies)
+  for (const auto& copy : batch.copies) {
     state.blocking.add(copy, used_device(state, copy.device).tally->waste);
+    state.rank.add(copy);
+  }
   for (const auto& memset : batch.memsets)
     state.blocking.add(memset, used_device(state, memset.device).tally->waste);
 }
 
 void Aggregator::add(ProcessState& state, const trace::Note& note) {
-  coverage_.add(note, state.clock->first);
+  coverage_.add(note, state.clock->first, state.process.launcher);
+  state.rank.add(note);
   if (note.kind == trace::NoteKind::paused || note.kind == trace::NoteKind::resumed) {
     for (auto& [device, use] : state.devices) use.tally->waste.add_pause(note.time);
   }
@@ -190,6 +199,7 @@ void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
   ProcessState& state = processes_.at(id);
   for (const auto& info : batch.devices)
     known_device(state, info).tally->describe(info, *dictionary_);
+  for (const auto& note : batch.notes) add(state, note);
   state.launches.follow(batch);
   for (const auto& launch : batch.launches) {
     if (launch.device != trace::no_id) used_device(state, launch.device);
@@ -202,13 +212,14 @@ void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
   for (const auto& sample : batch.samples) {
     known_device(state, {.device = sample.device}).tally->add(sample);
   }
-  for (const auto& note : batch.notes) add(state, note);
   state.last_time = latest_time(batch, state.last_time);
   state.clock->last = std::max(state.clock->last, state.last_time);
 }
 
 void Aggregator::settle(trace::ProcessId id, std::int64_t time) {
-  for (auto& [device, use] : processes_.at(id).devices) use.tally->settle(time);
+  ProcessState& state = processes_.at(id);
+  for (auto& [device, use] : state.devices) use.tally->settle(time);
+  state.rank.settle(time);
 }
 
 void Aggregator::list_suspects(const ProcessState& state, bool ended_well) {
@@ -243,8 +254,9 @@ void Aggregator::end_process(trace::ProcessId id, const trace::ProcessEnd& end) 
   }
   if (state.process.tells_captured_launches) {
     unrecorded_ += state.launches.unrecorded();
-    list_suspects(state, end.state == trace::ProcessEnd::State::finished && !state.faulted);
+    list_suspects(state, end.state == trace::ProcessEnd::State::finished && state.fault.empty());
   }
+  ranks_.add(state.process, state.rank, end.state, state.fault);
   coverage_.end_process(state.process, end);
 }
 
@@ -256,9 +268,12 @@ void Aggregator::end_host(const std::string& host) {
 
 void Aggregator::add_findings(Report& report) const {
   explain_faults(report);
+  explain_lost_ranks(report);
   // With --sync, the GPU idles because it was asked to.
   const bool all_kernels = !coverage_.lacks_kernels() && !report.run.launches_block;
   std::vector<Finding> found;
+  if (auto straggler = all_kernels ? find_straggler(report.ranks) : std::nullopt)
+    found.push_back(std::move(*straggler));
   for (const auto& [key, clock] : clocks_) {
     for (const DeviceTally* tally : clock.devices) {
       if (!tally->used()) continue;
@@ -266,11 +281,17 @@ void Aggregator::add_findings(Report& report) const {
       found.insert(found.end(), own.begin(), own.end());
     }
   }
-  for (Finding& finding : rank_findings(std::move(found)))
+  for (Finding& finding : worst_first(std::move(found)))
     report.findings.push_back(std::move(finding));
 }
 
 Report Aggregator::report() const {
+  Report report = figures();
+  add_findings(report);
+  return report;
+}
+
+Report Aggregator::figures() const {
   Report report;
   for (const DeviceTally& tally : devices_) {
     if (tally.used()) report.devices.push_back(tally.row());
@@ -287,7 +308,7 @@ Report Aggregator::report() const {
   }
   report.unfinished = unfinished_;
   coverage_.fill(report, unrecorded_);
-  add_findings(report);
+  ranks_.fill(report);
   for (const auto& [key, clock] : clocks_)
     report.run.duration = std::max(report.run.duration, clock.last - clock.first);
   return report;

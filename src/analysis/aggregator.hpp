@@ -13,6 +13,7 @@
 #include "analysis/kernel_tally.hpp"
 #include "analysis/launch_table.hpp"
 #include "analysis/range_tally.hpp"
+#include "analysis/rank_tally.hpp"
 #include "trace/source.hpp"
 
 namespace warpsight::analysis {
@@ -48,6 +49,8 @@ class Aggregator : public trace::Sink {
 
   /// The figures so far.
   [[nodiscard]] Report report() const;
+  /// The same without findings, which is faster.
+  [[nodiscard]] Report figures() const;
   /// When the earliest recording on the process's host began. Hosts' clocks are never compared.
   [[nodiscard]] std::int64_t origin_of(trace::ProcessId id) const {
     const auto clock = clocks_of_.find(id);
@@ -79,7 +82,9 @@ class Aggregator : public trace::Sink {
     BlockingCalls blocking;
     std::map<std::uint32_t, DeviceUse> devices;
     std::int64_t last_time = 0;
-    bool faulted = false;
+    std::string fault;
+    RankActivity rank;
+    std::pair<std::uint32_t, DeviceUse*> latest_used;
   };
   using ErrorKey = std::tuple<trace::NameId, std::uint32_t, const DeviceTally*>;
 
@@ -103,6 +108,7 @@ class Aggregator : public trace::Sink {
   std::map<std::pair<std::string, trace::NameId>, DeviceTally*> devices_by_uuid_;
   KernelTally kernels_;
   RangeTally ranges_;
+  RankTally ranks_;
   Coverage coverage_;
   std::map<ErrorKey, std::size_t> error_positions_;
   std::vector<std::pair<ErrorRow, const DeviceTally*>> errors_;

@@ -24,7 +24,7 @@ std::string name_processes(std::vector<std::uint32_t> pids) {
 
 }  // namespace
 
-void Coverage::add(const trace::Note& note, std::int64_t origin) {
+void Coverage::add(const trace::Note& note, std::int64_t origin, bool from_launcher) {
   const std::string text(dictionary_->text(note.text));
   const auto count = static_cast<std::uint64_t>(note.value);
   switch (note.kind) {
@@ -44,7 +44,10 @@ void Coverage::add(const trace::Note& note, std::int64_t origin) {
       run_.program = text;
       break;
     case trace::NoteKind::exited:
-      run_.exit_status = note.value;
+      if (run_.exit_status.value_or(0) == 0) run_.exit_status = note.value;  // Of many, a failure.
+      break;
+    case trace::NoteKind::job:
+      if (from_launcher || !run_.job_id) run_.job_id = text;
       break;
     case trace::NoteKind::signalled:
       run_.signal = note.value;
@@ -61,7 +64,6 @@ void Coverage::add(const trace::Note& note, std::int64_t origin) {
     case trace::NoteKind::resumed:
     case trace::NoteKind::rank:
     case trace::NoteKind::world_size:
-    case trace::NoteKind::job:
     case trace::NoteKind::rank_exited:
       break;
     case trace::NoteKind::window_start:

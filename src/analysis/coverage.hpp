@@ -15,7 +15,7 @@ class Coverage {
   explicit Coverage(const trace::Dictionary& dictionary) : dictionary_(&dictionary) {}
 
   /// `origin` is when the recording began on the note's host.
-  void add(const trace::Note& note, std::int64_t origin);
+  void add(const trace::Note& note, std::int64_t origin, bool from_launcher);
   void add(const trace::KernelTotal& total);
   void begin_process(const trace::Process& process);
   void end_process(const trace::Process& process, const trace::ProcessEnd& end);

@@ -120,7 +120,7 @@ std::vector<Finding> find_waste(const DeviceTally& gpu, const trace::Dictionary&
   return findings;
 }
 
-std::vector<Finding> rank_findings(std::vector<Finding> findings) {
+std::vector<Finding> worst_first(std::vector<Finding> findings) {
   std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
     return a.time_at_stake > b.time_at_stake;
   });

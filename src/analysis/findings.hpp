@@ -12,6 +12,6 @@ std::vector<Finding> find_waste(const DeviceTally& gpu, const trace::Dictionary&
                                 std::int64_t origin, bool all_kernels);
 
 /// Keeps the worst of each rule, and puts the most time at stake first.
-std::vector<Finding> rank_findings(std::vector<Finding> findings);
+std::vector<Finding> worst_first(std::vector<Finding> findings);
 
 }  // namespace warpsight::analysis

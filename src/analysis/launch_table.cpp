@@ -25,8 +25,16 @@ void LaunchTable::follow(const trace::Batch& batch) {
 
 void LaunchTable::add(const trace::Launch& launch) {
   if (pending_.size() >= max_pending_launches) evict_older_half();
-  const auto [entry, added] = pending_.try_emplace(launch.correlation);
-  if (!added && !entry->second.launch.graph) ++evicted_;
+  const std::size_t before = pending_.size();
+  Pending::iterator entry;
+  if (spare_nodes_.empty()) {
+    entry = pending_.try_emplace(launch.correlation).first;
+  } else {
+    spare_nodes_.back().key() = launch.correlation;
+    entry = pending_.insert(std::move(spare_nodes_.back())).position;
+    spare_nodes_.pop_back();
+  }
+  if (pending_.size() == before && !entry->second.launch.graph) ++evicted_;
   entry->second = {launch, ++launches_};
   if (!launch.graph) return;
   graph_launches_.emplace_back(launch.correlation, launches_);
@@ -93,7 +101,7 @@ std::optional<KnownLaunch> LaunchTable::resolve(const trace::Kernel& kernel) {
   if (known.launch.graph) {
     known.launch.range = with_capture_range(known.launch.range, kernel.graph_node);
   } else {
-    pending_.erase(found);
+    spare_nodes_.push_back(pending_.extract(found));
   }
   known.launch.name = kernel.name;
   if (kernel.timed()) {

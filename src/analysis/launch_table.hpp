@@ -57,7 +57,9 @@ class LaunchTable {
   [[nodiscard]] bool is_suspect(const KnownLaunch& known) const;
 
   trace::Dictionary* dictionary_;
-  std::unordered_map<std::uint32_t, KnownLaunch> pending_;
+  using Pending = std::unordered_map<std::uint32_t, KnownLaunch>;
+  Pending pending_;
+  std::vector<Pending::node_type> spare_nodes_;  // Allocating one for each launch is slow.
   std::deque<std::pair<std::uint32_t, std::uint64_t>> graph_launches_;  // Correlation and order.
   std::deque<KnownLaunch> untimed_;
   std::map<StreamKey, Progress> progress_;  // A context's own is under stream `no_id`.

@@ -41,12 +41,18 @@ std::vector<RangeRow> RangeTally::rows() const {
     nested[parent].inherited += nested[id].inherited;
     children[parent].push_back(id);
   }
+  const auto name_of = [this](std::size_t id) {
+    const trace::PathNode node = dictionary_->node(trace::PathId(id));
+    return std::pair(dictionary_->text(node.name), dictionary_->text(node.domain));
+  };
   std::vector<RangeRow> rows;
   for (std::vector<std::size_t> stack{0}; !stack.empty();) {
     const std::size_t id = stack.back();
     stack.pop_back();
     std::stable_sort(children[id].begin(), children[id].end(), [&](std::size_t a, std::size_t b) {
-      return nested[a].kernel_time < nested[b].kernel_time;
+      if (nested[a].kernel_time != nested[b].kernel_time)
+        return nested[a].kernel_time < nested[b].kernel_time;
+      return name_of(b) < name_of(a);  // Ids differ from one reading to the next.
     });
     stack.insert(stack.end(), children[id].begin(), children[id].end());
     if (id == 0) continue;

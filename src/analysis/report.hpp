@@ -90,6 +90,30 @@ struct UnfinishedRow {
   std::vector<std::string> ranges;
 };
 
+/// Times are sums over its processes and their GPUs.
+struct RankRow {
+  /// Empty for a process that ran NCCL's kernels, and whose rank is not known.
+  std::optional<std::int64_t> rank;
+  std::optional<std::string> host;
+  std::vector<std::uint32_t> pids;
+  std::uint64_t kernels = 0;
+  std::uint64_t kernel_time = 0;
+  /// The time during which a kernel that is not NCCL's ran, one that is, and both.
+  std::uint64_t compute = 0, nccl = 0, overlap = 0;
+  /// While a tensor was on the host, between a copy there and its copy back.
+  std::uint64_t host_exchange = 0;
+  /// `nccl` and `host_exchange`, without the first of them.
+  std::uint64_t waited = 0;
+  std::uint64_t span = 0;  // From its first kernel to its last, without that first wait.
+  bool running = false;
+  bool straggler = false;
+  std::string death;  // Empty unless it died.
+
+  [[nodiscard]] const char* status() const {
+    return !death.empty() ? "died" : running ? "running" : "finished";
+  }
+};
+
 struct Finding {
   std::string rule;
   std::string message;
@@ -100,6 +124,7 @@ struct Finding {
 
 struct RunSummary {
   std::optional<std::string> program;
+  std::optional<std::string> job_id;
   std::optional<std::int64_t> exit_status;
   std::optional<std::int64_t> signal;
   std::int64_t duration = 0;
@@ -117,6 +142,8 @@ struct Report {
   std::vector<DeviceRow> devices;
   std::vector<KernelRow> kernels;  // Longest total first.
   std::vector<RangeRow> ranges;    // Each followed by those nested in it, longest first.
+  std::vector<RankRow> ranks;
+  std::vector<std::int64_t> missing_ranks;
   std::vector<ErrorRow> errors;
   std::vector<UnfinishedRow> unfinished;  // Oldest first.
   std::vector<Finding> findings;

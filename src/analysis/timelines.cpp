@@ -10,6 +10,12 @@ void IntervalUnion::take(std::int64_t start, std::int64_t end) {
   covered_until = end;
 }
 
+void Overlap::take(std::int64_t start, std::int64_t value) {
+  const std::int64_t end = start + (value < 0 ? ~value : value);
+  (value < 0 ? collective : compute).take(start, end);
+  any.take(start, end);
+}
+
 void RunningPeak::take(std::int64_t, std::int64_t change) {
   // A release whose allocation was lost must not take the level below zero.
   if (change < 0) {
@@ -43,13 +49,7 @@ void Timeline<Fold>::finish() {
   waiting_.shrink_to_fit();
 }
 
-template <class Fold>
-std::uint64_t Timeline<Fold>::result() const {
-  Timeline rest = *this;
-  rest.finish();
-  return rest.fold_.result;
-}
-
+template class Timeline<Overlap>;
 template class Timeline<IntervalUnion>;
 template class Timeline<RunningPeak>;
 

@@ -19,7 +19,16 @@ class Timeline {
   void settle(std::int64_t time);
   /// Folds all that waits, and frees its memory.
   void finish();
-  [[nodiscard]] std::uint64_t result() const;
+  [[nodiscard]] Fold folded() const {
+    Timeline rest = *this;
+    rest.finish();
+    return rest.fold_;
+  }
+  [[nodiscard]] auto result() const
+    requires requires(Fold fold) { fold.result; }
+  {
+    return folded().result;
+  }
 
  private:
   void fold_before(std::int64_t time);
@@ -39,6 +48,15 @@ struct RunningPeak {
   void take(std::int64_t time, std::int64_t change);
   std::uint64_t result = 0;
   std::uint64_t level = 0;
+};
+
+/// The time in compute kernels, in collective ones, and in either.
+struct Overlap {
+  static std::int64_t value_of(std::int64_t duration, bool is_collective) {
+    return is_collective ? ~duration : duration;
+  }
+  void take(std::int64_t start, std::int64_t value);
+  IntervalUnion compute, collective, any;
 };
 
 /// Takes (start, end), and gives the length of their union.

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t max_windows = 128;
 // Calls and copies are logged when they end, so they can come this much after their kernels.
-constexpr std::int64_t late_arrival = 1'000'000'000;
+constexpr std::int64_t late_arrival = 400'000'000;
 // About as many launches as the driver queues, and so as far as a host can get ahead.
 constexpr std::uint64_t longest_queue = 1024;
 // A gap of up to this before a tiny copy is the cost of asking for it.

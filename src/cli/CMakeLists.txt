@@ -1,7 +1,7 @@
 warpsight_folder(cli
-  SOURCES arch.cpp check.cpp command.cpp control.cpp devices.cpp diff.cpp export.cpp parser.cpp
+  SOURCES arch.cpp check.cpp command.cpp control.cpp devices.cpp diff.cpp export.cpp live.cpp parser.cpp
           progress_bar.cpp report.cpp run.cpp which.cpp
-  USES export session
+  USES export live
   LINKS CLI11::CLI11)
 # CLI11 is slow to compile, so it is kept to one file.
 set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)

@@ -59,6 +59,8 @@ std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> which_command();
 std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> export_command();
+std::unique_ptr<Command> top_command();
+std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> arch_command();
 std::unique_ptr<Command> check_command();

@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
   try {
     const std::array commands{run_command(),     pause_command(),  resume_command(),
                               flush_command(),   report_command(), which_command(),
-                              diff_command(), export_command(), devices_command(), arch_command(),   check_command()};
+                              diff_command(), export_command(), top_command(), serve_command(), devices_command(), arch_command(),   check_command()};
     const auto parsed = parse(commands, argc, argv);
     if (const int* status = std::get_if<int>(&parsed)) return *status;
     return std::get<Command*>(parsed)->execute();

@@ -37,6 +37,8 @@ class RunCommand : public Command {
              {"--paused", &options_.paused, "", "Wait for `warpsight resume` or cudaProfilerStart"},
              {"--keep", &keep_, "TIME", "Keep only the latest events on disk, as in 10m"},
              {"--api", &api_, "SET", "Watch every CUDA call, at a higher cost", {"default", "all"}},
+             {"--job-id", &options_.job_id, "ID", "Share -o with the runs on other hosts that have this id"},
+             {"--share", &options_.group_readable, "", "Let the folder's group read it, as for a system-wide serve"},
              {"-q,--quiet", &quiet_, "", "Print no summary"}},
             &options_.command};
   }
@@ -52,7 +54,9 @@ class RunCommand : public Command {
     try {
       if (keep_) options_.keep = parse_duration(*keep_, "--keep");
       const session::RunResult result = session::run(options_, print_message);
-      if (!quiet_) print_summary(result.capture);
+      if (!quiet_ && !result.shared) print_summary(result.capture);
+      if (!quiet_ && result.shared && result.first_rank)
+        print_message("once every rank has ended: warpsight report " + result.capture.string());
       return result.ending.as_shell_status();
     } catch (const session::CannotStart& error) {
       print_message(error.what());

@@ -94,6 +94,10 @@ struct Nvml {
   WARPSIGHT_NVML(gpm_free, nvmlGpmSampleFree);
   WARPSIGHT_NVML(gpm_sample, nvmlGpmSampleGet);
   WARPSIGHT_NVML(gpm_metrics, nvmlGpmMetricsGet);
+  WARPSIGHT_NVML(create_event_set, nvmlEventSetCreate);
+  WARPSIGHT_NVML(free_event_set, nvmlEventSetFree);
+  WARPSIGHT_NVML(register_events, nvmlDeviceRegisterEvents);
+  WARPSIGHT_NVML(wait_for_event, nvmlEventSetWait_v2);
   // The forms that older drivers have in place of two above.
   NvmlFunction<decltype(nvmlDeviceGetCurrentClocksEventReasons)> clock_throttle_reasons{
       library, "nvmlDeviceGetCurrentClocksThrottleReasons"};

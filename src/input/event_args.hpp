@@ -29,7 +29,9 @@ class EventArgs {
     if (object.empty()) return;
     JsonCursor json(object);
     json.object([&](std::string_view key) {
+      const bool is_text = json.peek() == '"';
       const std::string_view value = json.value();
+      if (!is_text && value == "null") return;
       if (count_ < members_.size()) members_[count_++] = {key, value};
     });
   }

@@ -1,7 +1,6 @@
 // RapidJSON escapes the strings. The layout is done here, because its own writer would take most of
 // the time of a `which` with a million matches.
 #include <fmt/format.h>
-#include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
 #include <algorithm>
@@ -13,6 +12,13 @@
 
 namespace warpsight::output {
 namespace {
+
+struct StringStream {
+  using Ch = char;
+  void Put(char letter) { text += letter; }
+  void Flush() {}
+  std::string text;
+};
 
 class JsonDocument : public Document {
  public:
@@ -109,9 +115,9 @@ class JsonDocument : public Document {
 
 std::string json_string(std::string_view text) {
   const std::string valid = valid_utf8(text);
-  rapidjson::StringBuffer quoted;
-  rapidjson::Writer<rapidjson::StringBuffer>(quoted).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
-  return {quoted.GetString(), quoted.GetSize()};
+  StringStream quoted;
+  rapidjson::Writer<StringStream>(quoted).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  return std::move(quoted.text);
 }
 
 std::unique_ptr<Document> json_document(OutputFile& out) {

@@ -93,6 +93,20 @@ void describe_row(Document& out, const analysis::UnfinishedRow& launch) {
   out.field("ranges", launch.ranges);
 }
 
+void describe_row(Document& out, const analysis::RankRow& rank) {
+  out.field("rank", rank.rank);
+  out.field("host", rank.host);
+  out.field("pids", rank.pids);
+  out.field("kernel_executions", rank.kernels);
+  out.field("total_kernel_time_ns", rank.kernel_time);
+  out.field("compute_time_ns", rank.compute);
+  out.field("nccl_time_ns", rank.nccl);
+  out.field("overlap_time_ns", rank.overlap);
+  out.field("host_exchange_time_ns", rank.host_exchange);
+  out.field("status", rank.status());
+  out.field("straggler", rank.straggler);
+}
+
 void describe_row(Document& out, const analysis::Finding& finding) {
   out.field("rule", finding.rule);
   out.field("message", finding.message);
@@ -117,11 +131,13 @@ void describe_report(const analysis::Report& report, Document& document) {
   document.list("devices", report.devices, row);
   document.list("kernels", report.kernels, row);
   document.list("ranges", report.ranges, row);
+  document.list("ranks", report.ranks, row);
   document.list("errors", report.errors, row);
   document.list("unfinished", report.unfinished, row);
   document.list("findings", report.findings, row);
   document.object("run", [&] {
     document.field("program", report.run.program);
+    document.field("job_id", report.run.job_id);
     document.field("exit_status", report.run.exit_status);
     document.field("signal", report.run.signal);
     document.field("duration_ns", report.run.duration);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <span>
 
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 using analysis::DeviceRow;
 using analysis::Report;
+
+constexpr std::size_t least_gpu_rows = 16;
 
 std::string share_cell(std::uint64_t part, std::uint64_t whole) {
   if (whole == 0) return not_available;
@@ -33,6 +36,11 @@ std::string gpu_cell(const Report& report, const DeviceRow& device) {
   return one_host ? id : cell(device.host) + ":" + id;
 }
 
+// Any one host's GPUs are all shown, but not a cluster's.
+std::span<const DeviceRow> shown_devices(const Report& report, std::size_t top) {
+  return std::span(report.devices).first(std::min(report.devices.size(), std::max(top, least_gpu_rows)));
+}
+
 Paragraph title_of(const analysis::RunSummary& run) {
   std::vector<std::string> parts{format_duration(run.duration)};
   if (run.exit_status) parts.push_back(fmt::format("exit status {}", *run.exit_status));
@@ -46,7 +54,7 @@ Paragraph title_of(const analysis::RunSummary& run) {
           Paragraph::title};
 }
 
-Table device_table(const Report& report) {
+Table device_table(const Report& report, std::size_t top) {
   Table table{.columns = {{"GPU", Column::name},
                           {"Name", Column::name},
                           {"Kernels"},
@@ -55,8 +63,9 @@ Table device_table(const Report& report) {
                           {"Busy"},
                           {"Mean use"},
                           {"Mean power"},
-                          {"Errors"}}};
-  for (const DeviceRow& device : report.devices) {
+                          {"Errors"}},
+              .footnote = more_rows(report.devices.size(), shown_devices(report, top).size())};
+  for (const DeviceRow& device : shown_devices(report, top)) {
     const DeviceMetrics& metrics = device.metrics;
     table.rows.push_back(
         {gpu_cell(report, device), cell(device.name), format_count(metrics.kernel_executions),
@@ -66,6 +75,27 @@ Table device_table(const Report& report) {
          cell(device.mean_utilization, [](double use) { return fmt::format("{:.0f}%", use); }),
          cell(device.mean_watts, [](double watts) { return fmt::format("{:.0f} W", watts); }),
          cell(metrics.error_count, format_count)});
+  }
+  return table;
+}
+
+// Where not all fit, the straggler and the dead are shown before the rest.
+Table rank_table(const Report& report, std::size_t top) {
+  if (report.ranks.size() == 1 && report.ranks.front().nccl == 0) return {};
+  std::vector<const analysis::RankRow*> shown;
+  shown.reserve(report.ranks.size());
+  for (const auto& rank : report.ranks) shown.push_back(&rank);
+  std::stable_partition(shown.begin(), shown.end(),
+                        [](const auto* rank) { return rank->straggler || !rank->death.empty(); });
+  shown.resize(std::min(shown.size(), std::max(top, least_gpu_rows)));
+  std::sort(shown.begin(), shown.end(), std::less());
+  Table table{.columns = {{"Rank", Column::text}, {"Host", Column::name}, {"Kernels"}, {"Compute"}, {"NCCL"},
+                          {"Overlap"}, {"Via host"}, {"Status", Column::text}},
+              .footnote = more_rows(report.ranks.size(), shown.size())};
+  for (const analysis::RankRow* rank : shown) {
+    table.rows.push_back({cell(rank->rank), cell(rank->host), format_count(rank->kernels),
+                          time_cell(rank->compute), time_cell(rank->nccl), time_cell(rank->overlap),
+                          time_cell(rank->host_exchange), rank->straggler ? "straggler" : rank->status()});
   }
   return table;
 }
@@ -116,7 +146,7 @@ Table range_table(const Report& report, std::size_t top) {
   return table;
 }
 
-Table transfer_table(const Report& report) {
+Table transfer_table(const Report& report, std::size_t top) {
   Table table{.columns = {{"GPU", Column::name},
                           {"Transfer", Column::text},
                           {"Count"},
@@ -125,7 +155,7 @@ Table transfer_table(const Report& report) {
                           {"Bandwidth"}}};
   constexpr std::array<const char*, trace::direction_count> names{
       "other copies", "to device", "from device", "within device", "to or from a peer"};
-  for (const DeviceRow& device : report.devices) {
+  for (const DeviceRow& device : shown_devices(report, top)) {
     const auto add = [&](const char* name, const analysis::Transfers& transfers) {
       if (transfers.count == 0) return;
       table.rows.push_back({gpu_cell(report, device), name, format_count(transfers.count),
@@ -146,14 +176,14 @@ std::string peak_cell(const DeviceRow& device) {
               [](auto bytes) { return "grew by " + format_bytes(bytes); });
 }
 
-Table memory_table(const Report& report) {
+Table memory_table(const Report& report, std::size_t top) {
   Table table{.columns = {{"GPU", Column::name},
                           {"Peak memory"},
                           {"Peak managed"},
                           {"Peak pinned"},
                           {"Allocations"},
                           {"Whole GPU, sampled"}}};
-  for (const DeviceRow& device : report.devices) {
+  for (const DeviceRow& device : shown_devices(report, top)) {
     table.rows.push_back(
         {gpu_cell(report, device), peak_cell(device), cell(device.peak_managed, format_bytes),
          cell(device.peak_pinned, format_bytes), cell(device.allocations, format_count),
@@ -208,10 +238,10 @@ ReportSections report_sections(const Report& report, std::size_t top) {
                                        report.completeness.reasons}}};
   }
   ReportSections sections{.title = title_of(report.run),
-                          .devices = {device_table(report)},
+                          .devices = {device_table(report, top), rank_table(report, top)},
                           .kernels = {kernel_table(report, top)},
                           .ranges = {range_table(report, top)},
-                          .memory = {transfer_table(report), memory_table(report)},
+                          .memory = {transfer_table(report, top), memory_table(report, top)},
                           .errors = {error_table(report), unfinished_table(report, top)},
                           .completeness = {completeness_paragraph(report.completeness)}};
   for (const auto& finding : report.findings)

@@ -3,6 +3,7 @@
 #include "base/host.hpp"
 #include "base/text.hpp"
 #include "record/settings.hpp"
+#include "trace/job_notes.hpp"
 
 namespace warpsight::record {
 namespace {
@@ -15,8 +16,12 @@ std::optional<std::chrono::nanoseconds> window_to_keep() {
 }  // namespace
 
 CaptureOutput::CaptureOutput(const std::filesystem::path& folder,
-                             const trace::Dictionary& dictionary)
-    : writer_(folder, trace::this_process(), dictionary, window_to_keep()), control_(folder) {}
+                             trace::Dictionary& dictionary)
+    : writer_(folder, trace::this_process(), dictionary, window_to_keep()), control_(folder) {
+  trace::Batch first;
+  first.notes = trace::job_notes(job_place(), dictionary, now_ns());
+  writer_.write(first);
+}
 
 void CaptureOutput::finish() { writer_.finish(now_ns()); }
 

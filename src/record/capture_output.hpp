@@ -10,7 +10,7 @@ namespace warpsight::record {
 /// This process's part of the capture that `warpsight run` made.
 class CaptureOutput : public Output {
  public:
-  CaptureOutput(const std::filesystem::path& folder, const trace::Dictionary& dictionary);
+  CaptureOutput(const std::filesystem::path& folder, trace::Dictionary& dictionary);
 
   void write(const trace::Batch& batch) override { writer_.write(batch); }
   void finish() override;

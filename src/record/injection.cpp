@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/host.hpp"
+#include "base/job.hpp"
 #include "record/capture_output.hpp"
 #include "record/engine.hpp"
 #include "record/nvtx_hooks.hpp"
@@ -24,6 +25,7 @@ struct Recording {
   std::mutex mutex;
   std::atomic<Engine*> engine = nullptr;
   std::atomic<bool> injected = false;
+  bool finishes_at_exit = false;
   std::unordered_set<const void*> taps;
 };
 
@@ -39,13 +41,21 @@ void finish_recording() {
   if (Engine* engine = recording->engine) engine->finish_at_exit();
 }
 
+void note_exit_status(int status, void*) noexcept try {
+  if (recording->engine == nullptr) return;
+  process_journal().note(trace::NoteKind::rank_exited, status & 0xff);
+} catch (const std::exception&) {  // It is ignored, and the status stays unknown.
+}
+
 void attach(const std::shared_ptr<Output>& output) {
   const std::scoped_lock lock(recording->mutex);
-  const bool is_new = recording->engine == nullptr;
-  if (is_new) recording->engine = new Engine(process_journal());
+  if (recording->engine == nullptr) recording->engine = new Engine(process_journal());
   recording->engine.load()->attach(output, environment_value(all_calls_variable).has_value());
-  // Registered after CUPTI's own handlers, so that it runs before them.
-  if (is_new) std::ignore = std::atexit(finish_recording);
+  if (std::exchange(recording->finishes_at_exit, true)) return;
+  // Registered after CUPTI's own handlers, so that they run before them.
+  std::ignore = std::atexit(finish_recording);
+  // Under torchrun, nothing else that is recorded sees how a rank ends.
+  if (job_place().rank) on_exit(note_exit_status, nullptr);
 }
 
 void record_into(const std::filesystem::path& folder) {

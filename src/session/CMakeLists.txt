@@ -1,4 +1,5 @@
 warpsight_folder(session
-  SOURCES child.cpp diagnosis.cpp live_recording.cpp monitor.cpp range.cpp recorder.cpp recorder_library.cpp
+  SOURCES capture_claim.cpp capture_search.cpp child.cpp diagnosis.cpp followed_job.cpp
+          live_recording.cpp monitor.cpp range.cpp recorder.cpp recorder_library.cpp
           run.cpp
   USES record device analysis binary)

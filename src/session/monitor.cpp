@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/host.hpp"
+#include "trace/job_notes.hpp"
 
 namespace warpsight::session {
 namespace {
@@ -57,9 +58,10 @@ trace::Sample sample_of(const Device& gpu) {
   return sample;
 }
 
-Monitor::Monitor(const std::filesystem::path& capture, std::string_view program,
+Monitor::Monitor(const std::filesystem::path& capture, std::string_view program, const JobPlace& place,
                  std::optional<std::chrono::nanoseconds> keep)
     : writer_(capture, launcher_process(), dictionary_, keep) {
+  batch_.notes = trace::job_notes(place, dictionary_, now_ns());
   note(trace::NoteKind::program, 0, program);
 }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/job.hpp"
 #include "session/child.hpp"
 #include "trace/capture_writer.hpp"
 #include "warpsight/device.hpp"
@@ -18,7 +19,7 @@ trace::Sample sample_of(const Device& gpu);
 class Monitor {
  public:
   /// Throws Error where it cannot write to `capture`.
-  Monitor(const std::filesystem::path& capture, std::string_view program,
+  Monitor(const std::filesystem::path& capture, std::string_view program, const JobPlace& place,
           std::optional<std::chrono::nanoseconds> keep);
   Monitor(const Monitor&) = delete;
   ~Monitor() { stop_sampling(); }
@@ -26,6 +27,8 @@ class Monitor {
   void note(trace::NoteKind kind, std::int64_t value, std::string_view text);
   void start_sampling();
   void finish(const Ending& ending);
+  /// Deletes its file, for a program that never started.
+  void discard() { writer_.discard(); }
 
  private:
   void find_gpus();

@@ -1,12 +1,10 @@
 #include "session/run.hpp"
 
-#include <array>
-#include <ctime>
-
 #include "base/fail.hpp"
 #include "base/host.hpp"
 #include "driver/cuda.hpp"
 #include "record/settings.hpp"
+#include "session/capture_claim.hpp"
 #include "session/monitor.hpp"
 #include "session/recorder_library.hpp"
 #include "trace/control.hpp"
@@ -16,28 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Environment = std::map<std::string, std::string>;
-
-std::string time_stamp() {
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  std::array<char, 32> text{};
-  std::ignore = std::strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
-  return text.data();
-}
-
-fs::path create_capture(const fs::path& wanted, const std::string& program) {
-  const std::string stem = fmt::format("{:.100}-{}", program, time_stamp());
-  for (int attempt = 1;; ++attempt) {
-    const std::string suffix = attempt == 1 ? "" : fmt::format("-{}", attempt);
-    fs::path folder = wanted.empty() ? fs::path(stem + suffix + ".warpsight") : wanted;
-    if (trace::create_capture_folder(folder)) return folder;
-    if (!wanted.empty()) {
-      fail(ErrorKind::io,
-           "{} already exists, and a capture never replaces anything. Name a new folder with -o.",
-           folder.string());
-    }
-  }
-}
 
 // Throws Error where injecting the recorder is impossible or would displace another tool.
 Environment recording_environment(const RunOptions& options, const fs::path& capture) {
@@ -71,12 +47,17 @@ Child start_program(const RunOptions& options, const Environment& environment) {
 
 RunResult run(const RunOptions& options, const std::function<void(const std::string&)>& warn) {
   const std::string program = fs::path(options.command.front()).filename();
-  const fs::path capture = create_capture(options.capture, program);
+  JobPlace place = job_place();
+  const bool shared = options.job_id || place.world_size > 1U;
+  if (options.job_id) place.job_id = *options.job_id;
+  const CaptureClaim claim =
+      claim_capture({options.capture, program, place, shared, options.group_readable});
+  const fs::path& capture = claim.folder;
   std::optional<Monitor> monitor;
   std::optional<Child> child;
   try {
-    monitor.emplace(capture, program, options.keep);
-    if (options.paused) trace::send_request(capture, trace::Request::pause);
+    monitor.emplace(capture, program, place, options.keep);
+    if (options.paused) trace::start_paused(capture);
     Environment environment;
     try {
       environment = recording_environment(options, capture);
@@ -87,8 +68,8 @@ RunResult run(const RunOptions& options, const std::function<void(const std::str
     }
     child.emplace(start_program(options, environment));
   } catch (const std::exception&) {
-    std::error_code ignored;
-    fs::remove_all(capture, ignored);
+    if (monitor) monitor->discard();
+    claim.withdraw();
     throw;
   }
   // From here on, a full disk or a closed pipe must not take the exit status from the program.
@@ -98,7 +79,7 @@ RunResult run(const RunOptions& options, const std::function<void(const std::str
   const Ending ending = child->wait();
   child->stop_forwarding();
   monitor->finish(ending);
-  return {capture, ending};
+  return {capture, ending, !claim.claim.empty(), place.rank.value_or(0) == 0};
 }
 
 }  // namespace warpsight::session

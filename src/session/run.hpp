@@ -19,11 +19,17 @@ struct RunOptions {
   bool blocking_launches = false;
   bool paused = false;
   std::optional<std::chrono::nanoseconds> keep;
+  /// Runs with one id share a capture. The default is the launcher's.
+  std::optional<std::string> job_id;
+  bool group_readable = false;
 };
 
 struct RunResult {
   std::filesystem::path capture;
   Ending ending;
+  /// Other runs write to the capture too, and may not have ended.
+  bool shared = false;
+  bool first_rank = true;
 };
 
 /// The program was not found (127), or cannot be run (126).

@@ -1,7 +1,7 @@
 warpsight_folder(trace
-  SOURCES batch_codec.cpp capture_format.cpp capture_reader.cpp capture_writer.cpp
+  SOURCES batch_codec.cpp capture_follower.cpp capture_format.cpp capture_reader.cpp capture_writer.cpp
           column_codec.cpp control.cpp cuda_calls.cpp cuda_errors.cpp dictionary.cpp range_tracker.cpp
-          segment_reader.cpp summary.cpp
+          read_ahead.cpp segment_reader.cpp summary.cpp
   USES base
   LINKS ${ZSTD_ARCHIVE})
 

@@ -8,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
+#include "trace/read_ahead.hpp"
 
 namespace warpsight::trace {
 namespace {
@@ -182,13 +183,16 @@ bool CaptureReader::is_live() const {
 }
 
 void CaptureReader::read(ReadContext& context, Sink& sink) const {
-  for (const auto& [host, processes] : hosts_) {
-    std::vector<ProcessCursor> cursors;
-    cursors.reserve(processes.size());
-    for (const auto& [token, segments] : processes) cursors.emplace_back(segments, context);
-    read_interleaved(cursors, sink);
-    sink.end_host(host);
-  }
+  const auto read_hosts = [&](Sink& queue) {
+    for (const auto& [host, processes] : hosts_) {
+      std::vector<ProcessCursor> cursors;
+      cursors.reserve(processes.size());
+      for (const auto& [token, segments] : processes) cursors.emplace_back(segments, context);
+      read_interleaved(cursors, queue);
+      queue.end_host(host);
+    }
+  };
+  read_ahead(read_hosts, sink);
   for (const std::string& sentence : unreadable_) sink.gap(sentence);
 }
 

@@ -24,6 +24,11 @@ std::string segment_name(const SegmentHeader& header) {
                      header.index, segment_extension);
 }
 
+bool is_group_readable(const std::filesystem::path& folder) {
+  struct stat status{};
+  return stat(folder.c_str(), &status) == 0 && (status.st_mode & 0077U) == 0050;
+}
+
 std::int64_t earliest_time(const Batch& batch) {
   std::int64_t earliest = end_of_time;
   for (const Kernel& kernel : batch.kernels) {
@@ -35,9 +40,12 @@ std::int64_t earliest_time(const Batch& batch) {
 
 }  // namespace
 
-bool create_capture_folder(const std::filesystem::path& folder) {
+bool create_capture_folder(const std::filesystem::path& folder, bool group_readable) {
   // Private to its user: kernel and range names can say much about a model.
-  if (mkdir(folder.c_str(), 0700) == 0) return true;
+  if (mkdir(folder.c_str(), group_readable ? 0750 : 0700) == 0) {
+    if (group_readable && !is_group_readable(folder)) chmod(folder.c_str(), 0750);  // A strict umask.
+    return true;
+  }
   if (errno == EEXIST) return false;
   fail(ErrorKind::io, "cannot create {}: {}. Name a place that you can write to.", folder.string(),
        errno_text(errno));
@@ -66,6 +74,8 @@ CaptureWriter::OpenSegment CaptureWriter::open_segment(std::uint32_t index) cons
   // The lock tells a reader that this process still lives. Forked children do not inherit it.
   const struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   int problem = segment.file ? 0 : errno;
+  // The folder decides who may read, whatever the program's umask and group.
+  if (problem == 0 && is_group_readable(folder_)) fchmod(segment.file.get(), 0644);
   if (problem == 0) fcntl(segment.file.get(), F_SETLK, &lock);
   if (problem == 0) problem = write_all(segment.file.get(), start);
   segment.bytes = start.size();
@@ -161,6 +171,8 @@ void CaptureWriter::write(const Batch& batch) {
   }
   if (problem != 0) count_loss(batch, problem);
 }
+
+void CaptureWriter::discard() const { unlink(segment_.path.c_str()); }
 
 void CaptureWriter::finish(std::int64_t time) {
   const int problem = segment_.append({.kind = ChunkKind::end, .earliest = time}, {});

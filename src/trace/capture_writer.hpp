@@ -13,7 +13,7 @@
 namespace warpsight::trace {
 
 /// False if something has that name. Throws Error where it cannot be made.
-bool create_capture_folder(const std::filesystem::path& folder);
+bool create_capture_folder(const std::filesystem::path& folder, bool group_readable = false);
 
 /// The calling process, with its recording beginning now.
 Process this_process();
@@ -30,6 +30,8 @@ class CaptureWriter {
   void write(const Batch& batch);
   /// Adds the end mark, without which a reader calls the recording cut short.
   void finish(std::int64_t time);
+  /// Deletes the segment that it is writing.
+  void discard() const;
   /// The errno of the latest write that failed, or 0.
   [[nodiscard]] int last_problem() const { return static_cast<int>(losses_.last_errno); }
 

@@ -35,6 +35,10 @@ void send_request(const std::filesystem::path& capture, Request request) {
   file.commit();
 }
 
+void start_paused(const std::filesystem::path& capture) {
+  if (!exists(capture / state_file)) send_request(capture, Request::pause);
+}
+
 ControlReader::ControlReader(std::filesystem::path capture)
     : capture_(std::move(capture)), last_flush_(contents_of(capture_ / flush_file)) {}
 

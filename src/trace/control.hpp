@@ -13,6 +13,9 @@ enum class Request { pause, resume, flush };
 /// Throws Error where the capture cannot be written to.
 void send_request(const std::filesystem::path& capture, Request request);
 
+/// Asks for a pause, unless another run of the job, or its user, has asked for something already.
+void start_paused(const std::filesystem::path& capture);
+
 class ControlReader {
  public:
   /// A flush that was asked for earlier is not for this reader. A pause is.

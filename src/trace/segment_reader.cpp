@@ -10,12 +10,6 @@
 namespace warpsight::trace {
 namespace {
 
-bool is_locked(const std::filesystem::path& path) {
-  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct flock lock{.l_type = F_RDLCK, .l_whence = SEEK_SET};
-  return file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
 void scan_chunks(InputFile& file, Segment& segment) {
   std::string bytes;
   while (!segment.end_time) {
@@ -44,6 +38,11 @@ void scan_chunks(InputFile& file, Segment& segment) {
 
 }  // namespace
 
+bool has_writer(const FileDescriptor& segment) {
+  struct flock lock{.l_type = F_RDLCK, .l_whence = SEEK_SET};
+  return segment && fcntl(segment.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 std::int64_t Segment::earliest_after(std::uint64_t chunks_read) const {
   return chunks_read < chunks ? earliest_from[chunks_read / chunks_per_mark] : end_of_time;
 }
@@ -61,7 +60,7 @@ std::optional<Segment> scan_segment(const std::filesystem::path& path) {
   const auto header = decode_segment_header(bytes);
   if (!header) throw Malformed("its header is cut or fails its checksum");
   // Asked first: a process that ends during the scan must not look as if it had been killed.
-  Segment segment{.path = path, .header = *header, .being_written = is_locked(path)};
+  Segment segment{.path = path, .header = *header, .being_written = has_writer(FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)))};
   file.read(write_losses_bytes, bytes);
   segment.losses = decode_write_losses(bytes);
   scan_chunks(file, segment);

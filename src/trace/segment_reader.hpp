@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
 #include "base/input_file.hpp"
 #include "trace/batch_codec.hpp"
 #include "trace/capture_format.hpp"
@@ -28,6 +29,9 @@ struct Segment {
   static constexpr std::uint64_t chunks_per_mark = 4;
   [[nodiscard]] std::int64_t earliest_after(std::uint64_t chunks_read) const;
 };
+
+/// Whether a living process holds its lock.
+bool has_writer(const FileDescriptor& segment);
 
 /// Reads the headers of a file and of its chunks. Empty if it is no segment. Throws Malformed if
 /// its own header is damaged, and Error if it is unreadable or of a later format.

@@ -1,5 +1,7 @@
 // Built twice: with OLD_DRIVER it lacks the symbols that driver 470 lacks.
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstring>
 #include <type_traits>
@@ -7,6 +9,9 @@
 #include "hosts.hpp"
 
 struct nvmlGpmSample_st {};
+struct nvmlEventSet_st {
+  nvmlDevice_t device = nullptr;
+};
 
 namespace {
 
@@ -24,10 +29,21 @@ unsigned instance_of(nvmlDevice_t device) {
 }
 const Board& board(nvmlDevice_t device) { return fake::boards().at(index_of(device)); }
 
+// Things happen to a GPU when a test makes a file, such as `lost-3`, in FAKE_MISHAPS.
+std::string mishap(const char* what, nvmlDevice_t device) {
+  const char* folder = std::getenv("FAKE_MISHAPS");
+  return folder != nullptr ? std::string(folder) + "/" + what + "-" + std::to_string(index_of(device)) : "";
+}
+bool befalls(const char* what, nvmlDevice_t device) {
+  return access(mishap(what, device).c_str(), F_OK) == 0;
+}
+
 template <class Value>
 nvmlReturn_t give(nvmlDevice_t device, Value* place, std::type_identity_t<Value> value,
                   bool supported = true) {
   if (board(device).on_reading != NVML_SUCCESS) return board(device).on_reading;
+  while (befalls("stuck", device)) usleep(10'000);
+  if (befalls("lost", device)) return NVML_ERROR_GPU_IS_LOST;
   if (!supported) return NVML_ERROR_NOT_SUPPORTED;
   *place = value;
   return NVML_SUCCESS;
@@ -232,6 +248,21 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t d, unsigned* c
 }
 
 #ifndef OLD_DRIVER
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* events) {
+  *events = new nvmlEventSet_st;
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t events) {
+  delete events;
+  return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t d, unsigned long long, nvmlEventSet_t events) {
+  return give(d, &events->device, d, board(d).data_centre);
+}
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t events, nvmlEventData_t* event, unsigned) {
+  *event = {events->device, nvmlEventTypeXidCriticalError, 79};
+  return unlink(mishap("xid", events->device).c_str()) == 0 ? NVML_SUCCESS : NVML_ERROR_TIMEOUT;
+}
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t d, nvmlMemory_v2_t* memory) {
   if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
   return give(d, memory, {nvmlMemory_v2, 80 * gib, gib, 69 * gib, 10 * gib}, board(d).own_memory);
@@ -249,7 +280,8 @@ nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t d, unsigned* node) {
   return give(d, node, 0, !board(d).own_memory);
 }
 nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample) {
-  return give(handle_of(0), sample, new nvmlGpmSample_st);
+  *sample = new nvmlGpmSample_st;
+  return NVML_SUCCESS;
 }
 nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
   delete sample;

@@ -1,0 +1,49 @@
+groups:
+  - name: warpsight
+    rules:
+      # The second half catches a GPU that the driver no longer lists.
+      - alert: GpuLost
+        expr: >-
+          warpsight_gpu_up == 0
+          or (max_over_time(warpsight_gpu_up[1h]) unless on (instance, gpu) warpsight_gpu_up)
+          and on (instance) warpsight_build_info
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} does not answer."
+
+      - alert: GpuDriverStuck
+        expr: warpsight_gpu_sample_age_seconds > 60
+        labels: {severity: critical}
+        annotations:
+          summary: "A call to the driver about GPU {{ $labels.gpu }} on {{ $labels.instance }} has not returned."
+
+      - alert: GpuXid
+        expr: warpsight_gpu_last_xid and increase(warpsight_gpu_xid_errors_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} reported Xid {{ $value }}."
+
+      - alert: GpuMemoryErrors
+        expr: >-
+          increase(warpsight_gpu_ecc_errors_total{kind="uncorrected"}[10m]) > 0
+          or warpsight_gpu_remapping_failed == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} has memory errors that it cannot correct."
+
+      # The second half catches a job whose first scrape already has errors.
+      - alert: JobCudaErrors
+        expr: >-
+          increase(warpsight_job_errors_total[10m]) > 0
+          or (warpsight_job_errors_total > 0 unless warpsight_job_errors_total offset 10m)
+        labels: {severity: warning}
+        annotations:
+          summary: "CUDA calls are failing in job {{ $labels.job_id }} on {{ $labels.instance }}."
+
+      - alert: GpuIdleButAllocated
+        expr: warpsight_gpu_utilization_ratio < 0.05 and warpsight_gpu_memory_used_bytes > 2^30
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} has held memory and done no work for 30 minutes."

@@ -1,0 +1,21 @@
+// Where this process stands in a job of many, as torchrun, mpirun and srun say in its environment.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace warpsight {
+
+struct JobPlace {
+  std::optional<std::uint32_t> rank;
+  std::optional<std::uint32_t> world_size;
+  /// Empty outside a launcher.
+  std::string job_id;
+  /// It changes when the launcher restarts the job.
+  std::string attempt;
+};
+
+JobPlace job_place();
+
+}  // namespace warpsight

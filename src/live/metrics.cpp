@@ -1,0 +1,164 @@
+#include "live/metrics.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "live/prometheus_text.hpp"
+#include "trace/capture_format.hpp"
+
+namespace warpsight::live {
+namespace {
+
+constexpr std::size_t max_kernel_series = 20;
+constexpr std::size_t max_range_series = 10;
+constexpr std::size_t max_rank_series = 256;
+
+template <class Number>
+std::optional<double> scaled(const std::optional<Number>& value, double times, double over = 1) {
+  return value ? std::optional(static_cast<double>(*value) * times / over) : std::nullopt;
+}
+
+double seconds_in(std::chrono::nanoseconds time) { return static_cast<double>(time.count()) / 1e9; }
+double seconds_in(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+
+void add_health(const GpuReading& gpu, const std::string& labels, PrometheusText& out) {
+  out.add("gpu_xid_errors_total", "Xid errors since serve began.", labels, gpu.xid_count);
+  out.add("gpu_last_xid", "The number of the latest Xid error.", labels, gpu.last_xid);
+  if (gpu.ecc) {
+    const char* help = "ECC errors since the driver was loaded.";
+    out.add("gpu_ecc_errors_total", help, labels + R"(,kind="corrected")", gpu.ecc->corrected);
+    out.add("gpu_ecc_errors_total", help, labels + R"(,kind="uncorrected")", gpu.ecc->uncorrected);
+  }
+  if (const auto& rows = gpu.remapped_rows) {
+    const char* help = "Memory rows that were remapped.";
+    out.add("gpu_remapped_rows", help, labels + R"(,kind="correctable")", rows->correctable);
+    out.add("gpu_remapped_rows", help, labels + R"(,kind="uncorrectable")", rows->uncorrectable);
+    out.add("gpu_remapping_pending", "Whether a remapping waits for a reset.", labels, rows->pending);
+    out.add("gpu_remapping_failed", "Whether a remapping has failed.", labels, rows->failed);
+  }
+  if (!gpu.clock_limits) return;
+  for (int number = 0; number <= static_cast<int>(ClockLimit::other); ++number) {
+    const auto limit = static_cast<ClockLimit>(number);
+    out.add("gpu_clock_limited", "Whether this reason holds the clocks below their maximum.",
+            labels + "," + label("reason", to_string(limit)),
+            std::count(gpu.clock_limits->begin(), gpu.clock_limits->end(), limit));
+  }
+}
+
+void add_gpu(const GpuReading& gpu, const Latest& latest, PrometheusText& out) {
+  const std::string labels = fmt::format("gpu=\"{}\"{}", gpu.index, gpu.uuid ? "," + label("uuid", *gpu.uuid) : "");
+  const auto add = [&](const char* name, const char* help, std::optional<double> value) {
+    out.add(name, help, labels, value);
+  };
+  add("gpu_sample_age_seconds", "How old this GPU's readings are.", seconds_in(Clock::now() - gpu.time));
+  if (!gpu.answered) return;
+  add("gpu_up", "Whether the GPU answered.", !gpu.error);
+  if (gpu.name) {
+    out.add("gpu_info", "The GPU's identity.",
+            join({labels, label("name", *gpu.name), label("pci_bus_id", gpu.pci ? gpu.pci->bus_id : ""),
+                  label("driver_version", latest.driver_version.value_or(""))}, ","), 1);
+  }
+  if (gpu.utilization) {
+    add("gpu_utilization_ratio", "The part of the time in which any kernel ran.", gpu.utilization->gpu / 100.0);
+    add("gpu_memory_utilization_ratio", "The part of the time in which memory was accessed.", gpu.utilization->memory / 100.0);
+  }
+  if (gpu.activity) {
+    add("gpu_sm_activity_ratio", "How busy the multiprocessors were.", scaled(gpu.activity->sm, 1, 100));
+    add("gpu_tensor_activity_ratio", "How busy the tensor cores were.", scaled(gpu.activity->tensor, 1, 100));
+    add("gpu_dram_activity_ratio", "The part of the memory bandwidth in use.", scaled(gpu.activity->dram, 1, 100));
+  }
+  if (gpu.memory) {
+    add("gpu_memory_total_bytes", "The size of its memory.", gpu.memory->total);
+    add("gpu_memory_used_bytes", "Memory in use.", gpu.memory->used);
+    add("gpu_memory_free_bytes", "Free memory.", gpu.memory->free);
+    add("gpu_memory_reserved_bytes", "Memory that the driver keeps.", gpu.memory->reserved);
+  }
+  add("gpu_power_watts", "Power draw.", gpu.power);
+  add("gpu_power_limit_watts", "The enforced power limit.", gpu.power_limit);
+  add("gpu_energy_joules_total", "Energy since the driver was loaded.", gpu.energy);
+  add("gpu_temperature_celsius", "The temperature of the die.", gpu.temperature);
+  add("gpu_sm_clock_hertz", "The multiprocessors' clock.", scaled(gpu.clocks.sm_mhz, 1e6));
+  add("gpu_memory_clock_hertz", "The memory's clock.", scaled(gpu.clocks.memory_mhz, 1e6));
+  if (gpu.processes) add("gpu_processes", "Processes with a context on it.", gpu.processes->size());
+  add_health(gpu, labels, out);
+}
+
+void add_job_gpu(const analysis::DeviceRow& gpu, std::string labels, PrometheusText& out) {
+  const DeviceMetrics& metrics = gpu.metrics;
+  if (metrics.device_id) labels += fmt::format(",gpu=\"{}\"", *metrics.device_id);
+  if (gpu.uuid) labels += "," + label("uuid", *gpu.uuid);
+  const auto add = [&](const char* name, const char* help, std::optional<double> value) {
+    out.add(name, help, labels, value);
+  };
+  add("job_kernel_executions_total", "Kernels that ran.", metrics.kernel_executions);
+  add("job_kernel_time_seconds_total", "Their total time.", seconds_in(metrics.total_kernel_time));
+  if (metrics.avg_kernel_time)
+    add("job_avg_kernel_time_seconds", "Their mean time.", seconds_in(*metrics.avg_kernel_time));
+  add("job_transfers_to_device_total", "Copies from the host.", metrics.memory_transfers_to_device);
+  add("job_transfers_from_device_total", "Copies to the host.", metrics.memory_transfers_from_device);
+  add("job_to_device_bytes_total", "Bytes copied from the host.", metrics.bytes_to_device);
+  add("job_from_device_bytes_total", "Bytes copied to the host.", metrics.bytes_from_device);
+  add("job_utilization_ratio", "The job's latest sample of the whole GPU.", scaled(metrics.current_utilization, 1, 100));
+  add("job_peak_memory_bytes", "The highest sum of live allocations.", metrics.peak_memory_usage);
+  add("job_errors_total", "CUDA calls that failed.", metrics.error_count);
+}
+
+// Short names repeat, and full ones can be kilobytes long. The hash keeps each function's series
+// its own, whichever others are shown.
+std::string kernel_labels(const analysis::KernelRow& kernel) {
+  return fmt::format("{},function=\"{:08x}\"", label("kernel", kernel.short_name), trace::checksum(kernel.name));
+}
+
+void add_rank(const session::RankState& rank, const std::string& job, PrometheusText& out) {
+  const std::string labels = job + (rank.rank ? fmt::format(",rank=\"{}\"", *rank.rank) : "");
+  const analysis::Report& report = rank.report;
+  out.add("job_dropped_kernels_total", "Kernels whose records were lost.", labels, report.completeness.dropped);
+  out.add("job_damaged", "Whether part of the capture could not be read.", labels, rank.damaged);
+  for (const analysis::DeviceRow& gpu : report.devices) add_job_gpu(gpu, labels, out);
+  for (std::size_t row = 0; row < std::min(report.kernels.size(), max_kernel_series); ++row) {
+    const analysis::KernelRow& kernel = report.kernels[row];
+    const std::string own = labels + "," + kernel_labels(kernel);
+    out.add("kernel_executions_total", "Executions of one of a job's top kernels.", own, kernel.count);
+    out.add("kernel_time_seconds_total", "The time of one of a job's top kernels.", own, seconds_in(kernel.total));
+  }
+  for (std::size_t row = 0; row < std::min(report.ranges.size(), max_range_series); ++row) {
+    const analysis::RangeRow& range = report.ranges[row];
+    const std::string own = labels + "," + label("range", join(range.path, " > ")) +
+                            (range.domain ? "," + label("domain", *range.domain) : "");
+    out.add("range_kernel_executions_total", "Kernels under one of a job's top ranges.", own, range.kernels);
+    out.add("range_kernel_time_seconds_total", "Kernel time under one of a job's top ranges.", own, seconds_in(range.kernel_time));
+  }
+}
+
+}  // namespace
+
+std::string metrics_text(const Latest& latest) {
+  PrometheusText out;
+  out.add("build_info", "Warpsight's version.", label("version", WARPSIGHT_VERSION), 1);
+  for (const auto& gpu : latest.gpus) add_gpu(*gpu, latest, out);
+  out.add("jobs_sample_age_seconds", "How old the jobs' figures are.", "", seconds_in(Clock::now() - latest.jobs_time));
+  std::size_t ranks = 0;
+  for (const auto& [id, state] : latest.jobs) {
+    const std::string job = label("job_id", id);
+    out.add("job_running", "Whether any process of the job still runs.", job, state->running);
+    for (const session::RankState& rank : state->ranks) {
+      if (++ranks <= max_rank_series) add_rank(rank, job, out);
+    }
+  }
+  out.add("ranks_left_out", "Ranks past the cap on series.", "", ranks - std::min(ranks, max_rank_series));
+  return out.str();
+}
+
+std::string health_problems(const Latest& latest, const WatchOptions& options) {
+  const Clock::time_point oldest = Clock::now() - options.stale_after();
+  std::string problems = latest.gpus_listed ? "" : "NVML has not started\n";
+  for (const auto& gpu : latest.gpus) {
+    if (gpu->time < oldest) problems += fmt::format("a call to NVML about GPU {} is stuck\n", gpu->index);
+  }
+  if (latest.jobs_time < oldest) problems += "reading the captures is stuck\n";
+  return problems;
+}
+
+}  // namespace warpsight::live

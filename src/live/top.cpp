@@ -1,0 +1,51 @@
+#include "live/top.hpp"
+
+#include <unistd.h>
+
+#include "base/host.hpp"
+#include "base/output_file.hpp"
+#include "base/text.hpp"
+#include "live/top_screen.hpp"
+
+namespace warpsight::live {
+namespace {
+
+bool locale_is_utf8() {
+  for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    if (const auto locale = environment_value(variable)) return lower_case(*locale).find("utf") != std::string::npos;
+  }
+  return false;
+}
+
+void print_snapshot(Board& board, TopScreen& screen) {
+  // A long capture takes a while to read, and a snapshot gets no second chance.
+  while (!board.latest().jobs_listed && Clock::now() - board.latest().jobs_time < std::chrono::seconds(10))
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  screen.update(board.latest(), {});
+  OutputFile out = OutputFile::standard_output();
+  for (const Line& line : screen.snapshot()) out.write(line.text.substr(0, line.text.find_last_not_of(' ') + 1) + "\n");
+  out.commit();
+}
+
+}  // namespace
+
+void run_top(const WatchOptions& options, const std::function<void(const std::string&)>& warn) {
+  const std::shared_ptr<Board> board = Board::start(options);
+  TopScreen screen(options, locale_is_utf8());
+  if (isatty(STDOUT_FILENO) == 0 || environment_value("TERM") == "dumb") {
+    print_snapshot(*board, screen);
+    for (const std::string& message : board->take_messages()) warn(message);
+    return;
+  }
+  Terminal terminal;
+  const auto patience = std::chrono::duration_cast<std::chrono::milliseconds>(options.interval / 2);
+  for (;;) {
+    screen.update(board->latest(), board->take_messages());
+    terminal.show(screen.lines(Terminal::size()));
+    for (const char key : terminal.wait_for_keys(patience)) {
+      if (!screen.press(key)) return;
+    }
+  }
+}
+
+}  // namespace warpsight::live

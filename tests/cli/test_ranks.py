@@ -1,0 +1,166 @@
+import gzip
+import json
+import subprocess
+
+import pytest
+from harness import SHARED, environment, reasons, report, warpsight, words
+from peers import BUILD, WARPSIGHT
+from traces import Trace
+
+WORK = "launch('work', times=10); synchronize()"
+NCCL = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
+LAUNCHERS = {
+    "7.0": ({"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0}, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+    "prterun-a-1@1": ({"PMIX_NAMESPACE": "prterun-a-1@1"}, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    "kvs_1": ({"PMI_KVSNAME": "kvs_1"}, "PMI_RANK", "PMI_SIZE"),
+    "a:1": ({"TORCHELASTIC_RUN_ID": "none", "MASTER_ADDR": "a", "MASTER_PORT": 1}, "RANK", "WORLD_SIZE"),
+}
+
+
+def rank_env(host, rank, size=4, job="7.0", **more):
+    common, rank_name, size_name = LAUNCHERS[job]
+    return host.env(**{**common, rank_name: rank, size_name: size, **more})
+
+
+def run_ranks(host, source, ranks, **place):
+    command = [WARPSIGHT, "run", "-o", host.capture, "--", *host.program(source)]
+    runs = [subprocess.Popen(command, env=environment(rank_env(host, rank, **place))) for rank in ranks]
+    return [run.wait() for run in runs]
+
+
+def rules(result):
+    return {finding["rule"]: finding["message"] for finding in result["findings"]}
+
+
+@pytest.mark.parametrize("job", LAUNCHERS)
+def test_the_runs_of_one_job_share_a_capture(host, job):
+    assert run_ranks(host, WORK, range(4), job=job) == [0] * 4
+    result = report(host.capture)
+    rows = [(row["rank"], row["kernel_executions"], row["status"]) for row in result["ranks"]]
+    assert rows == [(rank, 10, "finished") for rank in range(4)]
+    assert result["run"]["job_id"] == job
+    assert result["completeness"]["complete"]
+
+
+def test_another_job_or_a_rerun_is_refused_and_nothing_is_lost(host):
+    run_ranks(host, WORK, [0, 1])
+    before = report(host.capture)
+    assert "no recording of ranks 2, 3" in reasons(before)
+    command = ("run", "-o", host.capture, "--")
+    for env, message in [
+        (rank_env(host, 2, SLURM_STEP_ID=1), "belongs to job '7.0', and this is job '7.1'"),
+        (rank_env(host, 1), "already has a run of rank 1"),
+        (host.env(SLURM_JOB_ID=7, SLURM_PROCID=0, SLURM_NTASKS=4), "already exists"),
+    ]:
+        assert message in warpsight(*command, "true", env=env, status=125).stderr
+    warpsight(*command, "./absent", env=rank_env(host, 2), status=127)
+    assert report(host.capture) == before
+    assert run_ranks(host, WORK, [2]) == run_ranks(host, WORK, [1], SLURM_RESTART_COUNT=1) == [0]
+
+
+def test_a_folder_that_is_no_shared_capture_is_left_alone(host):
+    host.record(WORK)
+    files = sorted(host.capture.iterdir())
+    assert run_ranks(host, WORK, [0]) == [125]
+    assert sorted(host.capture.iterdir()) == files
+
+
+def test_ranks_inside_one_run_and_how_each_died(host):
+    program = f"""
+        if "RANK" not in os.environ:
+            for rank in "0123":
+                subprocess.run([sys.executable, __file__], env={{**os.environ, "RANK": rank, "WORLD_SIZE": "4"}})
+            sys.exit()
+        rank = int(os.environ["RANK"])
+        {WORK}
+        if rank == 1: sys.exit(3)
+        if rank == 2: os.kill(os.getpid(), signal.SIGKILL)
+        if rank == 3: launch("fault"); synchronize()
+    """
+    # As under srun, with one `run` for each host.
+    result = host.record(program, SLURM_JOB_ID=7, SLURM_STEP_ID=0, SLURM_PROCID=0, SLURM_STEP_NUM_TASKS=2)
+    assert [row["status"] for row in result["ranks"]] == ["finished", "died", "died", "died"]
+    for fate in ("1 exited with status 3", "2 stopped without exiting", "3 faulted with cudaErrorIllegal"):
+        assert f"rank {fate}" in rules(result)["rank_died"]
+
+
+def test_a_rank_that_dies_before_cuda_is_named(host):
+    source = f"if os.environ['SLURM_PROCID'] == '1': os.kill(os.getpid(), 9)\n{WORK}"
+    assert run_ranks(host, source, range(2), size=2) == [0, 137]
+    result = report(host.capture)
+    assert "rank 1 ended by signal 9" in rules(result)["rank_died"]
+
+
+def test_nccl_time_and_its_overlap(tmp_path):
+    trace = Trace()
+    trace.launch(start=2000, duration=1000)
+    trace.launch(NCCL, start=2600, duration=1000, stream=20, blocks=2)
+    trace.launch(start=3500, duration=300)
+    (row,) = report(trace.save(tmp_path / "trace.json"))["ranks"]
+    times = [row[f"{kind}_time_ns"] for kind in ("compute", "nccl", "overlap")]
+    assert (row["rank"], times) == (None, [1_300_000, 1_000_000, 500_000])
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="the public sample traces are not here")
+def test_nccl_time_of_a_real_trace():
+    path = SHARED / "kineto" / "2024_a100_nccl.json.gz"
+    events = json.loads(gzip.decompress(path.read_bytes()), parse_float=lambda text: round(float(text) * 1000))
+    edges = sorted(
+        (time, change, one["name"].startswith("nccl"))
+        for one in events["traceEvents"]
+        if one.get("cat") == "kernel"
+        for time, change in ((one["ts"], 1), (one["ts"] + one["dur"], -1))
+    )
+    running, times, last = [0, 0], [0, 0, 0], 0
+    for time, change, nccl in edges:
+        for kind, active in enumerate((*running, all(running))):
+            times[kind] += time - last if active else 0
+        running[nccl] += change
+        last = time
+    (row,) = report(path)["ranks"]
+    assert [row[f"{kind}_time_ns"] for kind in ("compute", "nccl", "overlap")] == times
+    assert min(times) > 0
+
+
+def nccl_step(trace, slow, others_slow):
+    trace.now = max(trace.now, trace.gpu_free) + slow
+    trace.launch(duration=5000)
+    trace.launch(NCCL, duration=500 + others_slow, stream=20)
+
+
+def gloo_step(trace, slow, others_slow):
+    trace.now = max(trace.now, trace.gpu_free) + slow
+    trace.launch(duration=5000)
+    trace.copy(1 << 20, to_device=False, stream=20)
+    trace.now = trace.gpu_free + 500 + others_slow
+    trace.copy(1 << 20, stream=20)
+
+
+def silent_step(trace, slow, others_slow):
+    trace.now = max(trace.now, trace.gpu_free) + others_slow
+    trace.launch(duration=5000 + slow)
+
+
+@pytest.mark.parametrize("step", [nccl_step, gloo_step, silent_step])
+@pytest.mark.parametrize("delay", [3000, 100])
+def test_the_straggler_is_named_only_where_there_is_one(tmp_path, step, delay):
+    for rank in range(3):
+        trace = Trace(rank=rank, start=10**10 * rank)
+        if step is nccl_step:  # A late start makes no straggler.
+            trace.launch(NCCL, duration=10 if rank == 0 else 500_000, stream=20)
+        for _ in range(20):
+            step(trace, *((delay, 0) if rank == 2 else (0, delay)))
+        trace.save(tmp_path / f"{rank}.json")
+    result = report(tmp_path)
+    assert [row["straggler"] for row in result["ranks"]] == [False, False, delay == 3000]
+    assert rules(result).get("straggler", "").startswith("Rank 2 is") == (delay == 3000)
+
+
+def test_hosts_clocks_are_never_compared_and_the_text_stays_short(tmp_path):
+    subprocess.run([BUILD / "bench" / "synthetic_capture", "ranks", "3000", tmp_path / "job", "200"], check=True)
+    result = report(tmp_path / "job")
+    assert len(result["ranks"]) == len(result["devices"]) == 200
+    assert result["run"]["duration_ns"] < 10**9
+    text = warpsight("report", tmp_path / "job").stdout
+    assert "Rank 5 on node000 is the straggler" in words(text)
+    assert len(text.splitlines()) < 100
