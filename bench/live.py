@@ -28,8 +28,12 @@ def scrape() -> None:
         for _ in range(3):
             load = ["wrk", "-t1", "-c50", "-d8s", "--latency", url]
             report = subprocess.check_output(load, text=True)
-            (p99,), (rate,) = re.findall(r"99%\s+(\S+)", report), re.findall(r"sec:\s+(\d+)\.\d+\n", report)
-            print(f"serve: p99 {p99}, {rate} scrapes a second, {resident_megabytes(server.pid):.1f} MB")
+            (p99,), (rate,) = (
+                re.findall(r"99%\s+(\S+)", report),
+                re.findall(r"sec:\s+(\d+)\.\d+\n", report),
+            )
+            memory = resident_megabytes(server.pid)
+            print(f"serve: p99 {p99}, {rate} scrapes a second, {memory:.1f} MB")
         server.terminate()
 
 

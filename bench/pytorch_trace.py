@@ -19,7 +19,9 @@ FLOW = """  {
     "cat": "ac2g", "name": "ac2g"
   },
 """
-KERNEL = "void at::native::vectorized_elementwise_kernel<%d, at::native::Functor<float>" + ", T" * 50
+KERNEL = (
+    "void at::native::vectorized_elementwise_kernel<%d, at::native::Functor<float>" + ", T" * 50
+)
 SHAPE = (
     '"queued": 0, "device": 0, "context": 1, "stream": 7, "correlation": %d, '
     '"registers per thread": 32, "shared memory": 0, "blocks per SM": 4.272727, '

@@ -12,8 +12,11 @@ find_library(EVENT_EXTRA_ARCHIVE libevent_extra.a REQUIRED)
 find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 
-# NVIDIA's headers come from its PyPI packages in .venv (see ./dev), or else from a toolkit.
+# NVIDIA's headers come from its PyPI packages in .venv (see ./dev) or in pip's build environment,
+# or else from a toolkit.
 file(GLOB pip_cuda_roots "${PROJECT_SOURCE_DIR}/.venv/lib/python3*/site-packages/nvidia/cu13")
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE build_cuda_roots)
+list(APPEND pip_cuda_roots ${build_cuda_roots})
 set(WARPSIGHT_CUDA_ROOTS ${CUDAToolkit_ROOT} ${pip_cuda_roots} $ENV{CUDA_HOME} /usr/local/cuda)
 
 add_library(warpsight_nvidia_headers INTERFACE)

@@ -12,7 +12,14 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SOURCES = ["pyproject.toml", "bench/*.py", "examples/*.py", "include/warpsight/*", "tests/*.py", "tests/gpu/*.py"]
+SOURCES = [
+    "pyproject.toml",
+    "bench/*.py",
+    "examples/*.py",
+    "include/warpsight/*",
+    "tests/*.py",
+    "tests/gpu/*.py",
+]
 BINARIES = ["bin/*", "lib/*", "bench/*", "examples/*", "tests/gpu/*", "tests/fakes/slow_disk/*"]
 PYTEST = ["pytest", "_pytest", "py", "iniconfig", "packaging", "pluggy", "pygments"]
 RUN_TESTS = """#!/bin/sh
@@ -45,7 +52,7 @@ def main(pack: Path) -> None:
     pack.mkdir()
     (pack / "run-tests").write_text(RUN_TESTS)
     (pack / "run-tests").chmod(0o755)
-    for pattern in [*SOURCES, "build/cupti12/**/libcupti.so.12"]:
+    for pattern in [*SOURCES, "dist/*.whl", "build/cupti12/**/libcupti.so.12"]:
         for source in ROOT.glob(pattern):
             copy(source, pack)
     for pattern in BINARIES:

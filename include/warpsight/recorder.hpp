@@ -47,6 +47,7 @@ class WARPSIGHT_API Recorder {
   void save(const std::filesystem::path& folder) const;
 
  private:
+  friend class RecorderSource;
   class State;
   std::unique_ptr<State> state_;
 };

@@ -55,8 +55,13 @@ void Aggregator::begin_process(trace::ProcessId id, const trace::Process& proces
   Clock& clock = clocks_[clock_key(process)];
   clock.first = std::min(clock.first, process.origin);
   clocks_of_[id] = &clock;
-  processes_.emplace(id, ProcessState{id, process, &clock, LaunchTable(*dictionary_),
-                                      BlockingCalls(*dictionary_), {}, process.origin});
+  processes_.emplace(id, ProcessState{id,
+                                      process,
+                                      &clock,
+                                      LaunchTable(*dictionary_),
+                                      BlockingCalls(*dictionary_),
+                                      {},
+                                      process.origin});
   coverage_.begin_process(process);
 }
 

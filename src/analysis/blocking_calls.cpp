@@ -10,7 +10,8 @@ void BlockingCalls::add(const trace::Call& call) {
   using enum trace::CallRole;
   if (call.role == launch || call.captured) return;
   transfers_.add(call);
-  const bool waits = call.role == sync_context || call.role == sync_stream || call.role == sync_event;
+  const bool waits =
+      call.role == sync_context || call.role == sync_stream || call.role == sync_event;
   const bool allocates = (call.role == allocate || call.role == release) && !is_asynchronous(call);
   if (latest_gpu_ == nullptr || (!waits && !allocates)) return;
   const auto own = gpu_of_thread_.find(call.thread);

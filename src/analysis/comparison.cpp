@@ -108,7 +108,8 @@ std::vector<std::string> errors_that_appeared(const Report& before, const Report
   }
   std::vector<std::string> appeared;
   for (const auto& [error, more] : growth) {
-    if (more > 0) appeared.push_back(fmt::format("{} from {}: {} more", error.second, error.first, more));
+    if (more > 0)
+      appeared.push_back(fmt::format("{} from {}: {} more", error.second, error.first, more));
   }
   return appeared;
 }
@@ -125,12 +126,12 @@ std::string gpus_of(const Report& report) {
 void add_warnings(const Report& before, const Report& after, Comparison& result) {
   for (const auto& [report, name] : {std::pair(&before, "OLD"), std::pair(&after, "NEW")}) {
     if (report->completeness.complete && !report->partial) continue;
-    result.warnings.push_back(fmt::format("{} is incomplete: {}", name,
-                                          join(report->completeness.reasons, "; ")));
+    result.warnings.push_back(
+        fmt::format("{} is incomplete: {}", name, join(report->completeness.reasons, "; ")));
   }
   if (gpus_of(before) != gpus_of(after)) {
-    result.warnings.push_back(
-        fmt::format("the GPUs differ: OLD has {}, and NEW has {}", gpus_of(before), gpus_of(after)));
+    result.warnings.push_back(fmt::format("the GPUs differ: OLD has {}, and NEW has {}",
+                                          gpus_of(before), gpus_of(after)));
   }
   for (const auto& [total, name] :
        {std::pair(&result.peak_memory, "peak memory"), std::pair(&result.errors, "errors")}) {

@@ -33,7 +33,8 @@ class EventFilter::Survey : public Aggregator {
     if (!filter_->cut_.range) return;
     for (const trace::Range& range : batch.ranges) {
       if (range.mark || !filter_->is_inside(range.path)) continue;
-      const std::int64_t end = range.duration < 0 ? trace::end_of_time : range.start + range.duration;
+      const std::int64_t end =
+          range.duration < 0 ? trace::end_of_time : range.start + range.duration;
       add_interval(filter_->open_by_process_[trace::index_of(id)], range.start, end);
       add_interval(filter_->open_anywhere_, range.start, end);
     }

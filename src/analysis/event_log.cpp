@@ -68,6 +68,8 @@ class EventCollector : public Aggregator {
     }
   }
 
+  std::optional<std::size_t> only;
+
  private:
   struct State {
     std::uint32_t clock = 0;
@@ -80,6 +82,7 @@ class EventCollector : public Aggregator {
   }
 
   void log(LoggedEvent event, std::optional<std::int64_t> issued = std::nullopt) {
+    if (only && event.event.index() != only) return;
     event.process = trace::index_of(id_);
     event.clock = state_->clock;
     event.sequence = ++sequence_;
@@ -141,11 +144,12 @@ const std::string& cached(std::unordered_map<Id, std::string>& cache, Id id, con
 
 }  // namespace
 
-EventLog::EventLog(const trace::Source& source, const Cut& cut)
+EventLog::EventLog(const trace::Source& source, const Cut& cut, std::optional<std::size_t> only)
     : cut_(cut.from || cut.to || cut.range) {
   std::optional<EventFilter> filter;
   if (cut_) filter.emplace(source, dictionary_, cut);
   EventCollector collector(dictionary_, filter, events_, processes);
+  collector.only = only;
   trace::ReadContext context{dictionary_};
   source.read(context, collector);
   report = collector.report();
@@ -166,7 +170,8 @@ std::vector<std::string> EventLog::source_gaps() const {
   if (report.completeness.complete && !report.partial) return sentences;
   for (const std::string& reason : report.completeness.reasons) {
     // A report has the totals of deleted events, but a log does not.
-    sentences.push_back(valid_utf8(reason.starts_with("--keep") ? reason.substr(0, reason.find(". ")) : reason));
+    sentences.push_back(
+        valid_utf8(reason.starts_with("--keep") ? reason.substr(0, reason.find(". ")) : reason));
   }
   return sentences;
 }

@@ -56,7 +56,9 @@ struct LoggedProcess : trace::Process {
 class EventLog {
  public:
   /// Reads all of `source`, twice with a cut. Throws Error, also for a range that never occurs.
-  explicit EventLog(const trace::Source& source, const Cut& cut = {});
+  /// `only` keeps one of the alternatives of `LoggedEvent::event`.
+  explicit EventLog(const trace::Source& source, const Cut& cut = {},
+                    std::optional<std::size_t> only = {});
 
   /// Null after the last. The event is valid until the next call.
   const LoggedEvent* next();

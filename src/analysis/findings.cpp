@@ -45,7 +45,8 @@ constexpr std::array<Rule, waste_count> waste_rules{{
      "buffer, and copy that."},
     {"launch_bound", 25, 50,
      "{count} kernels were launched too late to keep {gpu} busy, which idled for {stake}. Capture "
-     "the loop in a CUDA graph (in PyTorch, torch.compile with mode=\"reduce-overhead\"), or give each kernel "
+     "the loop in a CUDA graph (in PyTorch, torch.compile with mode=\"reduce-overhead\"), or give "
+     "each kernel "
      "more work."},
     {"gpu_gaps", 10, 1,
      "In {gaps} of 500 ms or more, {gpu} had no work for {stake}; the longest, of {longest}, began "

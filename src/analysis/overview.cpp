@@ -33,7 +33,8 @@ void merge_spans(std::vector<Span>& spans, std::int64_t resolution) {
     kept->end = std::max(kept->end, next->end);
     kept->busy += next->busy;
     kept->count += next->count;
-    if (next->longest > kept->longest) std::tie(kept->longest, kept->label) = std::pair(next->longest, next->label);
+    if (next->longest > kept->longest)
+      std::tie(kept->longest, kept->label) = std::pair(next->longest, next->label);
   }
   spans.erase(kept + 1, spans.end());
 }
@@ -65,15 +66,19 @@ class OverviewBuilder : public Aggregator {
   void begin_process(trace::ProcessId id, const trace::Process& process) override {
     Aggregator::begin_process(id, process);
     if (process.launcher) return;
-    owners_[id] = fmt::format("{}{}pid {}", process.host, process.host.empty() ? "" : " ", process.pid);
+    owners_[id] =
+        fmt::format("{}{}pid {}", process.host, process.host.empty() ? "" : " ", process.pid);
   }
 
   void consume(trace::ProcessId id, const trace::Batch& batch) override {
     Aggregator::consume(id, batch);
     using enum Overview::Kind;
-    for (const trace::Kernel& work : batch.kernels) add_work(id, work, label(kernel, trace::index_of(work.name)));
-    for (const trace::Copy& work : batch.copies) add_work(id, work, label(transfer, trace::index_of(work.direction)));
-    for (const trace::Memset& work : batch.memsets) add_work(id, work, label(transfer, no_direction));
+    for (const trace::Kernel& work : batch.kernels)
+      add_work(id, work, label(kernel, trace::index_of(work.name)));
+    for (const trace::Copy& work : batch.copies)
+      add_work(id, work, label(transfer, trace::index_of(work.direction)));
+    for (const trace::Memset& work : batch.memsets)
+      add_work(id, work, label(transfer, no_direction));
     for (const trace::Range& one : batch.ranges) add_range(id, one);
     for (const trace::MemoryChange& change : batch.memory) {
       if (change.kind != trace::MemoryKind::device || change.device == trace::no_id) continue;
@@ -83,14 +88,15 @@ class OverviewBuilder : public Aggregator {
       }
     }
     for (const trace::Sample& sample : batch.samples) {
-      for (const auto& [kind, value] : {std::pair(memory_in_use, sample.memory_used),
-                                        std::pair(utilization, sample.utilization),
-                                        std::pair(power, sample.milliwatts)}) {
+      for (const auto& [kind, value] :
+           {std::pair(memory_in_use, sample.memory_used),
+            std::pair(utilization, sample.utilization), std::pair(power, sample.milliwatts)}) {
         if (GrowingSeries* line = series(id, sample.device, kind)) line->add(sample.time, value);
       }
     }
     for (const trace::Note& note : batch.notes) {
-      if (note.kind == trace::NoteKind::rank && owners_.contains(id)) owners_[id] = fmt::format("rank {}", note.value);
+      if (note.kind == trace::NoteKind::rank && owners_.contains(id))
+        owners_[id] = fmt::format("rank {}", note.value);
     }
     if (new_spans_ < max_overview_spans) return;
     result_.coarsen(max_overview_spans);
@@ -147,7 +153,8 @@ class OverviewBuilder : public Aggregator {
   void add_work(trace::ProcessId id, const trace::GpuWork& work, std::uint32_t label) {
     if (!work.timed()) return;
     add_span({id, true, device_of(id, work.device).index(), work.stream},
-             {work.start, work.end(), static_cast<std::uint64_t>(work.duration), 1, work.duration, label});
+             {work.start, work.end(), static_cast<std::uint64_t>(work.duration), 1, work.duration,
+              label});
   }
 
   void add_range(trace::ProcessId id, const trace::Range& range) {
@@ -166,7 +173,8 @@ class OverviewBuilder : public Aggregator {
 
   // Each launcher on a host samples every GPU, and one's samples are enough.
   GrowingSeries* series(trace::ProcessId id, std::uint32_t device, SeriesKind kind) {
-    const std::tuple key(device_of(id, device).index(), kind, kind == allocated ? id : trace::ProcessId{});
+    const std::tuple key(device_of(id, device).index(), kind,
+                         kind == allocated ? id : trace::ProcessId{});
     if (series_.size() >= 8 * max_series && !series_.contains(key)) return nullptr;
     GrowingSeries& line = series_.try_emplace(key, GrowingSeries{id}).first->second;
     return line.process == id ? &line : nullptr;
@@ -197,8 +205,10 @@ class OverviewBuilder : public Aggregator {
   }
 
   void add_series() {
-    constexpr std::array<std::pair<const char*, const char*>, 4> kinds{
-        {{"allocated", "bytes"}, {"memory in use", "bytes"}, {"utilisation", "percent"}, {"power", "milliwatts"}}};
+    constexpr std::array<std::pair<const char*, const char*>, 4> kinds{{{"allocated", "bytes"},
+                                                                        {"memory in use", "bytes"},
+                                                                        {"utilisation", "percent"},
+                                                                        {"power", "milliwatts"}}};
     const auto& gpus = result_.report.devices;
     const bool one_host = gpus.empty() || gpus.front().host == gpus.back().host;
     for (auto& [key, line] : series_) {
@@ -210,8 +220,8 @@ class OverviewBuilder : public Aggregator {
       }
       for (Point& point : line.points) point[0] -= origin_of(line.process);
       const std::string prefix = kind == allocated ? owner(process)
-                                 : one_host        ? ""
-                                                   : devices()[device].row().host.value_or("") + ": ";
+                                 : one_host ? ""
+                                            : devices()[device].row().host.value_or("") + ": ";
       result_.series.push_back({fmt::format("{}{} {}", prefix, gpu_name(device), kinds[kind].first),
                                 kinds[kind].second, std::move(line.points)});
     }

@@ -13,13 +13,15 @@ namespace {
 std::string name_ranks(const std::vector<std::int64_t>& ranks) {
   constexpr std::ptrdiff_t most_named = 8;
   const auto end = ranks.begin() + std::min(most_named, std::ssize(ranks));
-  return fmt::format("{} {}{}", ranks.size() == 1 ? "rank" : "ranks", fmt::join(ranks.begin(), end, ", "),
+  return fmt::format("{} {}{}", ranks.size() == 1 ? "rank" : "ranks",
+                     fmt::join(ranks.begin(), end, ", "),
                      end == ranks.end() ? "" : fmt::format(" and {} more", ranks.end() - end));
 }
 
 // Of all but the first, which it sorts to the front.
 template <class Before>
-std::uint64_t median_of_rest(std::vector<RankRow*>& ranks, std::uint64_t RankRow::* time, Before before) {
+std::uint64_t median_of_rest(std::vector<RankRow*>& ranks, std::uint64_t RankRow::* time,
+                             Before before) {
   std::stable_sort(ranks.begin(), ranks.end(),
                    [&](const RankRow* a, const RankRow* b) { return before(a->*time, b->*time); });
   return ranks[1 + (ranks.size() - 1) / 2]->*time;
@@ -35,13 +37,15 @@ void explain_lost_ranks(Report& report) {
   if (report.ranks.size() + report.missing_ranks.size() < 2) return;
   // The rarest fate is the likeliest cause of the others.
   std::multimap<std::size_t, std::string> fates;
-  for (const auto& [death, ranks] : by_death) fates.emplace(ranks.size(), name_ranks(ranks) + " " + death);
+  for (const auto& [death, ranks] : by_death)
+    fates.emplace(ranks.size(), name_ranks(ranks) + " " + death);
   std::string message;
   for (const auto& [count, fate] : fates) message += (message.empty() ? "" : "; ") + fate;
   if (!message.empty()) {
     report.findings.push_back(
         {"rank_died", fmt::format("Not every rank finished: {}. Launchers end the others when one "
-                                  "dies, so read the log of the one that differs.", message)});
+                                  "dies, so read the log of the one that differs.",
+                                  message)});
   }
   if (report.missing_ranks.empty()) return;
   report.completeness.complete = false;
@@ -58,28 +62,39 @@ std::optional<Finding> find_straggler(std::vector<RankRow>& ranks) {
     if (row.rank && row.span > 0) judged.push_back(&row);
   }
   if (judged.size() < 2) return std::nullopt;
-  const auto text = [](std::uint64_t time) { return format_duration(static_cast<std::int64_t>(time)); };
+  const auto text = [](std::uint64_t time) {
+    return format_duration(static_cast<std::int64_t>(time));
+  };
   const auto blame = [&](std::uint64_t stake, const std::string& evidence, const char* remedy) {
     RankRow& slow = *judged.front();
     slow.straggler = true;
-    return Finding{"straggler", fmt::format("Rank {}{} is the straggler: it {}. {}", *slow.rank,
-                                            slow.host ? " on " + *slow.host : "", evidence, remedy), stake};
+    return Finding{"straggler",
+                   fmt::format("Rank {}{} is the straggler: it {}. {}", *slow.rank,
+                               slow.host ? " on " + *slow.host : "", evidence, remedy),
+                   stake};
   };
-  const auto matters = [&](std::uint64_t time) { return time >= judged.front()->span / 10 && time >= 1'000'000; };
+  const auto matters = [&](std::uint64_t time) {
+    return time >= judged.front()->span / 10 && time >= 1'000'000;
+  };
 
   const std::uint64_t usual_wait = median_of_rest(judged, &RankRow::waited, std::less());
   const std::uint64_t own_wait = judged.front()->waited;
   if (matters(usual_wait - own_wait) && own_wait <= usual_wait / 3 * 2) {
     return blame(usual_wait - own_wait,
-                 fmt::format("spent {} in collectives, and the median rank {}, waiting for it", text(own_wait), text(usual_wait)),
-                 "Compare its compute time with theirs: if it is no higher, look at its host and its data loading.");
+                 fmt::format("spent {} in collectives, and the median rank {}, waiting for it",
+                             text(own_wait), text(usual_wait)),
+                 "Compare its compute time with theirs: if it is no higher, look at its host and "
+                 "its data loading.");
   }
   const std::uint64_t usual_compute = median_of_rest(judged, &RankRow::compute, std::greater());
   const std::uint64_t own_compute = judged.front()->compute;
-  if (!matters(own_compute - usual_compute) || own_compute < usual_compute + usual_compute / 5) return std::nullopt;
+  if (!matters(own_compute - usual_compute) || own_compute < usual_compute + usual_compute / 5)
+    return std::nullopt;
   return blame(own_compute - usual_compute,
-               fmt::format("computed for {}, and the median rank for {}", text(own_compute), text(usual_compute)),
-               "Check that it has no more work than the others, and that its GPU's clocks are not held back.");
+               fmt::format("computed for {}, and the median rank for {}", text(own_compute),
+                           text(usual_compute)),
+               "Check that it has no more work than the others, and that its GPU's clocks are not "
+               "held back.");
 }
 
 }  // namespace warpsight::analysis

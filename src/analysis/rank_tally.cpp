@@ -20,7 +20,8 @@ std::string death_by(std::optional<std::int64_t> status, std::optional<std::int6
 
 void RankActivity::add(const trace::Kernel& kernel, bool collective) {
   kernels_.add(trace::KernelTotal::of(kernel));
-  if (std::exchange(last_stream_, kernel.stream) != kernel.stream) kernel_streams_.insert(kernel.stream);
+  if (std::exchange(last_stream_, kernel.stream) != kernel.stream)
+    kernel_streams_.insert(kernel.stream);
   if (!kernel.timed()) return;
   by_device_[kernel.device].add(kernel.start, Overlap::value_of(kernel.duration, collective));
   first_ = std::min(first_, kernel.start);
@@ -57,7 +58,8 @@ void RankTally::add(const trace::Process& process, const RankActivity& activity,
                     trace::ProcessEnd::State end, const std::string& fault) {
   const std::string death = death_by(activity.exit_status_, activity.signal_);
   if (process.launcher) {
-    if (activity.rank_) launchers_.push_back({process.host, *activity.rank_, activity.world_size_, death});
+    if (activity.rank_)
+      launchers_.push_back({process.host, *activity.rank_, activity.world_size_, death});
     return;
   }
   world_size_ = std::max(world_size_, activity.world_size_);
@@ -78,7 +80,8 @@ void RankTally::add(const trace::Process& process, const RankActivity& activity,
   }
   row.waited += waited - std::min<std::uint64_t>(waited, activity.first_wait_.second);
   if (activity.last_ > activity.first_)
-    row.span += std::max<std::int64_t>(activity.last_ - activity.first_ - activity.first_wait_.second, 1);
+    row.span +=
+        std::max<std::int64_t>(activity.last_ - activity.first_ - activity.first_wait_.second, 1);
   row.running = row.running || end == trace::ProcessEnd::State::running;
   if (!fault.empty()) row.death = "faulted with " + fault;
   if (row.death.empty()) row.death = death;
@@ -93,9 +96,11 @@ void RankTally::fill(Report& report) const {
     // Around torchrun, a launcher's rank counts hosts, and says nothing of the ranks inside.
     if (world_size_ && launcher.world_size != world_size_) continue;
     world_size = launcher.world_size;
-    RankRow& row = ranks.try_emplace(launcher.rank, RankRow{launcher.rank, launcher.host}).first->second;
+    RankRow& row =
+        ranks.try_emplace(launcher.rank, RankRow{launcher.rank, launcher.host}).first->second;
     const bool unexplained = row.death.empty() || row.death == stopped_short;
-    if (row.host == launcher.host && unexplained && !launcher.death.empty()) row.death = launcher.death;
+    if (row.host == launcher.host && unexplained && !launcher.death.empty())
+      row.death = launcher.death;
   }
   for (const auto& [rank, row] : ranks) report.ranks.push_back(row);
   report.ranks.insert(report.ranks.end(), unranked_.begin(), unranked_.end());

@@ -39,8 +39,8 @@ class RankActivity {
 class RankTally {
  public:
   /// `fault` is the name of the error that the GPU faulted with, if it did.
-  void add(const trace::Process& process, const RankActivity& activity, trace::ProcessEnd::State end,
-           const std::string& fault);
+  void add(const trace::Process& process, const RankActivity& activity,
+           trace::ProcessEnd::State end, const std::string& fault);
   /// Adds the rows, and findings on a straggler and on ranks that died.
   void fill(Report& report) const;
 

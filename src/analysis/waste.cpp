@@ -141,7 +141,8 @@ void WasteSweep::close_gap(const Moment& work, Stakes& window) {
   };
   if (work.kind == Kind::tiny_copy) {
     const std::int64_t from = gap > 0 && gap <= longest_copy_gap ? walk_.work_until : work.start;
-    count(Waste::tiny_copies, std::max<std::int64_t>(work.end - std::max(from, walk_.work_until), 0));
+    count(Waste::tiny_copies,
+          std::max<std::int64_t>(work.end - std::max(from, walk_.work_until), 0));
   }
   if (gap >= shortest_long_gap) {
     count(Waste::gpu_gaps, gap);
@@ -196,7 +197,8 @@ WasteSummary WasteSweep::summary() const {
   std::array<std::uint64_t, waste_count> most{};
   for (const auto& [key, time] : rest.blame_) {
     const std::size_t cause = trace::index_of(key.first);
-    if (time > most[cause]) std::tie(most[cause], summary.culprits[cause]) = std::pair(time, key.second);
+    if (time > most[cause])
+      std::tie(most[cause], summary.culprits[cause]) = std::pair(time, key.second);
   }
   return summary;
 }

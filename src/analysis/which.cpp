@@ -199,7 +199,8 @@ void Answer::describe(const Pairing& pairing, KernelLaunch& launch) const {
   set_if(kernel.timed(), launch.start, nanoseconds(kernel.start - place.origin));
   set_if(kernel.timed(), launch.duration, nanoseconds(kernel.duration));
   set_if(one.api != trace::NameId::none, launch.api, names.at(one.api));
-  set_if(one.api != trace::NameId::none, launch.call_start, nanoseconds(one.call_start - place.origin));
+  set_if(one.api != trace::NameId::none, launch.call_start,
+         nanoseconds(one.call_start - place.origin));
   launch.thread_id = trace::known_id(one.thread);
   launch.ranges = ranges.at(one.range);
 }

@@ -30,7 +30,8 @@ std::string job_id() {
     return step && !elastic ? *slurm + "." + *step : *slurm;
   }
   const auto address = environment_value("MASTER_ADDR");
-  return address ? fmt::format("{}:{}", *address, environment_value("MASTER_PORT").value_or("")) : "";
+  return address ? fmt::format("{}:{}", *address, environment_value("MASTER_PORT").value_or(""))
+                 : "";
 }
 
 }  // namespace

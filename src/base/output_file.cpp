@@ -68,7 +68,7 @@ void OutputFile::flush() {
 
 void OutputFile::write(std::string_view bytes) {
   constexpr std::size_t block = 1U << 18U;
-  if (buffer_.size() + bytes.size() < block) {
+  if (memory_ != nullptr || buffer_.size() + bytes.size() < block) {
     buffer_ += bytes;
     return;
   }
@@ -77,6 +77,7 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::commit() {
+  if (memory_ != nullptr) return memory_->swap(buffer_);
   flush();
   if (partial_path_.empty()) return;
   if (close(file_.release()) != 0) check(errno);

@@ -16,6 +16,8 @@ class OutputFile {
   OutputFile(std::filesystem::path path, bool replace);
   static OutputFile standard_output();
   static OutputFile standard_error();
+  /// `text` gets the bytes at `commit`.
+  static OutputFile in_memory(std::string& text) { return OutputFile(text); }
   OutputFile(const OutputFile&) = delete;
   ~OutputFile();
 
@@ -29,6 +31,7 @@ class OutputFile {
 
  private:
   OutputFile(int descriptor, const char* name);
+  explicit OutputFile(std::string& text) : memory_(&text) {}
   void flush();
   void check(int problem) const;
 
@@ -37,6 +40,7 @@ class OutputFile {
   bool replace_ = false;
   FileDescriptor file_;
   std::string buffer_;
+  std::string* memory_ = nullptr;
 };
 
 }  // namespace warpsight

@@ -2,8 +2,8 @@
 
 #include <ar.h>
 
-#include "base/text.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "binary/elf.hpp"
 #include "binary/fatbin.hpp"
 #include "binary/inflated.hpp"

@@ -1,5 +1,6 @@
 warpsight_folder(cli
-  SOURCES arch.cpp check.cpp command.cpp control.cpp devices.cpp diff.cpp export.cpp live.cpp parser.cpp
+  SOURCES arch.cpp check.cpp command.cpp completion.cpp control.cpp devices.cpp diff.cpp
+          doctor.cpp export.cpp live.cpp parser.cpp
           progress_bar.cpp report.cpp run.cpp which.cpp
   USES export live
   LINKS CLI11::CLI11)

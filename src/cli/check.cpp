@@ -2,33 +2,12 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "arch/compatibility.hpp"
-#include "arch/spelling.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "warpsight/device.hpp"
+#include "session/check_options.hpp"
 
 namespace warpsight::cli {
 namespace {
-
-void add_target(ComputeCapability gpu, CheckOptions& options) {
-  if (std::find(options.targets.begin(), options.targets.end(), gpu) == options.targets.end())
-    options.targets.push_back(gpu);
-}
-
-// A GPU that is named is taken to be another machine's, so this one's driver says nothing about it.
-void use_this_machine(CheckOptions& options) {
-  try {
-    for (const Device& gpu : Device::get_all_devices()) {
-      if (const auto capability = gpu.cuda_compute_capability()) add_target(*capability, options);
-    }
-    if (!options.driver) options.driver = driver_info().cuda_version;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::no_driver) print_message(error.what());
-  }
-}
 
 void show_progress(const std::string& line) {
   std::ignore = write_all(STDERR_FILENO, "\r\x1b[K" + line);
@@ -56,11 +35,7 @@ class CheckCommand : public Command {
   }
 
   int execute() override {
-    CheckOptions options;
-    for (const std::string& target : targets_)
-      add_target(arch::parse_target(target).target.compute_capability, options);
-    if (driver_) options.driver = arch::parse_driver(*driver_);
-    if (targets_.empty()) use_this_machine(options);
+    CheckOptions options = session::check_options(targets_, driver_, print_message);
     if (isatty(STDERR_FILENO) != 0) {
       options.progress = [](const std::string& path, std::uint64_t bytes) {
         show_progress(format_bytes(bytes) + " read: " + shorten(printable(path), 60));

@@ -64,6 +64,10 @@ std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> arch_command();
 std::unique_ptr<Command> check_command();
+std::unique_ptr<Command> doctor_command();
+std::unique_ptr<Command> completion_command();
+/// In the order of `--help`.
+std::vector<std::unique_ptr<Command>> all_commands();
 
 void print_message(const std::string& message);
 

@@ -34,14 +34,15 @@ analysis::Report report_to_compare(const std::string& path) {
 class DiffCommand : public Command {
  public:
   Usage usage() override {
-    Usage usage{"diff",
-                "Say what changed between two runs, and fail on a regression",
-                "warpsight diff main.warpsight branch.warpsight --fail-over 5% --format markdown",
-                {{"OLD", &old_, "", any_input, {}, true},
-                 {"NEW", &new_, "", "The same, of any kind", {}, true},
-                 {"--fail-over", &limit_, "PERCENT",
-                  "Exit 1 if kernel time, bytes moved or peak memory grew by more, or errors appeared"},
-                 {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"}}};
+    Usage usage{
+        "diff",
+        "Say what changed between two runs, and fail on a regression",
+        "warpsight diff main.warpsight branch.warpsight --fail-over 5% --format markdown",
+        {{"OLD", &old_, "", any_input, {}, true},
+         {"NEW", &new_, "", "The same, of any kind", {}, true},
+         {"--fail-over", &limit_, "PERCENT",
+          "Exit 1 if kernel time, bytes moved or peak memory grew by more, or errors appeared"},
+         {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"}}};
     printer_.add_options(usage.options);
     return usage;
   }
@@ -56,7 +57,9 @@ class DiffCommand : public Command {
       for (const std::string& warning : comparison.warnings) print_message(warning + ".");
     }
     printer_.print(
-        [&] { return output::comparison_page(comparison, top_.value_or(output::default_top_rows)); },
+        [&] {
+          return output::comparison_page(comparison, top_.value_or(output::default_top_rows));
+        },
         [&](output::Document& document) { output::describe_comparison(comparison, document); });
     return comparison.regressed() ? status::no : status::fine;
   }

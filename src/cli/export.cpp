@@ -21,7 +21,12 @@ class ExportCommand : public Command {
             "warpsight export train.warpsight --to perfetto --start 2s --end 3s -o train.pftrace",
             {{"INPUT", &inputs_, "", any_input, {}, true},
              {"--to", &format_, "FORMAT", "What to write", {"perfetto", "chrome", "sqlite"}, true},
-             {"-o,--output", &destination_.path, "FILE", "A new file, or - for standard output", {}, true},
+             {"-o,--output",
+              &destination_.path,
+              "FILE",
+              "A new file, or - for standard output",
+              {},
+              true},
              {"--force", &destination_.replace, "", "Let -o replace a file"},
              {"--start", &start_, "TIME", "Leave out what ended before this far into the run"},
              {"--end", &end_, "TIME", "Leave out what began from this far into the run"},
@@ -32,7 +37,8 @@ class ExportCommand : public Command {
     destination_.protect(inputs_);
     const analysis::Cut cut{parse_instant(start_, "--start"), parse_instant(end_, "--end"), range_};
     if (cut.to && cut.from.value_or(0) >= *cut.to)
-      fail(ErrorKind::bad_input, "--end is not after --start. Both count from the start of the run.");
+      fail(ErrorKind::bad_input,
+           "--end is not after --start. Both count from the start of the run.");
     const input::Inputs inputs = open_inputs(inputs_);
     OutputFile out = destination_.open();
     if (format_ == "sqlite" && out.partial_path().empty())

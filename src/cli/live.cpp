@@ -15,8 +15,9 @@ using namespace std::chrono_literals;
 class LiveCommand : public Command {
  protected:
   std::vector<Option> common_options() {
-    return {{"DIR", &folders_, "", "Captures to follow, or folders of them, besides your running jobs"},
-            {"--interval", &interval_, "TIME", "How often to read the GPUs (default 1s)"}};
+    return {
+        {"DIR", &folders_, "", "Captures to follow, or folders of them, besides your running jobs"},
+        {"--interval", &interval_, "TIME", "How often to read the GPUs (default 1s)"}};
   }
 
   [[nodiscard]] live::WatchOptions watch_options() const {
@@ -38,7 +39,8 @@ class LiveCommand : public Command {
 class TopCommand : public LiveCommand {
  public:
   Usage usage() override {
-    return {"top", "Watch the GPUs, and the kernels of jobs under `warpsight run`", "warpsight top --interval 500ms", common_options()};
+    return {"top", "Watch the GPUs, and the kernels of jobs under `warpsight run`",
+            "warpsight top --interval 500ms", common_options()};
   }
 
   int execute() override {
@@ -53,7 +55,8 @@ class ServeCommand : public LiveCommand {
     Usage usage{"serve", "Serve the GPUs' and the running jobs' metrics to Prometheus",
                 "warpsight serve --listen 0.0.0.0:9410 /var/lib/warpsight", common_options()};
     usage.options.push_back({"--listen", &address_, "HOST:PORT", "The default is 127.0.0.1:9410"});
-    usage.options.push_back({"--expire", &expiry_, "TIME", "How long a finished job's series stay (default 5m)"});
+    usage.options.push_back(
+        {"--expire", &expiry_, "TIME", "How long a finished job's series stay (default 5m)"});
     return usage;
   }
 
@@ -64,9 +67,11 @@ class ServeCommand : public LiveCommand {
     live::HttpServer server(address_);
     const std::shared_ptr<live::Board> board = live::Board::start(options);
     bool announced = false;
-    server.run({{"/metrics", [&] { return metrics(*board); }}, {"/healthz", [&] { return health(*board, options); }}},
+    server.run({{"/metrics", [&] { return metrics(*board); }},
+                {"/healthz", [&] { return health(*board, options); }}},
                [&] {
-                 if (!std::exchange(announced, true)) print_message("serving http://" + server.address() + "/metrics");
+                 if (!std::exchange(announced, true))
+                   print_message("serving http://" + server.address() + "/metrics");
                  for (const std::string& message : board->take_messages()) print_message(message);
                });
     end_now();

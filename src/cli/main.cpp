@@ -1,5 +1,3 @@
-#include <array>
-
 #include "cli/parser.hpp"
 #include "warpsight/error.hpp"
 
@@ -16,9 +14,7 @@ int status_of(warpsight::ErrorKind kind) {
 int main(int argc, char** argv) {
   using namespace warpsight::cli;
   try {
-    const std::array commands{run_command(),     pause_command(),  resume_command(),
-                              flush_command(),   report_command(), which_command(),
-                              diff_command(), export_command(), top_command(), serve_command(), devices_command(), arch_command(),   check_command()};
+    const auto commands = all_commands();
     const auto parsed = parse(commands, argc, argv);
     if (const int* status = std::get_if<int>(&parsed)) return *status;
     return std::get<Command*>(parsed)->execute();

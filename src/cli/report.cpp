@@ -11,16 +11,12 @@ namespace {
 class ReportCommand : public Command {
  public:
   Usage usage() override {
-    Usage usage{"report",
-                "Say what a recorded program did on each GPU",
-                "warpsight report train.warpsight --format json",
-                {{"INPUT",
-                  &inputs_,
-                  "",
-                  std::string(any_input) + ". Several are read as one",
-                  {},
-                  true},
-                 {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"}}};
+    Usage usage{
+        "report",
+        "Say what a recorded program did on each GPU",
+        "warpsight report train.warpsight --format json",
+        {{"INPUT", &inputs_, "", std::string(any_input) + ". Several are read as one", {}, true},
+         {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"}}};
     printer_.add_options(usage.options, true);
     return usage;
   }

@@ -37,8 +37,10 @@ class RunCommand : public Command {
              {"--paused", &options_.paused, "", "Wait for `warpsight resume` or cudaProfilerStart"},
              {"--keep", &keep_, "TIME", "Keep only the latest events on disk, as in 10m"},
              {"--api", &api_, "SET", "Watch every CUDA call, at a higher cost", {"default", "all"}},
-             {"--job-id", &options_.job_id, "ID", "Share -o with the runs on other hosts that have this id"},
-             {"--share", &options_.group_readable, "", "Let the folder's group read it, as for a system-wide serve"},
+             {"--job-id", &options_.job_id, "ID",
+              "Share -o with the runs on other hosts that have this id"},
+             {"--share", &options_.group_readable, "",
+              "Let the folder's group read it, as for a system-wide serve"},
              {"-q,--quiet", &quiet_, "", "Print no summary"}},
             &options_.command};
   }

@@ -55,6 +55,10 @@ Folders folders_to_search(const std::vector<fs::path>& loaded) {
     if (const auto prefix = environment_value(variable)) add_prefix(*prefix, folders);
   }
   folders.push_back(own_binary().parent_path());
+  // The environment that Warpsight was installed in, which has CUPTI with the cu12 or cu13 extra.
+  for (const fs::path& site :
+       glob_paths(own_binary().parent_path().parent_path() / "lib/python3*/*-packages"))
+    add_python_packages(site, folders);
   for (const fs::path& toolkit : glob_paths("/usr/local/cuda*")) add_prefix(toolkit, folders);
   return folders;
 }

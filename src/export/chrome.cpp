@@ -14,7 +14,8 @@ using output::json_string;
 constexpr std::uint32_t first_lane_tid = 1U << 30U;
 
 std::string microseconds(std::int64_t time) {
-  return fmt::format("{}{}.{:03}", time < 0 ? "-" : "", std::abs(time / 1000), std::abs(time % 1000));
+  return fmt::format("{}{}.{:03}", time < 0 ? "-" : "", std::abs(time / 1000),
+                     std::abs(time % 1000));
 }
 
 template <class Number>
@@ -43,7 +44,8 @@ class ChromeWriter {
     out_->write("}");
   }
 
-  void metadata(std::string_view name, std::uint32_t pid, std::uint32_t tid, const std::string& args) {
+  void metadata(std::string_view name, std::uint32_t pid, std::uint32_t tid,
+                const std::string& args) {
     line(R"("ph":"M","name":"{}","pid":{},"tid":{},"args":{{{}}})", name, pid, tid, args);
   }
 
@@ -54,18 +56,20 @@ class ChromeWriter {
       metadata("process_name", pid, 0, "\"name\":" + json_string(layout_.process_name(index)));
       if (process.launcher) continue;
       metadata("warpsight_process", pid, 0,
-               fmt::format(R"("host":{},"pid":{},"rank":{},"allocations":{},"errors":{},"started_late":{})",
-                           json_string(process.host), process.pid, number_or_null(process.rank),
-                           process.sees_allocations && log_->is_whole(), process.sees_failures,
-                           process.started_late));
+               fmt::format(
+                   R"("host":{},"pid":{},"rank":{},"allocations":{},"errors":{},"started_late":{})",
+                   json_string(process.host), process.pid, number_or_null(process.rank),
+                   process.sees_allocations && log_->is_whole(), process.sees_failures,
+                   process.started_late));
     }
     for (std::size_t index = 0; index < log_->devices.size(); ++index) {
       const analysis::DeviceRow& gpu = log_->devices[index];
       if (!gpu.used) continue;
-      metadata("warpsight_device", 0, 0,
-               fmt::format(R"("device":{},"id":{},"uuid":{},"name":{},"numSms":{})", index,
-                           number_or_null(gpu.metrics.device_id), json_string(gpu.uuid.value_or("")),
-                           json_string(gpu.name.value_or("")), gpu.multiprocessors));
+      metadata(
+          "warpsight_device", 0, 0,
+          fmt::format(R"("device":{},"id":{},"uuid":{},"name":{},"numSms":{})", index,
+                      number_or_null(gpu.metrics.device_id), json_string(gpu.uuid.value_or("")),
+                      json_string(gpu.name.value_or("")), gpu.multiprocessors));
     }
     for (const std::string& gap : log_->gaps())
       metadata("warpsight_gap", 0, 0, "\"text\":" + json_string(gap));
@@ -87,8 +91,9 @@ class ChromeWriter {
     if (!track.thread && work_in(event) == nullptr && event.thread != trace::no_id)
       args += fmt::format(R"(,"thread":{})", event.thread);
     const std::int64_t duration = shown_duration(*log_, event);
-    std::string place = fmt::format(R"("pid":{},"tid":{},"ts":{})", layout_.unique_pid(event.process),
-                                    tid_of(track), microseconds(event.start));
+    std::string place =
+        fmt::format(R"("pid":{},"tid":{},"ts":{})", layout_.unique_pid(event.process),
+                    tid_of(track), microseconds(event.start));
     instant = instant || duration < 0;
     line(R"("ph":"{}","cat":"{}","name":{},{},{},"args":{{{}}})", instant ? "i" : "X", category,
          json_string(name), place, instant ? R"("s":"t")" : "\"dur\":" + microseconds(duration),
@@ -107,13 +112,15 @@ class ChromeWriter {
     const trace::GpuWork& work = *work_in(event);
     const std::string place = slice(
         event, category, name,
-        fmt::format(R"(,"device":{},"context":{},"stream":{},"correlation":{},"graph node id":{}{})",
-                    event.device, work.context, work.stream, work.correlation, work.graph_node, args));
+        fmt::format(
+            R"(,"device":{},"context":{},"stream":{},"correlation":{},"graph node id":{}{})",
+            event.device, work.context, work.stream, work.correlation, work.graph_node, args));
     if (work.timed() && event.thread != trace::no_id)
       flow(event, work.correlation, R"("ph":"f","bp":"e")", place);
   }
 
-  void counter(const LoggedEvent& event, std::string_view name, std::string_view unit, double value) {
+  void counter(const LoggedEvent& event, std::string_view name, std::string_view unit,
+               double value) {
     line(R"("ph":"C","name":"{} {}","pid":{},"ts":{},"args":{{"{}":{}}})",
          layout_.gpu_name(event.device), name, layout_.unique_pid(event.process),
          microseconds(event.start), unit, value);
@@ -122,7 +129,8 @@ class ChromeWriter {
   void add(const LoggedEvent& event, const trace::Range& range) {
     const trace::PathNode node = log_->node(range.path);
     std::string args = range.duration < 0 ? R"(,"unclosed":true)" : "";
-    if (node.domain != trace::NameId::none) args += R"(,"domain":)" + json_string(log_->text(node.domain));
+    if (node.domain != trace::NameId::none)
+      args += R"(,"domain":)" + json_string(log_->text(node.domain));
     slice(event, "user_annotation", log_->text(node.name), args, range.mark);
   }
 
@@ -161,7 +169,8 @@ class ChromeWriter {
 
   void add(const LoggedEvent& event, const trace::Failure& failure) {
     slice(event, "warpsight", log_->text(failure.name),
-          fmt::format(R"(,"device":{},"api":{},"code":{})", number_or_null(trace::known_id(event.device)),
+          fmt::format(R"(,"device":{},"api":{},"code":{})",
+                      number_or_null(trace::known_id(event.device)),
                       json_string(log_->text(failure.api)), failure.code));
   }
 

@@ -33,7 +33,8 @@ class RowBuilder {
   }
 
   void operator()(const trace::Kernel& kernel) const {
-    add({text_cell(log_->kernel_name(kernel.name)), text_cell(log_->kernel_short_name(kernel.name))});
+    add({text_cell(log_->kernel_name(kernel.name)),
+         text_cell(log_->kernel_short_name(kernel.name))});
     add_work(kernel);
     add({path(), number_cell(event_->inherited), unless_zero(kernel.grid_id),
          unless_zero(kernel.grid_x), unless_zero(kernel.grid_y), unless_zero(kernel.grid_z),
@@ -43,8 +44,8 @@ class RowBuilder {
   }
 
   void operator()(const trace::Copy& copy) const {
-    add({name_cell<trace::direction_names>(trace::index_of(copy.direction)), number_cell(copy.bytes),
-         number_cell(copy.count), number_cell(copy.pageable)});
+    add({name_cell<trace::direction_names>(trace::index_of(copy.direction)),
+         number_cell(copy.bytes), number_cell(copy.count), number_cell(copy.pageable)});
     add_work(copy);
   }
 
@@ -86,8 +87,13 @@ class RowBuilder {
 
 std::vector<EventColumn> around_work(std::vector<EventColumn> columns,
                                      std::initializer_list<EventColumn> after = {}) {
-  columns.insert(columns.end(), {{"start_ns"}, {"duration_ns"}, {"stream_id"}, {"context_id"},
-                                 {"correlation_id"}, {"graph_node_id"}, {"thread_id"}});
+  columns.insert(columns.end(), {{"start_ns"},
+                                 {"duration_ns"},
+                                 {"stream_id"},
+                                 {"context_id"},
+                                 {"correlation_id"},
+                                 {"graph_node_id"},
+                                 {"thread_id"}});
   columns.insert(columns.end(), after);
   return columns;
 }
@@ -97,24 +103,46 @@ std::vector<EventColumn> around_work(std::vector<EventColumn> columns,
 // In the order of LoggedEvent's alternatives.
 const std::vector<EventTable>& event_tables() {
   static const std::vector<EventTable> tables{
-      {"ranges", {{"name", true}, {"path", true}, {"domain", true}, {"start_ns"}, {"duration_ns"},
-                  {"thread_id"}, {"is_mark"}}},
-      {"calls", {{"api", true}, {"start_ns"}, {"duration_ns"}, {"thread_id"}, {"correlation_id"}, {"result"}}},
-      {"kernels", around_work({{"name", true}, {"short_name", true}},
-                              {{"range_path", true}, {"inherited"}, {"grid_id"}, {"grid_x"}, {"grid_y"},
-                               {"grid_z"}, {"block_x"}, {"block_y"}, {"block_z"}, {"registers"},
-                               {"shared_bytes"}})},
+      {"ranges",
+       {{"name", true},
+        {"path", true},
+        {"domain", true},
+        {"start_ns"},
+        {"duration_ns"},
+        {"thread_id"},
+        {"is_mark"}}},
+      {"calls",
+       {{"api", true},
+        {"start_ns"},
+        {"duration_ns"},
+        {"thread_id"},
+        {"correlation_id"},
+        {"result"}}},
+      {"kernels", around_work({{"name", true}, {"short_name", true}}, {{"range_path", true},
+                                                                       {"inherited"},
+                                                                       {"grid_id"},
+                                                                       {"grid_x"},
+                                                                       {"grid_y"},
+                                                                       {"grid_z"},
+                                                                       {"block_x"},
+                                                                       {"block_y"},
+                                                                       {"block_z"},
+                                                                       {"registers"},
+                                                                       {"shared_bytes"}})},
       {"copies", around_work({{"direction", true}, {"bytes"}, {"count"}, {"pageable"}})},
       {"memsets", around_work({{"bytes"}})},
-      {"allocations", {{"time_ns"}, {"kind", true}, {"bytes"}, {"live_bytes"}, {"address"}, {"range_path", true}}},
-      {"errors", {{"time_ns"}, {"api", true}, {"code"}, {"name", true}, {"thread_id"}, {"range_path", true}}},
+      {"allocations",
+       {{"time_ns"}, {"kind", true}, {"bytes"}, {"live_bytes"}, {"address"}, {"range_path", true}}},
+      {"errors",
+       {{"time_ns"}, {"api", true}, {"code"}, {"name", true}, {"thread_id"}, {"range_path", true}}},
       {"samples", {{"time_ns"}, {"utilization"}, {"memory_used"}, {"milliwatts"}}}};
   return tables;
 }
 
 std::size_t table_of(const analysis::LoggedEvent& event) { return event.event.index(); }
 
-void add_process_cells(const analysis::EventLog& log, std::uint32_t process, std::vector<Cell>& row) {
+void add_process_cells(const analysis::EventLog& log, std::uint32_t process,
+                       std::vector<Cell>& row) {
   const analysis::LoggedProcess& known = log.processes[process];
   row.insert(row.end(), {text_cell(known.host), number_cell(known.pid),
                          known.rank ? Cell(*known.rank) : Cell()});

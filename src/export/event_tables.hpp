@@ -30,7 +30,8 @@ inline const std::vector<EventColumn> device_columns{{"device_id"}, {"uuid", tru
 /// The position of the event's table among `event_tables()`.
 std::size_t table_of(const analysis::LoggedEvent& event);
 /// These append to `row`.
-void add_process_cells(const analysis::EventLog& log, std::uint32_t process, std::vector<Cell>& row);
+void add_process_cells(const analysis::EventLog& log, std::uint32_t process,
+                       std::vector<Cell>& row);
 void add_device_cells(const analysis::EventLog& log, std::uint32_t device, std::vector<Cell>& row);
 void add_event_cells(analysis::EventLog& log, const analysis::LoggedEvent& event,
                      std::vector<Cell>& row);

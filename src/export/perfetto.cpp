@@ -125,15 +125,18 @@ class PerfettoWriter {
   void add(const Slice& slice) {
     const std::uint64_t track = layout_.track_of(*event_).number;
     const std::uint64_t name = intern(names_, interned::event_names, slice.name);
-    for (const auto& detail : slice.details) intern(keys_, interned::annotation_names, detail.first);
+    for (const auto& detail : slice.details)
+      intern(keys_, interned::annotation_names, detail.first);
     const std::int64_t duration = shown_duration(*log_, *event_);
     const bool instant = slice.instant || duration < 0;
     add_event(event_->start, track, instant ? track_event::instant : track_event::slice_begin,
               [&](Message& event) {
                 event.add_uint64(track_event::name, name);
-                event.add_string(track_event::category, slice.category.data(), slice.category.size());
+                event.add_string(track_event::category, slice.category.data(),
+                                 slice.category.size());
                 if (slice.correlation.value_or(0) != 0)
-                  event.add_fixed64(track_event::flow, process_uuid(event_->process) | *slice.correlation);
+                  event.add_fixed64(track_event::flow,
+                                    process_uuid(event_->process) | *slice.correlation);
                 for (const auto& [key, value] : slice.details) {
                   Message detail(event, track_event::annotation);
                   detail.add_uint64(annotation::name, keys_.at(key));
@@ -144,17 +147,21 @@ class PerfettoWriter {
                   }
                 }
               });
-    if (!instant) add_event(event_->start + duration, track, track_event::slice_end, [](Message&) {});
+    if (!instant)
+      add_event(event_->start + duration, track, track_event::slice_end, [](Message&) {});
   }
 
   void add_counter(std::string_view name, std::string_view unit, double value) {
-    const auto [entry, added] = counters_.try_emplace(
-        {event_->process, event_->device, std::string(name)}, std::uint64_t{1} << 63U | counters_.size());
+    const auto [entry, added] =
+        counters_.try_emplace({event_->process, event_->device, std::string(name)},
+                              std::uint64_t{1} << 63U | counters_.size());
     if (added) {
       add_track(entry->second, [&](Message& track) {
         track.add_uint64(descriptor::parent, process_uuid(event_->process));
-        track.add_string(descriptor::name, fmt::format("{} {}", layout_.gpu_name(event_->device), name));
-        Message(track, descriptor::counter).add_string(descriptor::unit_name, unit.data(), unit.size());
+        track.add_string(descriptor::name,
+                         fmt::format("{} {}", layout_.gpu_name(event_->device), name));
+        Message(track, descriptor::counter)
+            .add_string(descriptor::unit_name, unit.data(), unit.size());
       });
     }
     add_event(event_->start, entry->second, track_event::counter,
@@ -166,16 +173,20 @@ class PerfettoWriter {
   }
 
   void add(const trace::Call& call) {
-    add(Slice{"call", log_->text(call.api), {{"correlation_id", call.correlation}, {"result", call.result}},
+    add(Slice{"call",
+              log_->text(call.api),
+              {{"correlation_id", call.correlation}, {"result", call.result}},
               starts_gpu_work(call) ? std::optional(call.correlation) : std::nullopt});
   }
 
   void add(const trace::Kernel& kernel) {
-    Slice slice{"kernel", log_->kernel_name(kernel.name),
-                {{"correlation_id", kernel.correlation},
-                 {"grid", fmt::format("{}x{}x{}", kernel.grid_x, kernel.grid_y, kernel.grid_z)},
-                 {"block", fmt::format("{}x{}x{}", kernel.block_x, kernel.block_y, kernel.block_z)}},
-                kernel.correlation};
+    Slice slice{
+        "kernel",
+        log_->kernel_name(kernel.name),
+        {{"correlation_id", kernel.correlation},
+         {"grid", fmt::format("{}x{}x{}", kernel.grid_x, kernel.grid_y, kernel.grid_z)},
+         {"block", fmt::format("{}x{}x{}", kernel.block_x, kernel.block_y, kernel.block_z)}},
+        kernel.correlation};
     if (kernel.grid_id != 0) slice.details.emplace_back("grid_id", kernel.grid_id);
     if (kernel.graph_node != 0) slice.details.emplace_back("graph_node_id", kernel.graph_node);
     add(slice);
@@ -195,7 +206,9 @@ class PerfettoWriter {
   }
 
   void add(const trace::Failure& failure) {
-    add(Slice{"error", log_->text(failure.name), {{"api", log_->text(failure.api)}, {"code", failure.code}}});
+    add(Slice{"error",
+              log_->text(failure.name),
+              {{"api", log_->text(failure.api)}, {"code", failure.code}}});
   }
 
   void add(const trace::Sample& sample) {

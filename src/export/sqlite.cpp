@@ -27,8 +27,10 @@ std::string schema_of(const EventTable& table) {
   std::string stored;
   std::string shown;
   for (const EventColumn& column : table.columns) {
-    stored += fmt::format(",\n  {} INTEGER{}", column.name, column.text ? " REFERENCES strings" : "");
-    shown += column.text ? fmt::format("(SELECT text FROM strings WHERE id = e.{0}) AS {0},\n  ", column.name)
+    stored +=
+        fmt::format(",\n  {} INTEGER{}", column.name, column.text ? " REFERENCES strings" : "");
+    shown += column.text ? fmt::format("(SELECT text FROM strings WHERE id = e.{0}) AS {0},\n  ",
+                                       column.name)
                          : fmt::format("e.{0} AS {0},\n  ", column.name);
   }
   return fmt::format(
@@ -44,8 +46,9 @@ class SqliteWriter {
   explicit SqliteWriter(OutputFile& out) : name_(out.name()) {
     sqlite3* opened = nullptr;
     // With no "file:" at its start, a name is never read as a URI.
-    const int result = sqlite3_open_v2(std::filesystem::absolute(out.partial_path()).c_str(), &opened,
-                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none");
+    const int result =
+        sqlite3_open_v2(std::filesystem::absolute(out.partial_path()).c_str(), &opened,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none");
     connection_.reset(opened);
     check(result == SQLITE_OK);
   }
@@ -105,7 +108,8 @@ class SqliteWriter {
       if (const auto* number = std::get_if<std::int64_t>(&cell)) {
         sqlite3_bind_int64(statement.get(), column, *number);
       } else if (const auto* text = std::get_if<const std::string*>(&cell)) {
-        sqlite3_bind_text64(statement.get(), column, (*text)->data(), (*text)->size(), nullptr, SQLITE_UTF8);
+        sqlite3_bind_text64(statement.get(), column, (*text)->data(), (*text)->size(), nullptr,
+                            SQLITE_UTF8);
       } else {
         sqlite3_bind_null(statement.get(), column);
       }

@@ -42,7 +42,8 @@ Database::Database(const std::filesystem::path& path)
     : name_(path.string()), connection_(nullptr, sqlite3_close) {
   InputFile file(path);
   std::optional<ScratchFile> copy;
-  const std::filesystem::path plain = file.gzipped() ? unpack(file, name_, copy.emplace(true)) : name_;
+  const std::filesystem::path plain =
+      file.gzipped() ? unpack(file, name_, copy.emplace(true)) : name_;
   sqlite3* opened = nullptr;
   const int result =
       sqlite3_open_v2(immutable_uri(plain).c_str(), &opened,

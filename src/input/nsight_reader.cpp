@@ -167,8 +167,9 @@ class NsightEvents {
 
   void add_kernel(NsightProcess& process, const Rows& row) {
     process.calls.batch.kernels.push_back({work_at(row), string_at(row, 8), row.id(9), row.bits(10),
-                                     row.id(11), row.id(12), row.id(13), row.id(14), row.id(15),
-                                     row.id(16), 0, 0, 0, row.id(17), row.id(18), row.id(19)});
+                                           row.id(11), row.id(12), row.id(13), row.id(14),
+                                           row.id(15), row.id(16), 0, 0, 0, row.id(17), row.id(18),
+                                           row.id(19)});
   }
 
   void add_copy(NsightProcess& process, const Rows& row) {
@@ -190,13 +191,13 @@ class NsightEvents {
     using enum trace::MemoryKind;
     const bool release = row.number(7) != 0;
     process.calls.batch.memory.push_back({instant(row.number(0)),
-                                    release ? -row.number(5) : row.number(5),
-                                    row.bits(4),
-                                    row.id(3),
-                                    {},
-                                    kind == pinned_memory    ? pinned
-                                    : kind == managed_memory ? managed
-                                                             : device});
+                                          release ? -row.number(5) : row.number(5),
+                                          row.bits(4),
+                                          row.id(3),
+                                          {},
+                                          kind == pinned_memory    ? pinned
+                                          : kind == managed_memory ? managed
+                                                                   : device});
   }
 
   const Database* database_;

@@ -10,24 +10,34 @@
 namespace warpsight::input {
 namespace {
 
-enum class Category { unused, operation, old_operation, annotation, call, kernel, copy, memset, own };
+enum class Category {
+  unused,
+  operation,
+  old_operation,
+  annotation,
+  call,
+  kernel,
+  copy,
+  memset,
+  own
+};
 
 Category category_of(std::string_view name) {
   using enum Category;
-  constexpr auto known = std::to_array<std::pair<std::string_view, Category>>(
-      {{"cpu_op", operation},
-       {"cuda_runtime", call},
-       {"kernel", kernel},
-       {"cuda_driver", call},
-       {"user_annotation", annotation},
-       {"gpu_memcpy", copy},
-       {"gpu_memset", memset},
-       {"warpsight", own},
-       // Until 2022.
-       {"operator", old_operation},
-       {"runtime", call},
-       {"memcpy", copy},
-       {"memset", memset}});
+  constexpr auto known =
+      std::to_array<std::pair<std::string_view, Category>>({{"cpu_op", operation},
+                                                            {"cuda_runtime", call},
+                                                            {"kernel", kernel},
+                                                            {"cuda_driver", call},
+                                                            {"user_annotation", annotation},
+                                                            {"gpu_memcpy", copy},
+                                                            {"gpu_memset", memset},
+                                                            {"warpsight", own},
+                                                            // Until 2022.
+                                                            {"operator", old_operation},
+                                                            {"runtime", call},
+                                                            {"memcpy", copy},
+                                                            {"memset", memset}});
   for (const auto& [spelling, category] : known) {
     if (name.size() == spelling.size() &&
         strncasecmp(name.data(), spelling.data(), name.size()) == 0) {

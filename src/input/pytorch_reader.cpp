@@ -78,7 +78,8 @@ class TraceReplay {
   }
 
   static void add(Replayed& process, const Annotation& range) {
-    if (range.mark) return process.calls.add_mark(range.thread, range.domain, range.name, range.start);
+    if (range.mark)
+      return process.calls.add_mark(range.thread, range.domain, range.name, range.start);
     process.calls.add_range(range.thread, range.domain, range.name, range.start, range.duration);
   }
 
@@ -150,7 +151,8 @@ void PyTorchReader::read(trace::ReadContext& context, trace::Sink& sink) const {
       const std::string name = path.filename().string();
       for (const std::string& sentence : outcome.damage) sink.gap(sentence);
       if (events.timeless > 0) {
-        sink.gap(fmt::format("{} of {} had no valid time", count_of(events.timeless, "event"), name));
+        sink.gap(
+            fmt::format("{} of {} had no valid time", count_of(events.timeless, "event"), name));
       }
       if (file.gpu_events == 0 && file.declared.empty() && outcome.damage.empty()) {
         ++without_gpu;

@@ -16,10 +16,12 @@ std::shared_ptr<Board> Board::start(const WatchOptions& options) {
   const Latest& latest = board->latest_;
   board->posted_.wait_for(lock, std::chrono::seconds(3), [&] {
     return latest.gpus_listed && latest.jobs_listed &&
-           std::all_of(latest.gpus.begin(), latest.gpus.end(), [](auto& gpu) { return gpu->answered; });
+           std::all_of(latest.gpus.begin(), latest.gpus.end(),
+                       [](auto& gpu) { return gpu->answered; });
   });
   if (latest.no_gpus && options.folders.empty()) throw Error(*latest.no_gpus);
-  if (latest.no_gpus) board->messages_.push_back(std::string("only jobs are shown: ") + latest.no_gpus->what());
+  if (latest.no_gpus)
+    board->messages_.push_back(std::string("only jobs are shown: ") + latest.no_gpus->what());
   return board;
 }
 

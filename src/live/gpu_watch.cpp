@@ -83,11 +83,13 @@ class GpuWatch {
 void watch_gpus(const std::shared_ptr<Board>& board, const WatchOptions& options) try {
   const unsigned count = Device::count();
   if (count == 0)
-    throw Error(ErrorKind::no_driver, "the driver finds no GPU. In a container, pass one in with --gpus.");
+    throw Error(ErrorKind::no_driver,
+                "the driver finds no GPU. In a container, pass one in with --gpus.");
   const DriverInfo driver = driver_info();
   board->post([&](Latest& latest) {
     for (unsigned index = 0; index < count; ++index)
-      latest.gpus.push_back(std::make_shared<const GpuReading>(GpuReading{{.index = index}, Clock::now()}));
+      latest.gpus.push_back(
+          std::make_shared<const GpuReading>(GpuReading{{.index = index}, Clock::now()}));
     latest.driver_version = driver.version;
     latest.gpus_listed = true;
   });

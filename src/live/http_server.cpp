@@ -30,7 +30,9 @@ std::pair<std::string, std::string> split_address(const std::string& address) {
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   if (host.empty() || !parse_integer<std::uint16_t>(port)) {
     fail(ErrorKind::bad_input,
-         "--listen: '{}' is no address. Write it as 127.0.0.1:9410, or 0.0.0.0:9410 for every interface.", address);
+         "--listen: '{}' is no address. Write it as 127.0.0.1:9410, or 0.0.0.0:9410 for every "
+         "interface.",
+         address);
   }
   return {host, port};
 }
@@ -41,8 +43,8 @@ std::string local_address(int socket) {
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
   getsockname(socket, reinterpret_cast<sockaddr*>(&local), &size);
-  getnameinfo(reinterpret_cast<sockaddr*>(&local), size, host.data(), host.size(), port.data(), port.size(),
-              NI_NUMERICHOST | NI_NUMERICSERV);
+  getnameinfo(reinterpret_cast<sockaddr*>(&local), size, host.data(), host.size(), port.data(),
+              port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
   return local.ss_family == AF_INET6 ? fmt::format("[{}]:{}", host.data(), port.data())
                                      : fmt::format("{}:{}", host.data(), port.data());
 }
@@ -50,7 +52,8 @@ std::string local_address(int socket) {
 // A client that sends without reading must not be buffered without end.
 bufferevent* bounded_connection(event_base* loop, void*) {
   bufferevent* connection = bufferevent_socket_new(loop, -1, BEV_OPT_CLOSE_ON_FREE);
-  if (connection != nullptr) bufferevent_setwatermark(connection, EV_READ, 0, std::size_t{2} * max_header_bytes);
+  if (connection != nullptr)
+    bufferevent_setwatermark(connection, EV_READ, 0, std::size_t{2} * max_header_bytes);
   return connection;
 }
 
@@ -87,21 +90,25 @@ HttpServer::HttpServer(const std::string& address)
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int problem = getaddrinfo(host.c_str(), port.c_str(), &hints, &found); problem != 0)
-    fail(ErrorKind::bad_input, "cannot listen on {}: {}. Give an address of this host.", address, gai_strerror(problem));
-  listener_ = evconnlistener_new_bind(loop_.get(), nullptr, nullptr,
-                                      LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, SOMAXCONN,
-                                      found->ai_addr, static_cast<int>(found->ai_addrlen));
+    fail(ErrorKind::bad_input, "cannot listen on {}: {}. Give an address of this host.", address,
+         gai_strerror(problem));
+  listener_ =
+      evconnlistener_new_bind(loop_.get(), nullptr, nullptr,
+                              LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
+                              SOMAXCONN, found->ai_addr, static_cast<int>(found->ai_addrlen));
   const int problem = errno;
   freeaddrinfo(found);
   if (listener_ == nullptr)
-    fail(ErrorKind::io, "cannot listen on {}: {}. Choose another with --listen.", address, errno_text(problem));
+    fail(ErrorKind::io, "cannot listen on {}: {}. Choose another with --listen.", address,
+         errno_text(problem));
   // Connections inherit it. Otherwise the end of an answer waits 40 ms for an acknowledgement.
   const int on = 1;
   setsockopt(evconnlistener_get_fd(listener_), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   address_ = local_address(evconnlistener_get_fd(listener_));
   evhttp_bind_listener(http_.get(), listener_);
   // Out of descriptors, it would spin. The tick lets connections in again.
-  evconnlistener_set_error_cb(listener_, [](evconnlistener* listener, void*) { evconnlistener_disable(listener); });
+  evconnlistener_set_error_cb(
+      listener_, [](evconnlistener* listener, void*) { evconnlistener_disable(listener); });
   evhttp_set_max_headers_size(http_.get(), max_header_bytes);
   evhttp_set_max_body_size(http_.get(), 0);
   evhttp_set_timeout(http_.get(), idle_seconds);
@@ -111,12 +118,16 @@ HttpServer::HttpServer(const std::string& address)
 void HttpServer::run(const Routes& routes, const std::function<void()>& tick) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   evhttp_set_gencb(http_.get(), answer, const_cast<Routes*>(&routes));
-  const auto stop = [](int, short, void* loop) { event_base_loopbreak(static_cast<event_base*>(loop)); };
+  const auto stop = [](int, short, void* loop) {
+    event_base_loopbreak(static_cast<event_base*>(loop));
+  };
   std::function<void()> each_tick = [&] {
     evconnlistener_enable(listener_);
     tick();
   };
-  const auto on_timer = [](int, short, void* call) { (*static_cast<std::function<void()>*>(call))(); };
+  const auto on_timer = [](int, short, void* call) {
+    (*static_cast<std::function<void()>*>(call))();
+  };
   const Event interrupt(evsignal_new(loop_.get(), SIGINT, stop, loop_.get()), event_free);
   const Event terminate(evsignal_new(loop_.get(), SIGTERM, stop, loop_.get()), event_free);
   const Event timer(event_new(loop_.get(), -1, EV_PERSIST, on_timer, &each_tick), event_free);

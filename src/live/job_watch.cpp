@@ -18,7 +18,8 @@ using namespace std::chrono_literals;
 bool written_within(const fs::path& capture, std::chrono::nanoseconds period) try {
   const auto since = fs::file_time_type::clock::now() - period;
   const std::vector<fs::path> files = visible_files(capture);
-  return std::any_of(files.begin(), files.end(), [&](const fs::path& file) { return last_write_time(file) > since; });
+  return std::any_of(files.begin(), files.end(),
+                     [&](const fs::path& file) { return last_write_time(file) > since; });
 } catch (const std::exception&) {
   return false;  // Its owner has not shared it.
 }
@@ -68,13 +69,15 @@ class JobWatch {
         !written_within(capture, seen_before ? 5s : options_->expiry)) {
       // One that is still empty may be about to start.
       std::error_code ignored;
-      const bool young = fs::last_write_time(capture, ignored) > fs::file_time_type::clock::now() - 10s;
+      const bool young =
+          fs::last_write_time(capture, ignored) > fs::file_time_type::clock::now() - 10s;
       if (!young || seen_before) resting_[capture] = now + 10s;
       return;
     }
     if (jobs_.size() == max_followed_jobs && !drop_a_finished_job()) {
       if (!std::exchange(said_full_, true))
-        board_->say(fmt::format("more than {} jobs are running, and the rest are not followed.", max_followed_jobs));
+        board_->say(fmt::format("more than {} jobs are running, and the rest are not followed.",
+                                max_followed_jobs));
       return;
     }
     const auto host = origin == Origin::named ? std::nullopt : std::optional(host_name());
@@ -99,7 +102,8 @@ class JobWatch {
       return true;
     }
     job.shown.state = job.reader->state();
-    if (!job.shown.state) return still_found && (job.origin == Origin::named || Clock::now() - job.last_alive < 1min);
+    if (!job.shown.state)
+      return still_found && (job.origin == Origin::named || Clock::now() - job.last_alive < 1min);
     if (job.shown.job_id.empty()) job.shown.job_id = unused_id(job.shown.state->job_id);
     if (job.shown.state->running) job.last_alive = Clock::now();
     const bool pinned = job.origin == Origin::named && !options_->for_metrics;
@@ -115,7 +119,8 @@ class JobWatch {
     const std::string base = shorten(printable(wanted), 100);
     for (unsigned number = 1;; ++number) {
       std::string id = number == 1 ? base : fmt::format("{}#{}", base, number);
-      if (std::none_of(jobs_.begin(), jobs_.end(), [&](auto& entry) { return entry.second.shown.job_id == id; }))
+      if (std::none_of(jobs_.begin(), jobs_.end(),
+                       [&](auto& entry) { return entry.second.shown.job_id == id; }))
         return id;
     }
   }

@@ -35,7 +35,8 @@ void add_health(const GpuReading& gpu, const std::string& labels, PrometheusText
     const char* help = "Memory rows that were remapped.";
     out.add("gpu_remapped_rows", help, labels + R"(,kind="correctable")", rows->correctable);
     out.add("gpu_remapped_rows", help, labels + R"(,kind="uncorrectable")", rows->uncorrectable);
-    out.add("gpu_remapping_pending", "Whether a remapping waits for a reset.", labels, rows->pending);
+    out.add("gpu_remapping_pending", "Whether a remapping waits for a reset.", labels,
+            rows->pending);
     out.add("gpu_remapping_failed", "Whether a remapping has failed.", labels, rows->failed);
   }
   if (!gpu.clock_limits) return;
@@ -48,26 +49,36 @@ void add_health(const GpuReading& gpu, const std::string& labels, PrometheusText
 }
 
 void add_gpu(const GpuReading& gpu, const Latest& latest, PrometheusText& out) {
-  const std::string labels = fmt::format("gpu=\"{}\"{}", gpu.index, gpu.uuid ? "," + label("uuid", *gpu.uuid) : "");
+  const std::string labels =
+      fmt::format("gpu=\"{}\"{}", gpu.index, gpu.uuid ? "," + label("uuid", *gpu.uuid) : "");
   const auto add = [&](const char* name, const char* help, std::optional<double> value) {
     out.add(name, help, labels, value);
   };
-  add("gpu_sample_age_seconds", "How old this GPU's readings are.", seconds_in(Clock::now() - gpu.time));
+  add("gpu_sample_age_seconds", "How old this GPU's readings are.",
+      seconds_in(Clock::now() - gpu.time));
   if (!gpu.answered) return;
   add("gpu_up", "Whether the GPU answered.", !gpu.error);
   if (gpu.name) {
-    out.add("gpu_info", "The GPU's identity.",
-            join({labels, label("name", *gpu.name), label("pci_bus_id", gpu.pci ? gpu.pci->bus_id : ""),
-                  label("driver_version", latest.driver_version.value_or(""))}, ","), 1);
+    out.add(
+        "gpu_info", "The GPU's identity.",
+        join({labels, label("name", *gpu.name), label("pci_bus_id", gpu.pci ? gpu.pci->bus_id : ""),
+              label("driver_version", latest.driver_version.value_or(""))},
+             ","),
+        1);
   }
   if (gpu.utilization) {
-    add("gpu_utilization_ratio", "The part of the time in which any kernel ran.", gpu.utilization->gpu / 100.0);
-    add("gpu_memory_utilization_ratio", "The part of the time in which memory was accessed.", gpu.utilization->memory / 100.0);
+    add("gpu_utilization_ratio", "The part of the time in which any kernel ran.",
+        gpu.utilization->gpu / 100.0);
+    add("gpu_memory_utilization_ratio", "The part of the time in which memory was accessed.",
+        gpu.utilization->memory / 100.0);
   }
   if (gpu.activity) {
-    add("gpu_sm_activity_ratio", "How busy the multiprocessors were.", scaled(gpu.activity->sm, 1, 100));
-    add("gpu_tensor_activity_ratio", "How busy the tensor cores were.", scaled(gpu.activity->tensor, 1, 100));
-    add("gpu_dram_activity_ratio", "The part of the memory bandwidth in use.", scaled(gpu.activity->dram, 1, 100));
+    add("gpu_sm_activity_ratio", "How busy the multiprocessors were.",
+        scaled(gpu.activity->sm, 1, 100));
+    add("gpu_tensor_activity_ratio", "How busy the tensor cores were.",
+        scaled(gpu.activity->tensor, 1, 100));
+    add("gpu_dram_activity_ratio", "The part of the memory bandwidth in use.",
+        scaled(gpu.activity->dram, 1, 100));
   }
   if (gpu.memory) {
     add("gpu_memory_total_bytes", "The size of its memory.", gpu.memory->total);
@@ -97,10 +108,12 @@ void add_job_gpu(const analysis::DeviceRow& gpu, std::string labels, PrometheusT
   if (metrics.avg_kernel_time)
     add("job_avg_kernel_time_seconds", "Their mean time.", seconds_in(*metrics.avg_kernel_time));
   add("job_transfers_to_device_total", "Copies from the host.", metrics.memory_transfers_to_device);
-  add("job_transfers_from_device_total", "Copies to the host.", metrics.memory_transfers_from_device);
+  add("job_transfers_from_device_total", "Copies to the host.",
+      metrics.memory_transfers_from_device);
   add("job_to_device_bytes_total", "Bytes copied from the host.", metrics.bytes_to_device);
   add("job_from_device_bytes_total", "Bytes copied to the host.", metrics.bytes_from_device);
-  add("job_utilization_ratio", "The job's latest sample of the whole GPU.", scaled(metrics.current_utilization, 1, 100));
+  add("job_utilization_ratio", "The job's latest sample of the whole GPU.",
+      scaled(metrics.current_utilization, 1, 100));
   add("job_peak_memory_bytes", "The highest sum of live allocations.", metrics.peak_memory_usage);
   add("job_errors_total", "CUDA calls that failed.", metrics.error_count);
 }
@@ -108,27 +121,33 @@ void add_job_gpu(const analysis::DeviceRow& gpu, std::string labels, PrometheusT
 // Short names repeat, and full ones can be kilobytes long. The hash keeps each function's series
 // its own, whichever others are shown.
 std::string kernel_labels(const analysis::KernelRow& kernel) {
-  return fmt::format("{},function=\"{:08x}\"", label("kernel", kernel.short_name), trace::checksum(kernel.name));
+  return fmt::format("{},function=\"{:08x}\"", label("kernel", kernel.short_name),
+                     trace::checksum(kernel.name));
 }
 
 void add_rank(const session::RankState& rank, const std::string& job, PrometheusText& out) {
   const std::string labels = job + (rank.rank ? fmt::format(",rank=\"{}\"", *rank.rank) : "");
   const analysis::Report& report = rank.report;
-  out.add("job_dropped_kernels_total", "Kernels whose records were lost.", labels, report.completeness.dropped);
+  out.add("job_dropped_kernels_total", "Kernels whose records were lost.", labels,
+          report.completeness.dropped);
   out.add("job_damaged", "Whether part of the capture could not be read.", labels, rank.damaged);
   for (const analysis::DeviceRow& gpu : report.devices) add_job_gpu(gpu, labels, out);
   for (std::size_t row = 0; row < std::min(report.kernels.size(), max_kernel_series); ++row) {
     const analysis::KernelRow& kernel = report.kernels[row];
     const std::string own = labels + "," + kernel_labels(kernel);
-    out.add("kernel_executions_total", "Executions of one of a job's top kernels.", own, kernel.count);
-    out.add("kernel_time_seconds_total", "The time of one of a job's top kernels.", own, seconds_in(kernel.total));
+    out.add("kernel_executions_total", "Executions of one of a job's top kernels.", own,
+            kernel.count);
+    out.add("kernel_time_seconds_total", "The time of one of a job's top kernels.", own,
+            seconds_in(kernel.total));
   }
   for (std::size_t row = 0; row < std::min(report.ranges.size(), max_range_series); ++row) {
     const analysis::RangeRow& range = report.ranges[row];
     const std::string own = labels + "," + label("range", join(range.path, " > ")) +
                             (range.domain ? "," + label("domain", *range.domain) : "");
-    out.add("range_kernel_executions_total", "Kernels under one of a job's top ranges.", own, range.kernels);
-    out.add("range_kernel_time_seconds_total", "Kernel time under one of a job's top ranges.", own, seconds_in(range.kernel_time));
+    out.add("range_kernel_executions_total", "Kernels under one of a job's top ranges.", own,
+            range.kernels);
+    out.add("range_kernel_time_seconds_total", "Kernel time under one of a job's top ranges.", own,
+            seconds_in(range.kernel_time));
   }
 }
 
@@ -138,7 +157,8 @@ std::string metrics_text(const Latest& latest) {
   PrometheusText out;
   out.add("build_info", "Warpsight's version.", label("version", WARPSIGHT_VERSION), 1);
   for (const auto& gpu : latest.gpus) add_gpu(*gpu, latest, out);
-  out.add("jobs_sample_age_seconds", "How old the jobs' figures are.", "", seconds_in(Clock::now() - latest.jobs_time));
+  out.add("jobs_sample_age_seconds", "How old the jobs' figures are.", "",
+          seconds_in(Clock::now() - latest.jobs_time));
   std::size_t ranks = 0;
   for (const auto& [id, state] : latest.jobs) {
     const std::string job = label("job_id", id);
@@ -147,7 +167,8 @@ std::string metrics_text(const Latest& latest) {
       if (++ranks <= max_rank_series) add_rank(rank, job, out);
     }
   }
-  out.add("ranks_left_out", "Ranks past the cap on series.", "", ranks - std::min(ranks, max_rank_series));
+  out.add("ranks_left_out", "Ranks past the cap on series.", "",
+          ranks - std::min(ranks, max_rank_series));
   return out.str();
 }
 
@@ -155,7 +176,8 @@ std::string health_problems(const Latest& latest, const WatchOptions& options) {
   const Clock::time_point oldest = Clock::now() - options.stale_after();
   std::string problems = latest.gpus_listed ? "" : "NVML has not started\n";
   for (const auto& gpu : latest.gpus) {
-    if (gpu->time < oldest) problems += fmt::format("a call to NVML about GPU {} is stuck\n", gpu->index);
+    if (gpu->time < oldest)
+      problems += fmt::format("a call to NVML about GPU {} is stuck\n", gpu->index);
   }
   if (latest.jobs_time < oldest) problems += "reading the captures is stuck\n";
   return problems;

@@ -74,7 +74,8 @@ Terminal::~Terminal() {
 
 ScreenSize Terminal::size() {
   winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0) return {};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0)
+    return {};
   return {size.ws_col, size.ws_row};
 }
 
@@ -90,7 +91,8 @@ void Terminal::show(const std::vector<Line>& lines) {
   for (std::size_t row = 0; row < std::max(lines.size(), shown_.size()); ++row) {
     const Line& line = row < lines.size() ? lines[row] : blank;
     if (line == (row < shown_.size() ? shown_[row] : blank)) continue;
-    bytes += fmt::format("\x1b[{};1H\x1b[K\x1b[{}m{}\x1b[0m", row + 1, styles.at(line.style), line.text);
+    bytes +=
+        fmt::format("\x1b[{};1H\x1b[K\x1b[{}m{}\x1b[0m", row + 1, styles.at(line.style), line.text);
   }
   shown_ = lines;
   send(bytes);

@@ -12,18 +12,21 @@ namespace {
 
 bool locale_is_utf8() {
   for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    if (const auto locale = environment_value(variable)) return lower_case(*locale).find("utf") != std::string::npos;
+    if (const auto locale = environment_value(variable))
+      return lower_case(*locale).find("utf") != std::string::npos;
   }
   return false;
 }
 
 void print_snapshot(Board& board, TopScreen& screen) {
   // A long capture takes a while to read, and a snapshot gets no second chance.
-  while (!board.latest().jobs_listed && Clock::now() - board.latest().jobs_time < std::chrono::seconds(10))
+  while (!board.latest().jobs_listed &&
+         Clock::now() - board.latest().jobs_time < std::chrono::seconds(10))
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   screen.update(board.latest(), {});
   OutputFile out = OutputFile::standard_output();
-  for (const Line& line : screen.snapshot()) out.write(line.text.substr(0, line.text.find_last_not_of(' ') + 1) + "\n");
+  for (const Line& line : screen.snapshot())
+    out.write(line.text.substr(0, line.text.find_last_not_of(' ') + 1) + "\n");
   out.commit();
 }
 

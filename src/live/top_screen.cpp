@@ -46,17 +46,24 @@ std::string percent_cell(std::optional<double> value) {
 
 std::array<std::optional<double>, graph_names.size()> graphed_values(const GpuReading& gpu) {
   std::array<std::optional<double>, graph_names.size()> values{
-      {{}, gpu.activity ? gpu.activity->sm : std::nullopt, gpu.activity ? gpu.activity->tensor : std::nullopt,
-       {}, gpu.power, gpu.temperature}};
+      {{},
+       gpu.activity ? gpu.activity->sm : std::nullopt,
+       gpu.activity ? gpu.activity->tensor : std::nullopt,
+       {},
+       gpu.power,
+       gpu.temperature}};
   if (gpu.utilization) values[0] = gpu.utilization->gpu;
   if (gpu.memory && gpu.memory->total > 0)
-    values[3] = 100 * static_cast<double>(gpu.memory->used) / static_cast<double>(gpu.memory->total);
+    values[3] =
+        100 * static_cast<double>(gpu.memory->used) / static_cast<double>(gpu.memory->total);
   return values;
 }
 
 const char* throttle_cell(const GpuReading& gpu) {
   if (!gpu.clock_limits) return output::not_available;
-  const auto has = [&](ClockLimit limit) { return std::count(gpu.clock_limits->begin(), gpu.clock_limits->end(), limit) > 0; };
+  const auto has = [&](ClockLimit limit) {
+    return std::count(gpu.clock_limits->begin(), gpu.clock_limits->end(), limit) > 0;
+  };
   using enum ClockLimit;
   if (has(software_thermal) || has(hardware_thermal)) return "heat";
   if (has(hardware_slowdown) || has(power_brake)) return "brake";
@@ -67,24 +74,34 @@ std::vector<Line> job_lines(const FollowedCapture& job, const session::RankState
                             const analysis::DeviceRow* gpu, std::size_t columns) {
   const analysis::Report& report = rank.report;
   std::vector<Line> lines{
-      {printable(fmt::format("Job {}{}{}{}", job.job_id, rank.rank ? fmt::format(", rank {}", *rank.rank) : "",
-                             rank.pids.empty() ? ", finished" : rank.range.empty() ? "" : ", in ",
-                             join(rank.range, " > "))), Line::heading}};
+      {printable(fmt::format("Job {}{}{}{}", job.job_id,
+                             rank.rank ? fmt::format(", rank {}", *rank.rank) : "",
+                             rank.pids.empty()    ? ", finished"
+                             : rank.range.empty() ? ""
+                                                  : ", in ",
+                             join(rank.range, " > "))),
+       Line::heading}};
   if (gpu != nullptr) {
     const DeviceMetrics& metrics = gpu->metrics;
-    lines.push_back({fmt::format("{} in {}, mean {}; peak memory {}; {} errors", count_of(metrics.kernel_executions, "kernel"),
-                                 format_duration(metrics.total_kernel_time.count()),
-                                 cell(metrics.avg_kernel_time, [](auto time) { return format_duration(time.count()); }),
-                                 cell(metrics.peak_memory_usage, format_bytes), cell(metrics.error_count, format_count))});
+    lines.push_back({fmt::format(
+        "{} in {}, mean {}; peak memory {}; {} errors",
+        count_of(metrics.kernel_executions, "kernel"),
+        format_duration(metrics.total_kernel_time.count()),
+        cell(metrics.avg_kernel_time, [](auto time) { return format_duration(time.count()); }),
+        cell(metrics.peak_memory_usage, format_bytes), cell(metrics.error_count, format_count))});
     lines.push_back({fmt::format("To device: {}, {}. From device: {}, {}.",
-                                 count_of(metrics.memory_transfers_to_device, "copy", "copies"), format_bytes(metrics.bytes_to_device),
-                                 count_of(metrics.memory_transfers_from_device, "copy", "copies"), format_bytes(metrics.bytes_from_device))});
+                                 count_of(metrics.memory_transfers_to_device, "copy", "copies"),
+                                 format_bytes(metrics.bytes_to_device),
+                                 count_of(metrics.memory_transfers_from_device, "copy", "copies"),
+                                 format_bytes(metrics.bytes_from_device))});
   }
   if (!report.errors.empty()) {
     const analysis::ErrorRow& error = report.errors.back();
     const std::size_t others = report.errors.size() - 1;
-    lines.push_back({printable(fmt::format("{} from {}, {}{}", error.name, error.api, count_of(error.count, "time"),
-                                           others > 0 ? "; and " + count_of(others, "other error") : "")), Line::warning});
+    lines.push_back({printable(fmt::format(
+                         "{} from {}, {}{}", error.name, error.api, count_of(error.count, "time"),
+                         others > 0 ? "; and " + count_of(others, "other error") : "")),
+                     Line::warning});
   }
   std::vector<std::string_view> names;
   names.reserve(report.kernels.size());
@@ -92,14 +109,16 @@ std::vector<Line> job_lines(const FollowedCapture& job, const session::RankState
   const std::vector<std::string> labels = distinct_labels(names);
   for (std::size_t row = 0; row < labels.size(); ++row) {
     const analysis::KernelRow& kernel = report.kernels[row];
-    lines.push_back({fmt::format("{:>9} {:>13} x  {}", output::time_cell(kernel.total), format_count(kernel.count),
-                                 shorten(printable(labels[row]), std::max<std::size_t>(columns, 40) - 27))});
+    lines.push_back({fmt::format(
+        "{:>9} {:>13} x  {}", output::time_cell(kernel.total), format_count(kernel.count),
+        shorten(printable(labels[row]), std::max<std::size_t>(columns, 40) - 27))});
   }
   return lines;
 }
 
 void append(std::vector<Line>& lines, const std::vector<Line>& more, std::size_t most) {
-  lines.insert(lines.end(), more.begin(), more.begin() + static_cast<std::ptrdiff_t>(std::min(more.size(), most)));
+  lines.insert(lines.end(), more.begin(),
+               more.begin() + static_cast<std::ptrdiff_t>(std::min(more.size(), most)));
 }
 
 }  // namespace
@@ -107,7 +126,8 @@ void append(std::vector<Line>& lines, const std::vector<Line>& more, std::size_t
 void TopScreen::update(Latest latest, const std::vector<std::string>& messages) {
   for (const auto& gpu : latest.gpus) {
     History& history = histories_[gpu->index];
-    if (std::exchange(history.time, gpu->time) != gpu->time) history.values.push_back(graphed_values(*gpu));
+    if (std::exchange(history.time, gpu->time) != gpu->time)
+      history.values.push_back(graphed_values(*gpu));
     if (history.values.size() > max_history) history.values.pop_front();
   }
   if (!messages.empty()) {
@@ -119,14 +139,21 @@ void TopScreen::update(Latest latest, const std::vector<std::string>& messages) 
 }
 
 void TopScreen::list_processes() {
-  const auto chosen = selected_ < processes_.size() && moved_ ? std::optional(processes_[selected_].identity()) : std::nullopt;
+  const auto chosen = selected_ < processes_.size() && moved_
+                          ? std::optional(processes_[selected_].identity())
+                          : std::nullopt;
   processes_.clear();
   for (const FollowedCapture& job : latest_.jobs) {
     for (const session::RankState& rank : job.state->ranks) {
       for (const analysis::DeviceRow& gpu : rank.report.devices) {
-        processes_.push_back({gpu.metrics.device_id, rank.pids.empty() ? std::nullopt : std::optional(rank.pids.front()), {},
-                              job.state->program.value_or("") + (rank.rank ? fmt::format(" rank {}", *rank.rank) : ""),
-                              &job, &rank, &gpu});
+        processes_.push_back({gpu.metrics.device_id,
+                              rank.pids.empty() ? std::nullopt : std::optional(rank.pids.front()),
+                              {},
+                              job.state->program.value_or("") +
+                                  (rank.rank ? fmt::format(" rank {}", *rank.rank) : ""),
+                              &job,
+                              &rank,
+                              &gpu});
       }
     }
   }
@@ -136,7 +163,8 @@ void TopScreen::list_processes() {
     for (const ProcessInfo& process : *gpu->processes) {
       const auto end = processes_.begin() + static_cast<std::ptrdiff_t>(recorded);
       const auto known = std::find_if(processes_.begin(), end, [&](const ProcessRow& row) {
-        return row.figures->uuid == gpu->uuid && std::count(row.rank->pids.begin(), row.rank->pids.end(), process.pid) > 0;
+        return row.figures->uuid == gpu->uuid &&
+               std::count(row.rank->pids.begin(), row.rank->pids.end(), process.pid) > 0;
       });
       if (known == end) {
         processes_.push_back({gpu->index, process.pid, process.used_memory, cell(process.name)});
@@ -147,12 +175,18 @@ void TopScreen::list_processes() {
   }
   const auto key = [this](const ProcessRow& row) {
     const std::array<std::int64_t, order_names.size()> keys{
-        row.rank == nullptr ? 1 : row.pid ? 0 : 2, 0, -static_cast<std::int64_t>(row.memory.value_or(0)),
-        row.figures != nullptr ? -row.figures->metrics.total_kernel_time.count() : 1, row.pid.value_or(0)};
+        row.rank == nullptr ? 1
+        : row.pid           ? 0
+                            : 2,
+        0, -static_cast<std::int64_t>(row.memory.value_or(0)),
+        row.figures != nullptr ? -row.figures->metrics.total_kernel_time.count() : 1,
+        row.pid.value_or(0)};
     return std::tuple(keys.at(order_), row.gpu, row.pid);
   };
-  std::stable_sort(processes_.begin(), processes_.end(), [&](auto& a, auto& b) { return key(a) < key(b); });
-  const auto same = std::find_if(processes_.begin(), processes_.end(), [&](auto& row) { return row.identity() == chosen; });
+  std::stable_sort(processes_.begin(), processes_.end(),
+                   [&](auto& a, auto& b) { return key(a) < key(b); });
+  const auto same = std::find_if(processes_.begin(), processes_.end(),
+                                 [&](auto& row) { return row.identity() == chosen; });
   selected_ = same != processes_.end() ? same - processes_.begin() : 0;
 }
 
@@ -172,9 +206,13 @@ std::string TopScreen::graph(unsigned gpu, std::size_t which, std::size_t width)
   double top = 100;  // Only power goes past it.
   for (const auto& value : values) top = std::max(top, value.at(which).value_or(0));
   std::string bars(width - std::min(width, values.size()), ' ');
-  for (auto value = values.end() - static_cast<std::ptrdiff_t>(std::min(width, values.size())); value != values.end(); ++value) {
-    const auto level = static_cast<std::size_t>(std::clamp(value->at(which).value_or(0) / top * 8, 0.0, 7.0));
-    bars += !value->at(which) ? " " : unicode_ ? blocks.at(level) : std::string(1, "_.:-=+*#"[level]);
+  for (auto value = values.end() - static_cast<std::ptrdiff_t>(std::min(width, values.size()));
+       value != values.end(); ++value) {
+    const auto level =
+        static_cast<std::size_t>(std::clamp(value->at(which).value_or(0) / top * 8, 0.0, 7.0));
+    bars += !value->at(which) ? " "
+            : unicode_        ? blocks.at(level)
+                              : std::string(1, "_.:-=+*#"[level]);
   }
   return bars;
 }
@@ -182,27 +220,39 @@ std::string TopScreen::graph(unsigned gpu, std::size_t which, std::size_t width)
 std::vector<Line> TopScreen::gpu_lines(std::size_t columns, bool with_graphs) const {
   if (latest_.gpus.empty()) return {};
   const std::size_t name_width = columns >= 100 ? 24 : 14;
-  const auto row = [&](const auto&... cells) { return fmt::format(fmt::runtime("{:>3} {} {:>4} {:>4} {:>6} {:>12} {:>5} {:>4} {:<5}"), cells...); };
-  std::vector<Line> lines{{row("GPU", fitted("Name", name_width), "Use", "SM", "Tensor", "Memory GiB", "Power", "Temp", "Limit"), Line::heading}};
+  const auto row = [&](const auto&... cells) {
+    return fmt::format(fmt::runtime("{:>3} {} {:>4} {:>4} {:>6} {:>12} {:>5} {:>4} {:<5}"),
+                       cells...);
+  };
+  std::vector<Line> lines{{row("GPU", fitted("Name", name_width), "Use", "SM", "Tensor",
+                               "Memory GiB", "Power", "Temp", "Limit"),
+                           Line::heading}};
   const std::size_t graph_width = columns - std::min(columns, lines.front().text.size() + 1);
-  if (with_graphs) lines.front().text += fmt::format(" {:>{}}", graph_names.at(graphed_), std::max<std::size_t>(graph_width, 1));
+  if (with_graphs)
+    lines.front().text +=
+        fmt::format(" {:>{}}", graph_names.at(graphed_), std::max<std::size_t>(graph_width, 1));
   for (const auto& gpu : latest_.gpus) {
     const std::string name = cell(gpu->name);
     const auto age = Clock::now() - gpu->time;
     if (gpu->error || !gpu->answered || age > options_->stale_after()) {
       const std::string stuck = "no answer from the driver for " + format_duration(age.count());
-      lines.push_back({fmt::format("{:>3} {}", gpu->index, printable(gpu->error.value_or(stuck))), Line::warning});
+      lines.push_back({fmt::format("{:>3} {}", gpu->index, printable(gpu->error.value_or(stuck))),
+                       Line::warning});
       continue;
     }
     const auto values = graphed_values(*gpu);
     const auto gibibytes = [](const MemoryInfo& memory) {
-      return fmt::format("{:.1f}/{:.0f}", static_cast<double>(memory.used) / (1 << 30), static_cast<double>(memory.total) / (1 << 30));
+      return fmt::format("{:.1f}/{:.0f}", static_cast<double>(memory.used) / (1 << 30),
+                         static_cast<double>(memory.total) / (1 << 30));
     };
-    lines.push_back({row(gpu->index, fitted(name.substr(name.starts_with("NVIDIA ") ? 7 : 0), name_width),
-                         percent_cell(values[0]), percent_cell(values[1]), percent_cell(values[2]), cell(gpu->memory, gibibytes),
-                         cell(gpu->power, [](double watts) { return fmt::format("{:.0f}W", watts); }),
-                         cell(gpu->temperature, [](int degrees) { return fmt::format("{}C", degrees); }), throttle_cell(*gpu)) +
-                     (with_graphs ? " " + graph(gpu->index, graphed_, graph_width) : "")});
+    lines.push_back(
+        {row(gpu->index, fitted(name.substr(name.starts_with("NVIDIA ") ? 7 : 0), name_width),
+             percent_cell(values[0]), percent_cell(values[1]), percent_cell(values[2]),
+             cell(gpu->memory, gibibytes),
+             cell(gpu->power, [](double watts) { return fmt::format("{:.0f}W", watts); }),
+             cell(gpu->temperature, [](int degrees) { return fmt::format("{}C", degrees); }),
+             throttle_cell(*gpu)) +
+         (with_graphs ? " " + graph(gpu->index, graphed_, graph_width) : "")});
   }
   return lines;
 }
@@ -212,23 +262,28 @@ std::vector<Line> TopScreen::history_lines(std::size_t columns) const {
   if (!histories_.contains(gpu) || columns < 20) return {};
   std::vector<Line> lines{{fmt::format("History of GPU {}", gpu), Line::heading}};
   for (std::size_t which = 0; which < graph_names.size(); ++which)
-    lines.push_back({fmt::format("{:<12}{}", graph_names.at(which), graph(gpu, which, columns - 12))});
+    lines.push_back(
+        {fmt::format("{:<12}{}", graph_names.at(which), graph(gpu, which, columns - 12))});
   return lines;
 }
 
 std::vector<Line> TopScreen::process_lines(std::size_t rows, bool with_selection) const {
   constexpr const char* layout = "{:>3} {:>8} {:>9} {:>13} {:>11} {:>6}  {}";
-  std::vector<Line> lines{{fmt::format(layout, "GPU", "PID", "Memory", "Kernels", "Kernel time", "Errors",
-                                       fmt::format("Process ({})", processes_.size())), Line::heading}};
+  std::vector<Line> lines{{fmt::format(layout, "GPU", "PID", "Memory", "Kernels", "Kernel time",
+                                       "Errors", fmt::format("Process ({})", processes_.size())),
+                           Line::heading}};
   const std::size_t first = with_selection && selected_ >= rows ? selected_ + 1 - rows : 0;
   for (std::size_t index = first; index < std::min(first + rows, processes_.size()); ++index) {
     const ProcessRow& row = processes_[index];
     const DeviceMetrics* metrics = row.figures != nullptr ? &row.figures->metrics : nullptr;
-    lines.push_back({fmt::format(layout, cell(row.gpu), row.pid ? std::to_string(*row.pid) : "ended", cell(row.memory, format_bytes),
-                                 metrics != nullptr ? format_count(metrics->kernel_executions) : "",
-                                 metrics != nullptr ? format_duration(metrics->total_kernel_time.count()) : "",
-                                 metrics != nullptr ? cell(metrics->error_count, format_count) : "", printable(row.name)),
-                     with_selection && index == selected_ ? Line::selected : Line::plain});
+    lines.push_back(
+        {fmt::format(layout, cell(row.gpu), row.pid ? std::to_string(*row.pid) : "ended",
+                     cell(row.memory, format_bytes),
+                     metrics != nullptr ? format_count(metrics->kernel_executions) : "",
+                     metrics != nullptr ? format_duration(metrics->total_kernel_time.count()) : "",
+                     metrics != nullptr ? cell(metrics->error_count, format_count) : "",
+                     printable(row.name)),
+         with_selection && index == selected_ ? Line::selected : Line::plain});
   }
   return lines;
 }
@@ -243,16 +298,21 @@ std::vector<Line> TopScreen::lines(ScreenSize size) const {
     if (room() >= 21) append(lines, history_lines(size.columns), room());
     const ProcessRow* chosen = selected_ < processes_.size() ? &processes_[selected_] : nullptr;
     const bool recorded = chosen != nullptr && chosen->rank != nullptr;
-    append(lines, process_lines(std::max<std::size_t>(recorded ? room() / 3 : room(), 2) - 1, true), room());
-    if (recorded) append(lines, job_lines(*chosen->job, *chosen->rank, chosen->figures, size.columns), room());
+    append(lines, process_lines(std::max<std::size_t>(recorded ? room() / 3 : room(), 2) - 1, true),
+           room());
+    if (recorded)
+      append(lines, job_lines(*chosen->job, *chosen->rank, chosen->figures, size.columns), room());
   }
   lines.resize(size.rows - 1);
   if (Clock::now() - latest_.jobs_time > options_->stale_after()) {
-    lines.push_back({"Reading the captures is stuck, so the jobs' figures are old.", Line::warning});
+    lines.push_back(
+        {"Reading the captures is stuck, so the jobs' figures are old.", Line::warning});
   } else if (Clock::now() < message_until_) {
     lines.push_back({message_, Line::warning});
   } else {
-    lines.push_back({fmt::format("q quit   h help   Up/Down select   g graph   s sort: {}", order_names.at(order_)), Line::faint});
+    lines.push_back({fmt::format("q quit   h help   Up/Down select   g graph   s sort: {}",
+                                 order_names.at(order_)),
+                     Line::faint});
   }
   for (Line& line : lines) line.text = clipped(line.text.substr(0, 8 * size.columns), size.columns);
   return lines;

@@ -28,7 +28,8 @@ std::vector<std::string> figure_row(const std::string& name, Figure before, Figu
 }
 
 Table total_table(const Comparison& comparison) {
-  Table table{.columns = {{"All GPUs", Column::text}, {"Old"}, {"New"}, {"Change"}, {"", Column::text}}};
+  Table table{
+      .columns = {{"All GPUs", Column::text}, {"Old"}, {"New"}, {"Change"}, {"", Column::text}}};
   const auto add = [&](const char* name, const analysis::TotalChange& total, const auto& format) {
     table.rows.push_back(figure_row(name, total.before, total.after, format));
     table.rows.back().emplace_back(total.regressed ? "regressed" : "");
@@ -45,8 +46,9 @@ Table total_table(const Comparison& comparison) {
 
 Table changed_devices(const Comparison& comparison, std::size_t top) {
   using analysis::DeviceRow;
-  Table table{.columns = {{"GPU", Column::text}, {"Figure", Column::text}, {"Old"}, {"New"}, {"Change"}},
-              .footnote = more_rows(comparison.devices.size(), top)};
+  Table table{
+      .columns = {{"GPU", Column::text}, {"Figure", Column::text}, {"Old"}, {"New"}, {"Change"}},
+      .footnote = more_rows(comparison.devices.size(), top)};
   for (std::size_t row = 0; row < std::min(top, comparison.devices.size()); ++row) {
     const Change<DeviceRow>& gpu = comparison.devices[row];
     const auto add = [&](const char* name, const auto& figure_of, const auto& format) {
@@ -58,10 +60,17 @@ Table changed_devices(const Comparison& comparison, std::size_t top) {
     };
     add("Kernels", [](auto& one) { return one.metrics.kernel_executions; }, format_count);
     add("Kernel time", [](auto& one) { return one.metrics.total_kernel_time.count(); }, time_cell);
-    add("Copies to device", [](auto& one) { return one.metrics.memory_transfers_to_device; }, format_count);
+    add(
+        "Copies to device", [](auto& one) { return one.metrics.memory_transfers_to_device; },
+        format_count);
     add("Bytes to device", [](auto& one) { return one.metrics.bytes_to_device; }, format_bytes);
-    add("Time to device", [](auto& one) { return one.copies[trace::index_of(trace::Direction::to_device)].time; }, time_cell);
-    add("Copies from device", [](auto& one) { return one.metrics.memory_transfers_from_device; }, format_count);
+    add(
+        "Time to device",
+        [](auto& one) { return one.copies[trace::index_of(trace::Direction::to_device)].time; },
+        time_cell);
+    add(
+        "Copies from device", [](auto& one) { return one.metrics.memory_transfers_from_device; },
+        format_count);
     add("Bytes from device", [](auto& one) { return one.metrics.bytes_from_device; }, format_bytes);
     add("Peak memory", [](auto& one) { return one.metrics.peak_memory_usage; }, format_bytes);
   }
@@ -72,13 +81,20 @@ template <class Row>
 Table changed_work(const char* heading, const std::vector<Change<Row>>& changes,
                    const std::vector<std::string>& labels, std::uint64_t Row::* count,
                    std::uint64_t Row::* time, std::size_t top) {
-  Table table{.columns = {{heading, Column::name}, {"Old count"}, {"New count"}, {"Old time"},
-                          {"New time"}, {"Change"}}};
+  Table table{.columns = {{heading, Column::name},
+                          {"Old count"},
+                          {"New count"},
+                          {"Old time"},
+                          {"New time"},
+                          {"Change"}}};
   std::size_t changed = 0;
   for (std::size_t row = 0; row < changes.size(); ++row) {
     const auto [before, after] = changes[row];
-    const auto figure = [](const Row* side, auto member) { return side != nullptr ? side->*member : 0; };
-    if (figure(before, count) == figure(after, count) && figure(before, time) == figure(after, time))
+    const auto figure = [](const Row* side, auto member) {
+      return side != nullptr ? side->*member : 0;
+    };
+    if (figure(before, count) == figure(after, count) &&
+        figure(before, time) == figure(after, time))
       continue;
     if (++changed > top) continue;
     table.rows.push_back({labels[row], format_count(figure(before, count)),
@@ -119,8 +135,9 @@ Page comparison_page(const Comparison& comparison, std::size_t top) {
 
   std::string title = "What changed on the GPU";
   if (comparison.limit_percent) {
-    title = fmt::format("{} the limit of {}%", comparison.regressed() ? "Regressed, past" : "Within",
-                        *comparison.limit_percent);
+    title =
+        fmt::format("{} the limit of {}%", comparison.regressed() ? "Regressed, past" : "Within",
+                    *comparison.limit_percent);
   }
   Page page{Paragraph{title, Paragraph::title}};
   if (!comparison.warnings.empty())

@@ -27,7 +27,10 @@ struct Allowance {
 std::string html_text(std::string_view text, std::size_t width) {
   std::string escaped;
   for (const char letter : shorten(printable(text), width)) {
-    escaped += letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : letter == '&' ? "&amp;" : std::string(1, letter);
+    escaped += letter == '<'   ? "&lt;"
+               : letter == '>' ? "&gt;"
+               : letter == '&' ? "&amp;"
+                               : std::string(1, letter);
   }
   return escaped;
 }
@@ -47,13 +50,15 @@ std::string html_of(const Table& table, const Allowance& allowed) {
   };
   std::string html = R"(<div class="scroll" tabindex="0"><table><thead><tr>)";
   for (std::size_t column = 0; column < table.columns.size(); ++column)
-    html += fmt::format(R"(<th scope="col" class="{}">{}</th>)", kind(column), table.columns[column].heading);
+    html += fmt::format(R"(<th scope="col" class="{}">{}</th>)", kind(column),
+                        table.columns[column].heading);
   html += "</tr></thead><tbody>\n";
   for (std::size_t row = 0; row < std::min(table.rows.size(), allowed.rows); ++row) {
     html += "<tr>";
     for (std::size_t column = 0; column < table.columns.size(); ++column) {
-      html += fmt::format(R"(<td class="{}">{}</td>)", kind(column),
-                          html_text(table.rows[row][column], std::min<std::size_t>(allowed.name_width, 100)));
+      html += fmt::format(
+          R"(<td class="{}">{}</td>)", kind(column),
+          html_text(table.rows[row][column], std::min<std::size_t>(allowed.name_width, 100)));
     }
     html += "</tr>\n";
   }
@@ -81,7 +86,8 @@ std::string html_of(const Page& page, const Allowance& allowed) {
 }
 
 template <class Items, class Format>
-std::string json_list(const Items& items, const Format& format, std::size_t most = ~std::size_t{0}) {
+std::string json_list(const Items& items, const Format& format,
+                      std::size_t most = ~std::size_t{0}) {
   std::string json = "[";
   for (std::size_t index = 0; index < std::min(items.size(), most); ++index)
     json += (index == 0 ? "" : ",") + format(items[index]);
@@ -96,14 +102,19 @@ std::string kernels_json(const analysis::Report& report, const Allowance& allowe
   const auto figure = [](const std::optional<std::uint64_t>& value) {
     return value ? std::to_string(*value) : "null";
   };
-  return json_list(report.kernels, [&](const analysis::KernelRow& kernel) {
-    return fmt::format(
-        R"({{"label":{},"name":{},"count":{},"total":{},"mean":{},"min":{},"median":{},"p99":{},)"
-        R"("max":{},"bins":[{}]}})",
-        script_string(labels[&kernel - report.kernels.data()], 100), script_string(kernel.name, allowed.name_width),
-        kernel.count, kernel.mean ? std::to_string(kernel.total) : "null", figure(kernel.mean), figure(kernel.min),
-        figure(kernel.median), figure(kernel.p99), figure(kernel.max), fmt::join(kernel.histogram, ","));
-  }, allowed.kernels);
+  return json_list(
+      report.kernels,
+      [&](const analysis::KernelRow& kernel) {
+        return fmt::format(
+            R"({{"label":{},"name":{},"count":{},"total":{},"mean":{},"min":{},"median":{},"p99":{},)"
+            R"("max":{},"bins":[{}]}})",
+            script_string(labels[&kernel - report.kernels.data()], 100),
+            script_string(kernel.name, allowed.name_width), kernel.count,
+            kernel.mean ? std::to_string(kernel.total) : "null", figure(kernel.mean),
+            figure(kernel.min), figure(kernel.median), figure(kernel.p99), figure(kernel.max),
+            fmt::join(kernel.histogram, ","));
+      },
+      allowed.kernels);
 }
 
 // Five numbers for each span: its start after the last one's, length, label, count and busy time.
@@ -111,7 +122,8 @@ std::string track_json(const analysis::Overview::Track& track) {
   std::int64_t last = 0;
   return fmt::format(R"({{"name":{},"spans":{}}})", script_string(track.name, 100),
                      json_list(track.spans, [&](const analysis::Overview::Span& span) {
-                       return fmt::format("{},{},{},{},{}", span.start - std::exchange(last, span.start),
+                       return fmt::format("{},{},{},{},{}",
+                                          span.start - std::exchange(last, span.start),
                                           span.end - span.start, span.label, span.count,
                                           span.count == 1 ? 0 : span.busy);
                      }));
@@ -121,11 +133,14 @@ std::string data_json(const analysis::Overview& overview, const Allowance& allow
   using Overview = analysis::Overview;
   const auto label = [](const Overview::Label& one) {
     const bool kernel = one.kind == Overview::Kind::kernel;
-    return fmt::format("[{},{}]", trace::index_of(one.kind), script_string(kernel ? short_name(one.text) : one.text, 100));
+    return fmt::format("[{},{}]", trace::index_of(one.kind),
+                       script_string(kernel ? short_name(one.text) : one.text, 100));
   };
   const auto series = [](const Overview::Series& one) {
-    return fmt::format(R"({{"name":{},"unit":"{}","points":{}}})", script_string(one.name, 100), one.unit,
-                       json_list(one.points, [](const auto& point) { return fmt::format("[{}]", fmt::join(point, ",")); }));
+    return fmt::format(R"({{"name":{},"unit":"{}","points":{}}})", script_string(one.name, 100),
+                       one.unit, json_list(one.points, [](const auto& point) {
+                         return fmt::format("[{}]", fmt::join(point, ","));
+                       }));
   };
   return fmt::format(
       R"({{"duration":{},"resolution":{},"tracksLeftOut":{},"kernelCount":{},"kernels":{},)"
@@ -137,7 +152,8 @@ std::string data_json(const analysis::Overview& overview, const Allowance& allow
 }
 
 std::string html_report(const analysis::Overview& overview, const Allowance& allowed) {
-  const ReportSections sections = report_sections(overview.report, std::min<std::size_t>(allowed.rows, 200));
+  const ReportSections sections =
+      report_sections(overview.report, std::min<std::size_t>(allowed.rows, 200));
   const auto section = [&](const char* heading, const Page& page) {
     const std::string body = html_of(page, allowed);
     return body.empty() ? body : fmt::format("<section><h2>{}</h2>\n{}</section>\n", heading, body);
@@ -145,10 +161,13 @@ std::string html_report(const analysis::Overview& overview, const Allowance& all
   using fmt::arg;
   return fmt::format(
       fmt::runtime(report_html), arg("title", html_text(sections.title.text, 200)),
-      arg("style", report_css), arg("script", std::string(format_js) + timeline_js + kernels_js + report_js),
+      arg("style", report_css),
+      arg("script", std::string(format_js) + timeline_js + kernels_js + report_js),
       arg("summary", html_of(sections.devices, allowed) + html_of(sections.completeness, allowed) +
-                         section("Findings", sections.findings) + section("Errors", sections.errors)),
-      arg("details", section("Ranges", sections.ranges) + section("Transfers and memory", sections.memory)),
+                         section("Findings", sections.findings) +
+                         section("Errors", sections.errors)),
+      arg("details",
+          section("Ranges", sections.ranges) + section("Transfers and memory", sections.memory)),
       arg("data", data_json(overview, allowed)));
 }
 

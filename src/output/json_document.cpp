@@ -116,7 +116,8 @@ class JsonDocument : public Document {
 std::string json_string(std::string_view text) {
   const std::string valid = valid_utf8(text);
   StringStream quoted;
-  rapidjson::Writer<StringStream>(quoted).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  rapidjson::Writer<StringStream>(quoted).String(valid.data(),
+                                                 static_cast<rapidjson::SizeType>(valid.size()));
   return std::move(quoted.text);
 }
 

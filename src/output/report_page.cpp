@@ -38,7 +38,8 @@ std::string gpu_cell(const Report& report, const DeviceRow& device) {
 
 // Any one host's GPUs are all shown, but not a cluster's.
 std::span<const DeviceRow> shown_devices(const Report& report, std::size_t top) {
-  return std::span(report.devices).first(std::min(report.devices.size(), std::max(top, least_gpu_rows)));
+  return std::span(report.devices)
+      .first(std::min(report.devices.size(), std::max(top, least_gpu_rows)));
 }
 
 Paragraph title_of(const analysis::RunSummary& run) {
@@ -89,13 +90,20 @@ Table rank_table(const Report& report, std::size_t top) {
                         [](const auto* rank) { return rank->straggler || !rank->death.empty(); });
   shown.resize(std::min(shown.size(), std::max(top, least_gpu_rows)));
   std::sort(shown.begin(), shown.end(), std::less());
-  Table table{.columns = {{"Rank", Column::text}, {"Host", Column::name}, {"Kernels"}, {"Compute"}, {"NCCL"},
-                          {"Overlap"}, {"Via host"}, {"Status", Column::text}},
+  Table table{.columns = {{"Rank", Column::text},
+                          {"Host", Column::name},
+                          {"Kernels"},
+                          {"Compute"},
+                          {"NCCL"},
+                          {"Overlap"},
+                          {"Via host"},
+                          {"Status", Column::text}},
               .footnote = more_rows(report.ranks.size(), shown.size())};
   for (const analysis::RankRow* rank : shown) {
     table.rows.push_back({cell(rank->rank), cell(rank->host), format_count(rank->kernels),
                           time_cell(rank->compute), time_cell(rank->nccl), time_cell(rank->overlap),
-                          time_cell(rank->host_exchange), rank->straggler ? "straggler" : rank->status()});
+                          time_cell(rank->host_exchange),
+                          rank->straggler ? "straggler" : rank->status()});
   }
   return table;
 }

@@ -15,8 +15,7 @@ std::optional<std::chrono::nanoseconds> window_to_keep() {
 
 }  // namespace
 
-CaptureOutput::CaptureOutput(const std::filesystem::path& folder,
-                             trace::Dictionary& dictionary)
+CaptureOutput::CaptureOutput(const std::filesystem::path& folder, trace::Dictionary& dictionary)
     : writer_(folder, trace::this_process(), dictionary, window_to_keep()), control_(folder) {
   trace::Batch first;
   first.notes = trace::job_notes(job_place(), dictionary, now_ns());

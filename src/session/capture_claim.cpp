@@ -28,9 +28,12 @@ std::string time_stamp() {
 }
 
 std::string as_file_name(std::string text) {
-  std::replace_if(text.begin(), text.end(), [](unsigned char letter) {
-    return std::isalnum(letter) == 0 && letter != '.' && letter != '-';
-  }, '_');
+  std::replace_if(
+      text.begin(), text.end(),
+      [](unsigned char letter) {
+        return std::isalnum(letter) == 0 && letter != '.' && letter != '-';
+      },
+      '_');
   return text.substr(0, 100);
 }
 
@@ -84,18 +87,21 @@ void join_job(const fs::path& folder, const std::string& job_id) {
 
 CaptureClaim claim_capture(const CaptureWish& wish) {
   if (!wish.shared || (wish.folder.empty() && wish.place.job_id.empty())) return {create_own(wish)};
-  const fs::path folder =
-      wish.folder.empty()
-          ? fs::path(fmt::format("{:.100}-{}.warpsight", wish.program, as_file_name(wish.place.job_id)))
-          : wish.folder;
+  const fs::path folder = wish.folder.empty()
+                              ? fs::path(fmt::format("{:.100}-{}.warpsight", wish.program,
+                                                     as_file_name(wish.place.job_id)))
+                              : wish.folder;
   trace::create_capture_folder(folder, wish.group_readable);
   join_job(folder, wish.place.job_id);
-  const std::string who = wish.place.rank ? fmt::format("rank {}", *wish.place.rank) : "host " + host_name();
+  const std::string who =
+      wish.place.rank ? fmt::format("rank {}", *wish.place.rank) : "host " + host_name();
   const fs::path claim = folder / as_file_name(fmt::format(".run-{}-{}", who, wish.place.attempt));
   if (!FileDescriptor(open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600))) {
     if (errno != EEXIST)
-      fail(ErrorKind::io, "cannot write {}: {}. Choose another folder.", claim.string(), errno_text(errno));
-    fail(ErrorKind::io, "{} already has a run of {}, from an earlier job. Name a new folder with -o.",
+      fail(ErrorKind::io, "cannot write {}: {}. Choose another folder.", claim.string(),
+           errno_text(errno));
+    fail(ErrorKind::io,
+         "{} already has a run of {}, from an earlier job. Name a new folder with -o.",
          folder.string(), who);
   }
   return {folder, claim};

@@ -36,7 +36,8 @@ fs::path capture_of(const fs::path& process) {
 template <class Visit>
 void for_each_entry(const fs::path& folder, const Visit& visit) {
   std::error_code problem;
-  for (fs::directory_iterator entry(folder, problem); !problem && entry != end(entry); entry.increment(problem))
+  for (fs::directory_iterator entry(folder, problem); !problem && entry != end(entry);
+       entry.increment(problem))
     visit(*entry);
 }
 
@@ -47,7 +48,8 @@ CaptureSearch::CaptureSearch(const std::vector<fs::path>& named) {
     std::error_code problem;
     const fs::directory_iterator readable(folder, problem);
     if (problem) {
-      fail(ErrorKind::io, "cannot follow {}: {}. Name a capture, or a folder that captures are made in.",
+      fail(ErrorKind::io,
+           "cannot follow {}: {}. Name a capture, or a folder that captures are made in.",
            folder.string(), problem.message());
     }
     named_.push_back(fs::canonical(folder));
@@ -61,7 +63,8 @@ void CaptureSearch::add_running(std::map<fs::path, Origin>& found) {
     if (!pid) return;
     Candidate& candidate = alive[*pid] = by_pid_[*pid];
     // A second look, since the first may have come between its fork and its exec.
-    if (candidate.capture.empty() && candidate.looks++ < 2) candidate.capture = capture_of(entry.path());
+    if (candidate.capture.empty() && candidate.looks++ < 2)
+      candidate.capture = capture_of(entry.path());
     if (!candidate.capture.empty()) found.try_emplace(candidate.capture, Origin::running);
   });
   by_pid_ = std::move(alive);

@@ -11,7 +11,8 @@ constexpr std::size_t max_followed_name_bytes = 64 << 20;
 
 template <class Row>
 void keep_longest(std::vector<Row>& rows, std::uint64_t Row::* time) {
-  std::stable_sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) { return a.*time > b.*time; });
+  std::stable_sort(rows.begin(), rows.end(),
+                   [&](const Row& a, const Row& b) { return a.*time > b.*time; });
   rows.resize(std::min(rows.size(), max_live_rows));
   rows.shrink_to_fit();
 }
@@ -34,14 +35,17 @@ void FollowedJob::begin_process(trace::ProcessId id, const trace::Process& proce
 void FollowedJob::consume(trace::ProcessId id, const trace::Batch& batch) {
   if (dictionary_.bytes() > max_followed_name_bytes) {
     fail(ErrorKind::bad_input,
-         "{} has over 64 MiB of names, so it is no longer followed. Use `warpsight report`.", name_);
+         "{} has over 64 MiB of names, so it is no longer followed. Use `warpsight report`.",
+         name_);
   }
   Member& member = members_.at(id);
   if (member.rank == nullptr) {
-    const auto note = std::find_if(batch.notes.begin(), batch.notes.end(),
-                                   [](const trace::Note& one) { return one.kind == trace::NoteKind::rank; });
+    const auto note =
+        std::find_if(batch.notes.begin(), batch.notes.end(),
+                     [](const trace::Note& one) { return one.kind == trace::NoteKind::rank; });
     const auto rank = note != batch.notes.end() ? std::optional(note->value) : std::nullopt;
-    member.rank = member.process.launcher ? &launchers_ : &ranks_.try_emplace(rank, dictionary_).first->second;
+    member.rank = member.process.launcher ? &launchers_
+                                          : &ranks_.try_emplace(rank, dictionary_).first->second;
     member.rank->totals.begin_process(id, member.process);
     member.rank->pids[id] = member.process.pid;
   }

@@ -58,8 +58,8 @@ trace::Sample sample_of(const Device& gpu) {
   return sample;
 }
 
-Monitor::Monitor(const std::filesystem::path& capture, std::string_view program, const JobPlace& place,
-                 std::optional<std::chrono::nanoseconds> keep)
+Monitor::Monitor(const std::filesystem::path& capture, std::string_view program,
+                 const JobPlace& place, std::optional<std::chrono::nanoseconds> keep)
     : writer_(capture, launcher_process(), dictionary_, keep) {
   batch_.notes = trace::job_notes(place, dictionary_, now_ns());
   note(trace::NoteKind::program, 0, program);

@@ -15,6 +15,7 @@
 #include "record/tap.hpp"
 #include "session/live_recording.hpp"
 #include "session/recorder_library.hpp"
+#include "session/recorder_source.hpp"
 
 namespace warpsight {
 
@@ -167,6 +168,11 @@ Matches Recorder::which(std::span<const Stamp> stamps) const {
     const WhichOptions own{.pid = static_cast<std::uint32_t>(getpid())};
     return analysis::which(recording, input::as_lines(stamps), own).spelled_out();
   });
+}
+
+void RecorderSource::read(trace::ReadContext& context, trace::Sink& sink) const {
+  recorder_->state_->read(
+      [&](const session::LiveRecording& recording) { recording.read(context, sink); });
 }
 
 void Recorder::save(const std::filesystem::path& folder) const {

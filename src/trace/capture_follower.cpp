@@ -18,12 +18,15 @@ FileDescriptor open_segment(const std::filesystem::path& path) {
   return FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
 }
 
-bool read_at(const FileDescriptor& file, std::uint64_t offset, std::size_t size, std::string& bytes) {
+bool read_at(const FileDescriptor& file, std::uint64_t offset, std::size_t size,
+             std::string& bytes) {
   // The last byte first, so that a false size takes no memory.
   char last = 0;
-  if (size > 0 && pread(file.get(), &last, 1, static_cast<off_t>(offset + size - 1)) != 1) return false;
+  if (size > 0 && pread(file.get(), &last, 1, static_cast<off_t>(offset + size - 1)) != 1)
+    return false;
   bytes.resize(size);
-  return pread(file.get(), bytes.data(), size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
+  return pread(file.get(), bytes.data(), size, static_cast<off_t>(offset)) ==
+         static_cast<ssize_t>(size);
 }
 
 }  // namespace
@@ -31,7 +34,9 @@ bool read_at(const FileDescriptor& file, std::uint64_t offset, std::size_t size,
 class CaptureFollower::FollowedProcess {
  public:
   FollowedProcess(Process process, ReadContext& context)
-      : process_(std::move(process)), dictionary_(&context.dictionary), id_(context.next_process()) {}
+      : process_(std::move(process)),
+        dictionary_(&context.dictionary),
+        id_(context.next_process()) {}
 
   /// Call it before the folder is listed: a writer opens its next segment before it lets one go.
   void check_writer() { abandoned_ = file_ && !has_writer(file_); }
@@ -48,7 +53,8 @@ class CaptureFollower::FollowedProcess {
         if (chunk_ && chunk_->payload_bytes <= max_chunk_bytes &&
             read_at(file_, offset_ + chunk_header_bytes, chunk_->payload_bytes, bytes_) &&
             checksum(bytes_) == chunk_->payload_checksum) {
-          const bool timeless = chunk_->earliest == end_of_time || chunk_->kind == ChunkKind::summary;
+          const bool timeless =
+              chunk_->earliest == end_of_time || chunk_->kind == ChunkKind::summary;
           return timeless ? 0 : chunk_->earliest;
         }
       }
@@ -85,8 +91,7 @@ class CaptureFollower::FollowedProcess {
     const auto next = later_.extract(later_.begin());
     file_ = open_segment(next.mapped());
     // The next segment's summary stands for all before it, but only for a reader that has nothing.
-    if (has_events_ && (!file_ || next.key() != *index_ + 1))
-      missed_segment_ = true;
+    if (has_events_ && (!file_ || next.key() != *index_ + 1)) missed_segment_ = true;
     index_ = next.key();
     offset_ = segment_header_bytes + write_losses_bytes;
     decoder_.emplace(*dictionary_);
@@ -135,7 +140,8 @@ void CaptureFollower::find_segments() {
     if (seen_.contains(path)) continue;
     if (!read_at(open_segment(path), 0, segment_header_bytes, bytes)) continue;
     const auto header = decode_segment_header(bytes);
-    if (!header || !bytes.starts_with(segment_magic) || version_of(bytes) > format_version) continue;
+    if (!header || !bytes.starts_with(segment_magic) || version_of(bytes) > format_version)
+      continue;
     if (only_host_ && header->process.host != *only_host_) continue;
     const auto [entry, added] = processes_.try_emplace(header->token);
     if (added) entry->second = std::make_unique<FollowedProcess>(header->process, context_);

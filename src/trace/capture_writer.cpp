@@ -43,7 +43,8 @@ std::int64_t earliest_time(const Batch& batch) {
 bool create_capture_folder(const std::filesystem::path& folder, bool group_readable) {
   // Private to its user: kernel and range names can say much about a model.
   if (mkdir(folder.c_str(), group_readable ? 0750 : 0700) == 0) {
-    if (group_readable && !is_group_readable(folder)) chmod(folder.c_str(), 0750);  // A strict umask.
+    if (group_readable && !is_group_readable(folder))
+      chmod(folder.c_str(), 0750);  // A strict umask.
     return true;
   }
   if (errno == EEXIST) return false;

@@ -60,7 +60,10 @@ std::optional<Segment> scan_segment(const std::filesystem::path& path) {
   const auto header = decode_segment_header(bytes);
   if (!header) throw Malformed("its header is cut or fails its checksum");
   // Asked first: a process that ends during the scan must not look as if it had been killed.
-  Segment segment{.path = path, .header = *header, .being_written = has_writer(FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)))};
+  Segment segment{
+      .path = path,
+      .header = *header,
+      .being_written = has_writer(FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)))};
   file.read(write_losses_bytes, bytes);
   segment.losses = decode_write_losses(bytes);
   scan_chunks(file, segment);

@@ -31,7 +31,11 @@ def test_rows_hold_both_reports_rows(old, tmp_path):
         for row in result["kernels"]
     }
     assert times == {"backward": [6e6, 12e6], "forward": [3e6, None], "fused": [None, 6e6]}
-    assert [row["path"] for row in result["ranges"]] == [["step"], ["step", "fused"], ["step", "forward"]]
+    assert [row["path"] for row in result["ranges"]] == [
+        ["step"],
+        ["step", "fused"],
+        ["step", "forward"],
+    ]
     text = words(warpsight("diff", old, new).stdout)
     assert "backward 3 3 6.00 ms 12.0 ms +100.0%" in text
     assert "forward 3 0 3.00 ms 0 ns vanished" in text
@@ -46,7 +50,9 @@ def test_the_limit_is_exclusive_and_gains_pass(old, tmp_path):
 def test_bytes_memory_and_errors_each_regress(host):
     def record(name, more):
         host.capture = host.folder / name
-        host.record(f"allocate('plain', MIB); copy(TO_DEVICE, MIB); launch('k'); {more}; synchronize()")
+        host.record(
+            f"allocate('plain', MIB); copy(TO_DEVICE, MIB); launch('k'); {more}; synchronize()"
+        )
         return host.capture
 
     old = record("old", "pass")
@@ -79,7 +85,9 @@ def test_markdown_keeps_names_as_text(old, tmp_path):
 
 def test_bad_input_is_refused(old, host):
     for limit in ("0.05", "-1%", "five", "nan%"):
-        assert "Write it as 5%" in warpsight("diff", old, old, f"--fail-over={limit}", status=2).stderr
+        assert (
+            "Write it as 5%" in warpsight("diff", old, old, f"--fail-over={limit}", status=2).stderr
+        )
     new = shutil.copy(old, old.with_name("new.json"))
     assert "part of the input" in warpsight("diff", old, new, "-o", new, "--force", status=2).stderr
     host.record("pass")

@@ -75,7 +75,9 @@ def test_chrome_reads_back_to_the_same_totals(source, export):
     assert totals(after) == totals(before)
     if source.name != "format-1.warpsight":  # Its graph was captured under a range.
         assert sorted(after["ranges"], key=str) == sorted(before["ranges"], key=str)
-    kernels = [one for one in json.loads(path.read_text())["traceEvents"] if one.get("cat") == "kernel"]
+    kernels = [
+        one for one in json.loads(path.read_text())["traceEvents"] if one.get("cat") == "kernel"
+    ]
     assert len(kernels) == before["completeness"]["recorded"]
 
 
@@ -84,7 +86,9 @@ def test_perfetto_holds_every_kernel_with_a_flow_from_its_launch(source, export)
     slices, _ = read_perfetto(export(source, "perfetto"))
     kernels = [one for one in slices if one.category == "kernel"]
     rows = report(source)["kernels"]
-    assert collections.Counter(one.name for one in kernels) == {row["name"]: row["count"] for row in rows}
+    assert collections.Counter(one.name for one in kernels) == {
+        row["name"]: row["count"] for row in rows
+    }
     assert sum(one.end - one.start for one in kernels) == sum(row["total_ns"] for row in rows)
     launches = {flow for one in slices if one.category == "call" for flow in one.flows}
     assert all(one.flows[0] in launches for one in kernels)
@@ -108,7 +112,11 @@ def test_sqlite_has_the_reports_figures(source, export):
 
 def test_every_sqlite_column_is_documented(export):
     path, manual = export(DEMO, "sqlite"), (ROOT / "docs" / "export.md").read_text()
-    columns = query(path, "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'view'")
+    columns = query(
+        path,
+        "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c "
+        "WHERE m.type = 'view'",
+    )
     assert len(columns) > 50
     assert [name for row in columns for name in row if f"`{name}`" not in manual] == []
 
@@ -126,7 +134,11 @@ def test_kernels_that_overlap_on_a_stream_get_a_track_each(export, tmp_path):
     source = trace.save(tmp_path / "trace.json")
     slices, _ = read_perfetto(export(source, "perfetto"))
     tracks = {one.name: one.track for one in slices if one.category == "kernel"}
-    assert tracks == {"a": "GPU 0 stream 7", "b": "GPU 0 stream 7 (overlap 1)", "c": "GPU 0 stream 7"}
+    assert tracks == {
+        "a": "GPU 0 stream 7",
+        "b": "GPU 0 stream 7 (overlap 1)",
+        "c": "GPU 0 stream 7",
+    }
     events = json.loads(export(source, "chrome").read_text())["traceEvents"]
     lanes = {one["name"]: one["tid"] for one in events if one.get("cat") == "kernel"}
     assert lanes["a"] == lanes["c"] != lanes["b"]
@@ -136,7 +148,9 @@ def test_ranks_with_one_pid_stay_apart(export, tmp_path):
     (tmp_path / "ranks").mkdir()
     for rank in range(2):
         training(2 + rank, rank=rank, start=10**9 * rank).save(tmp_path / "ranks" / f"{rank}.json")
-    assert totals(report(export(tmp_path / "ranks", "chrome"))) == totals(report(tmp_path / "ranks"))
+    assert totals(report(export(tmp_path / "ranks", "chrome"))) == totals(
+        report(tmp_path / "ranks")
+    )
     sql = "SELECT rank, count(*), min(start_ns) FROM kernels GROUP BY rank"
     assert query(export(tmp_path / "ranks", "sqlite"), sql) == [(0, 4, 56_000), (1, 6, 56_000)]
 
@@ -146,7 +160,9 @@ def test_a_cut_keeps_a_window_or_a_range(export, tmp_path):
     window = report(export(source, "chrome", "--start", "3.5ms", "--end", "4.5 ms"))
     assert kernel_counts(window) == {"forward": 1, "backward": 1}
     assert "only part of the run" in reasons(window)
-    assert kernel_counts(report(export(source, "chrome", "--start", "0", "--end", "1ms"))) == {"forward": 1}
+    assert kernel_counts(report(export(source, "chrome", "--start", "0", "--end", "1ms"))) == {
+        "forward": 1
+    }
     # These kernels ran after their range had closed.
     path = export(source, "sqlite", "--range", "forward")
     assert query(path, "SELECT name, count(*) FROM kernels GROUP BY name") == [("forward", 3)]

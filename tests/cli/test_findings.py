@@ -81,7 +81,9 @@ def repeated(step, wasteful, trace=None):
 
 @pytest.mark.parametrize("step", STEPS)
 def test_a_rule_finds_its_waste_and_spares_the_twin(step, tmp_path):
-    assert [found["rule"] for found in findings_of(repeated(step, True), tmp_path)] == [step.__name__]
+    assert [found["rule"] for found in findings_of(repeated(step, True), tmp_path)] == [
+        step.__name__
+    ]
     assert findings_of(repeated(step, False), tmp_path) == []
 
 

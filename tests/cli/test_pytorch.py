@@ -16,10 +16,14 @@ PUBLISHED = {
     "2024_a100_nccl": (2700, 162532340, 0, 0, 0, 0),
     "2025_h100_bert": (60, 307197, 0, 0, 1, 1),
 }
-FIGURES = (
-    "kernel_executions total_kernel_time_ns memory_transfers_to_device bytes_to_device "
-    "memory_transfers_from_device bytes_from_device"
-).split()
+FIGURES = [
+    "kernel_executions",
+    "total_kernel_time_ns",
+    "memory_transfers_to_device",
+    "bytes_to_device",
+    "memory_transfers_from_device",
+    "bytes_from_device",
+]
 
 
 @pytest.fixture
@@ -45,13 +49,19 @@ def test_a_trace_gives_its_figures_and_leaves_the_rest_unknown(clean):
     assert range_counts(result) == {"step": 6, "step/forward": 3}
     assert result["ranges"][0]["inherited_kernels"] == 3
     (match,) = as_json("which", clean, "--correlation-id", 2)["matches"]
-    assert (match["name"], match["ranges"], match["grid_id"]) == ("forward", ["step", "forward"], None)
+    assert (match["name"], match["ranges"], match["grid_id"]) == (
+        "forward",
+        ["step", "forward"],
+        None,
+    )
 
 
 def test_times_are_exact_where_a_double_is_not(tmp_path):
-    event = '{"ph":"X","cat":"kernel","name":"k","pid":0,"ts":%s,"dur":%s,"args":{"correlation":%d}}'
+    event = '{"ph":"X","cat":"kernel","name":"k","ts":%s,"dur":%s,"args":{"correlation":%d}}'
     path = tmp_path / "trace"
-    path.write_text(f"[{event % ('1712867402348700.001', 0.001, 1)},{event % ('1712867402348700.124', '1e1', 2)}]")
+    path.write_text(
+        f"[{event % ('1712867402348700.001', 0.001, 1)},{event % ('1712867402348700.124', '1e1', 2)}]"
+    )
     (match,) = as_json("which", path, "--correlation-id", 2)["matches"]
     assert (match["start_ns"], match["duration_ns"]) == (123, 10_000)
 
@@ -65,7 +75,9 @@ def test_a_trace_saved_another_way_reads_the_same(clean, tmp_path):
         "keys": json.dumps(document, sort_keys=True, separators=(",", ":")).encode(),
         "backwards": json.dumps(dict(reversed(backwards.items()))).encode(),
         "gzip": gzip.compress(clean.read_bytes()),
-        "case": clean.read_bytes().replace(b'"kernel"', b'"Kernel"').replace(b'"cuda_runtime"', b'"Runtime"'),
+        "case": clean.read_bytes()
+        .replace(b'"kernel"', b'"Kernel"')
+        .replace(b'"cuda_runtime"', b'"Runtime"'),
     }
     for way, content in ways.items():
         (tmp_path / way).write_bytes(content)
@@ -121,7 +133,9 @@ def test_a_cut_trace_gives_what_it_holds(tmp_path, pack):
 def test_a_folder_of_ranks_counts_each_once(tmp_path):
     for rank in range(3):
         training(rank=rank).save(tmp_path / f"rank{rank}.pt.trace.json")
-    (tmp_path / "copy.gz").write_bytes(gzip.compress((tmp_path / "rank0.pt.trace.json").read_bytes()))
+    (tmp_path / "copy.gz").write_bytes(
+        gzip.compress((tmp_path / "rank0.pt.trace.json").read_bytes())
+    )
     (tmp_path / "config.json").write_text('{"lr": 0.1}')
     (tmp_path / "train.log").write_text("[rank0]: loss 0.1")
     result = report(tmp_path)
@@ -152,9 +166,13 @@ def test_what_is_no_gpu_trace_has_its_message(tmp_path):
 def test_a_long_read_shows_progress_only_on_a_terminal(tmp_path):
     event = json.dumps(training().events[0]).encode() + b","
     path = tmp_path / "long.json.gz"
-    path.write_bytes(gzip.compress(b"[") + gzip.compress(event * 100_000) * 12 + gzip.compress(b"]"))
+    path.write_bytes(
+        gzip.compress(b"[") + gzip.compress(event * 100_000) * 12 + gzip.compress(b"]")
+    )
     leader, follower = pty.openpty()
-    subprocess.run([WARPSIGHT, "report", path], stderr=follower, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        [WARPSIGHT, "report", path], stderr=follower, stdout=subprocess.DEVNULL, check=True
+    )
     os.set_blocking(leader, False)
     shown = os.read(leader, 4096)
     assert b"\rReading [" in shown and shown.endswith(b" \r")

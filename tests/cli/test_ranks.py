@@ -11,9 +11,17 @@ WORK = "launch('work', times=10); synchronize()"
 NCCL = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
 LAUNCHERS = {
     "7.0": ({"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0}, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-    "prterun-a-1@1": ({"PMIX_NAMESPACE": "prterun-a-1@1"}, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    "prterun-a-1@1": (
+        {"PMIX_NAMESPACE": "prterun-a-1@1"},
+        "OMPI_COMM_WORLD_RANK",
+        "OMPI_COMM_WORLD_SIZE",
+    ),
     "kvs_1": ({"PMI_KVSNAME": "kvs_1"}, "PMI_RANK", "PMI_SIZE"),
-    "a:1": ({"TORCHELASTIC_RUN_ID": "none", "MASTER_ADDR": "a", "MASTER_PORT": 1}, "RANK", "WORLD_SIZE"),
+    "a:1": (
+        {"TORCHELASTIC_RUN_ID": "none", "MASTER_ADDR": "a", "MASTER_PORT": 1},
+        "RANK",
+        "WORLD_SIZE",
+    ),
 }
 
 
@@ -24,7 +32,9 @@ def rank_env(host, rank, size=4, job="7.0", **more):
 
 def run_ranks(host, source, ranks, **place):
     command = [WARPSIGHT, "run", "-o", host.capture, "--", *host.program(source)]
-    runs = [subprocess.Popen(command, env=environment(rank_env(host, rank, **place))) for rank in ranks]
+    runs = [
+        subprocess.Popen(command, env=environment(rank_env(host, rank, **place))) for rank in ranks
+    ]
     return [run.wait() for run in runs]
 
 
@@ -69,7 +79,8 @@ def test_ranks_inside_one_run_and_how_each_died(host):
     program = f"""
         if "RANK" not in os.environ:
             for rank in "0123":
-                subprocess.run([sys.executable, __file__], env={{**os.environ, "RANK": rank, "WORLD_SIZE": "4"}})
+                os.environ.update(RANK=rank, WORLD_SIZE="4")
+                subprocess.run([sys.executable, __file__])
             sys.exit()
         rank = int(os.environ["RANK"])
         {WORK}
@@ -78,9 +89,15 @@ def test_ranks_inside_one_run_and_how_each_died(host):
         if rank == 3: launch("fault"); synchronize()
     """
     # As under srun, with one `run` for each host.
-    result = host.record(program, SLURM_JOB_ID=7, SLURM_STEP_ID=0, SLURM_PROCID=0, SLURM_STEP_NUM_TASKS=2)
+    result = host.record(
+        program, SLURM_JOB_ID=7, SLURM_STEP_ID=0, SLURM_PROCID=0, SLURM_STEP_NUM_TASKS=2
+    )
     assert [row["status"] for row in result["ranks"]] == ["finished", "died", "died", "died"]
-    for fate in ("1 exited with status 3", "2 stopped without exiting", "3 faulted with cudaErrorIllegal"):
+    for fate in (
+        "1 exited with status 3",
+        "2 stopped without exiting",
+        "3 faulted with cudaErrorIllegal",
+    ):
         assert f"rank {fate}" in rules(result)["rank_died"]
 
 
@@ -104,7 +121,9 @@ def test_nccl_time_and_its_overlap(tmp_path):
 @pytest.mark.skipif(not SHARED.exists(), reason="the public sample traces are not here")
 def test_nccl_time_of_a_real_trace():
     path = SHARED / "kineto" / "2024_a100_nccl.json.gz"
-    events = json.loads(gzip.decompress(path.read_bytes()), parse_float=lambda text: round(float(text) * 1000))
+    events = json.loads(
+        gzip.decompress(path.read_bytes()), parse_float=lambda text: round(float(text) * 1000)
+    )
     edges = sorted(
         (time, change, one["name"].startswith("nccl"))
         for one in events["traceEvents"]
@@ -157,7 +176,10 @@ def test_the_straggler_is_named_only_where_there_is_one(tmp_path, step, delay):
 
 
 def test_hosts_clocks_are_never_compared_and_the_text_stays_short(tmp_path):
-    subprocess.run([BUILD / "bench" / "synthetic_capture", "ranks", "3000", tmp_path / "job", "200"], check=True)
+    subprocess.run(
+        [BUILD / "bench" / "synthetic_capture", "ranks", "3000", tmp_path / "job", "200"],
+        check=True,
+    )
     result = report(tmp_path / "job")
     assert len(result["ranks"]) == len(result["devices"]) == 200
     assert result["run"]["duration_ns"] < 10**9

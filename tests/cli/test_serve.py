@@ -18,7 +18,8 @@ from serving import eventually, fetch, serving
 
 DEPLOY = ROOT / "deploy"
 JOB = r"""
-    allocate("plain", 5 * MIB); copy(TO_DEVICE, MIB); copy(FROM_DEVICE, 64); launch("bad", block=4096)
+    allocate("plain", 5 * MIB); copy(TO_DEVICE, MIB); copy(FROM_DEVICE, 64)
+    launch("bad", block=4096)
     push('ra"nge\\\n')
     launch(b'odd"\\\n\xff', times=10); synchronize()
     ready()
@@ -58,7 +59,12 @@ def test_gpu_readings_are_in_base_units(host):
 def test_an_absent_reading_is_an_absent_series(host):
     with serving(env=host.env(FAKE_HOST="unified")) as server:
         assert server.values("gpu_power_watts") == [250.5]
-        for name in ("memory_used_bytes", "sm_activity_ratio", "ecc_errors_total", "xid_errors_total"):
+        for name in (
+            "memory_used_bytes",
+            "sm_activity_ratio",
+            "ecc_errors_total",
+            "xid_errors_total",
+        ):
             assert server.values(f"gpu_{name}") == []
 
 
@@ -86,7 +92,9 @@ def test_a_live_job_is_found_and_ends_at_its_reports_figures(host):
     with serving("--expire", "2s", env=host.env()) as server:
         job = host.start(JOB, flags=["--keep", "400ms"])
         for kernels in (10, 110, 210, 310):
-            eventually(lambda n=kernels: server.values("job_kernel_executions_total", job_id="test") == [n])
+            eventually(
+                lambda n=kernels: server.values("job_kernel_executions_total", job_id="test") == [n]
+            )
             assert server.values("job_running", job_id="test") == [1]
             time.sleep(0.2)
             step(job)
@@ -110,7 +118,8 @@ def test_series_are_capped_and_ranks_stay_apart(host):
     program = """
         if "RANK" not in os.environ:
             for rank in "01":
-                subprocess.run([sys.executable, __file__], env={**os.environ, "RANK": rank, "WORLD_SIZE": "2"})
+                os.environ.update(RANK=rank, WORLD_SIZE="2")
+                subprocess.run([sys.executable, __file__])
             sys.exit()
         for number in range(50):
             with nvtx(f"r{number}"):
@@ -143,7 +152,10 @@ def test_jobs_opt_into_an_operators_folder(host, tmp_path):
     (pool / "trap").mkdir()
     os.mkfifo(pool / "trap" / "pipe.wsseg")
     program = host.program("launch('k'); synchronize()")
-    for name, flags, modes in [("shared", ["--share"], (0o750, 0o644)), ("private", [], (0o700, 0o600))]:
+    for name, flags, modes in [
+        ("shared", ["--share"], (0o750, 0o644)),
+        ("private", [], (0o700, 0o600)),
+    ]:
         warpsight("run", *flags, "-o", pool / name, "--", *program, env=host.env(), umask=0o077)
         segment = next((pool / name).glob("*.wsseg"))
         assert tuple(stat.S_IMODE(one.stat().st_mode) for one in (pool / name, segment)) == modes
@@ -166,7 +178,9 @@ def test_bad_requests_are_refused_and_slow_clients_block_nobody(host):
     with serving(env=host.env()) as server, contextlib.ExitStack() as clients:
         for number in range(40):
             half_asked, never_reading = b"GET /met", b"GET /metrics HTTP/1.1\r\n\r\n" * 500
-            clients.enter_context(connect(server)).sendall(half_asked if number % 2 else never_reading)
+            clients.enter_context(connect(server)).sendall(
+                half_asked if number % 2 else never_reading
+            )
         for request, status in {
             b"\x00\xff nonsense\r\n\r\n": b"400",
             b"GET /metrics HTTP/1.1\r\nX: " + b"x" * 9000: b"400",
@@ -214,17 +228,24 @@ def test_prometheus_scrapes_what_is_shipped_and_documented(host, tmp_path):
     host.start(JOB)
     with serving(env=host.env(FAKE_MISHAPS=tmp_path)) as server:
         (tmp_path / "xid-0").touch()
-        eventually(lambda: server.values("gpu_last_xid") and server.values("range_kernel_executions_total"))
+        eventually(
+            lambda: server.values("gpu_last_xid") and server.values("range_kernel_executions_total")
+        )
         text = server.get("/metrics")[1]
         subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
         served = set(re.findall(r"# TYPE (\w+)", text))
         documented = re.findall(r"`(warpsight_\w+)`", (ROOT / "docs" / "serve.md").read_text())
         assert served == set(documented)
         dashboard = (DEPLOY / "grafana-dashboard.json").read_text()
-        assert set(re.findall(r"warpsight_\w+", dashboard + (DEPLOY / "alerts.yml").read_text())) <= served
+        assert (
+            set(re.findall(r"warpsight_\w+", dashboard + (DEPLOY / "alerts.yml").read_text()))
+            <= served
+        )
 
         configuration = (DEPLOY / "prometheus.yml").read_text().replace("15s", "200ms")
-        (tmp_path / "prometheus.yml").write_text(configuration.replace("127.0.0.1:9410", server.address))
+        (tmp_path / "prometheus.yml").write_text(
+            configuration.replace("127.0.0.1:9410", server.address)
+        )
         shutil.copy(DEPLOY / "alerts.yml", tmp_path)
         with socket.create_server(("127.0.0.1", 0)) as free:
             address = f"127.0.0.1:{free.getsockname()[1]}"
@@ -233,7 +254,9 @@ def test_prometheus_scrapes_what_is_shipped_and_documented(host, tmp_path):
 
         def query(expression):
             with contextlib.suppress(OSError, ValueError):
-                answer = fetch(f"http://{address}/api/v1/query?query={urllib.parse.quote(expression)}")
+                answer = fetch(
+                    f"http://{address}/api/v1/query?query={urllib.parse.quote(expression)}"
+                )
                 return [row["value"][1] for row in json.loads(answer[1])["data"]["result"]]
 
         with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as prometheus:
@@ -242,6 +265,8 @@ def test_prometheus_scrapes_what_is_shipped_and_documented(host, tmp_path):
                 eventually(lambda: query('ALERTS{alertname="JobCudaErrors", job_id="test"}'))
                 for panel in json.loads(dashboard)["panels"]:
                     expression = panel["targets"][0]["expr"].replace("$instance", ".*")
-                    eventually(lambda text=expression: query(text.replace("$__rate_interval", "1m")))
+                    eventually(
+                        lambda text=expression: query(text.replace("$__rate_interval", "1m"))
+                    )
             finally:
                 prometheus.kill()

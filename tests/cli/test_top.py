@@ -63,7 +63,9 @@ class Top:
     def selected(self):
         self.text()
         rows = range(self.screen.lines)
-        return words(" ".join(self.screen.display[row] for row in rows if self.screen.buffer[row][0].reverse))
+        return words(
+            " ".join(self.screen.display[row] for row in rows if self.screen.buffer[row][0].reverse)
+        )
 
     def is_restored(self):
         self.text()
@@ -86,7 +88,13 @@ def test_eight_gpus_and_a_job_fit_80_by_24(top, host):
     text = words(top.text())
     for gpu in range(8):
         assert f"{gpu} Fake H100 4{gpu}% 2% 5% 10.0/80 250W 56C power ▄" in text
-    for part in ("peak memory 5.00 MiB", "1 copy, 1.00 MiB", "from cudaLaunchKernel, 1 time", "63.0 us 7 x hot", r"odd\x1b[2J"):
+    for part in (
+        "peak memory 5.00 MiB",
+        "1 copy, 1.00 MiB",
+        "from cudaLaunchKernel, 1 time",
+        "63.0 us 7 x hot",
+        r"odd\x1b[2J",
+    ):
         assert part in text
     assert top.selected().startswith(f"0 {job.pid_of_program} ")
     job.stdin.write("\n")
@@ -111,7 +119,12 @@ def test_keys_select_sort_graph_and_help(top):
 
 
 def test_it_follows_resizes(top):
-    for columns, rows, text in [(140, 50, "History of GPU 0"), (10, 3, "GPU Name"), (1, 1, "q"), (80, 24, "7 Fake")]:
+    for columns, rows, text in [
+        (140, 50, "History of GPU 0"),
+        (10, 3, "GPU Name"),
+        (1, 1, "q"),
+        (80, 24, "7 Fake"),
+    ]:
         top.set_size(columns, rows)
         top.process.send_signal(signal.SIGWINCH)
         top.expect(text)

@@ -4,6 +4,7 @@
 
 #include "gpu.hpp"
 #include "identity.hpp"
+#include "program_api.hpp"
 
 #undef cuDeviceGetUuid
 
@@ -52,6 +53,27 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
   *context = fake::current_context();
   return fake::gpu().initialised ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  fake::current_context() = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize() { return static_cast<CUresult>(fake_synchronize()); }
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned*, int* active) {
+  const std::scoped_lock lock(fake::gpu().mutex);
+  *active = static_cast<int>(fake::gpu().contexts.count(device));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  const std::scoped_lock lock(fake::gpu().mutex);
+  *context = fake::gpu().contexts.at(device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }
 
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
   *total = std::size_t{79} << 30U;

@@ -32,7 +32,9 @@ const Board& board(nvmlDevice_t device) { return fake::boards().at(index_of(devi
 // Things happen to a GPU when a test makes a file, such as `lost-3`, in FAKE_MISHAPS.
 std::string mishap(const char* what, nvmlDevice_t device) {
   const char* folder = std::getenv("FAKE_MISHAPS");
-  return folder != nullptr ? std::string(folder) + "/" + what + "-" + std::to_string(index_of(device)) : "";
+  return folder != nullptr
+             ? std::string(folder) + "/" + what + "-" + std::to_string(index_of(device))
+             : "";
 }
 bool befalls(const char* what, nvmlDevice_t device) {
   return access(mishap(what, device).c_str(), F_OK) == 0;
@@ -86,6 +88,9 @@ extern "C" {
 
 const char* nvmlErrorString(nvmlReturn_t) { return "Fake Error"; }
 nvmlReturn_t nvmlInit_v2() { return static_cast<nvmlReturn_t>(fake::setting("FAKE_NVML_INIT", 0)); }
+// These two are for nvitop, which bench/live.py compares with.
+nvmlReturn_t nvmlInitWithFlags(unsigned) { return nvmlInit_v2(); }
+nvmlReturn_t nvmlShutdown() { return NVML_SUCCESS; }
 nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned size) {
   return give_text(text, size, "580.1");
 }

@@ -5,10 +5,18 @@ import pytest
 from harness import as_json, range_counts, record, report, require
 from peers import BUILD, ROOT
 
-RULES = (
-    "pageable_copies synchronous_copies synchronous_memsets blocking_synchronization "
-    "allocation_in_loop tiny_copies launch_bound gpu_gaps low_utilization small_grids"
-).split()
+RULES = [
+    "pageable_copies",
+    "synchronous_copies",
+    "synchronous_memsets",
+    "blocking_synchronization",
+    "allocation_in_loop",
+    "tiny_copies",
+    "launch_bound",
+    "gpu_gaps",
+    "low_utilization",
+    "small_grids",
+]
 
 
 def rules_of(result):

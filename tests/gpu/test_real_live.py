@@ -24,7 +24,9 @@ def test_the_served_counters_of_a_live_job_equal_its_report(tmp_path):
     train = [sys.executable, ROOT / "bench" / "train_step.py", "launch-bound", "300"]
     with serving() as server:
         with subprocess.Popen([WARPSIGHT, "run", "-o", tmp_path / "live", "--", *train]):
-            eventually(lambda: any(server.values("job_kernel_executions_total", job_id="live")), 120)
+            eventually(
+                lambda: any(server.values("job_kernel_executions_total", job_id="live")), 120
+            )
             assert "Job live" in warpsight("top").stdout
         eventually(lambda: server.values("job_running", job_id="live") == [0])
         (device,) = report(tmp_path / "live")["devices"]

@@ -32,7 +32,8 @@ void work(std::chrono::nanoseconds time, unsigned blocks = 512) {
 }
 
 void host_work(std::chrono::nanoseconds time) {
-  for (const auto end = std::chrono::steady_clock::now() + time; std::chrono::steady_clock::now() < end;) {
+  for (const auto end = std::chrono::steady_clock::now() + time;
+       std::chrono::steady_clock::now() < end;) {
   }
 }
 
@@ -57,43 +58,51 @@ void replay_short_kernels() {
 }
 
 const std::map<std::string, std::function<void(int)>> steps{
-    {"pageable_copies", [](int) {
+    {"pageable_copies",
+     [](int) {
        cudaMemcpyAsync(device, wasteful ? pageable : pinned, size, cudaMemcpyHostToDevice, stream);
        work(1ms);
      }},
-    {"synchronous_copies", [](int) {
+    {"synchronous_copies",
+     [](int) {
        wasteful ? cudaMemcpy(device, pinned, size, cudaMemcpyHostToDevice)
                 : cudaMemcpyAsync(device, pinned, size, cudaMemcpyHostToDevice, stream);
        work(1ms);
      }},
     // A memset blocks the host only where it sets pinned or managed memory.
-    {"synchronous_memsets", [](int) {
+    {"synchronous_memsets",
+     [](int) {
        wasteful ? cudaMemset(pinned, 0, size) : cudaMemsetAsync(pinned, 0, size, stream);
        work(1ms);
      }},
-    {"blocking_synchronization", [](int) {
+    {"blocking_synchronization",
+     [](int) {
        work(2ms);
        if (wasteful) cudaStreamSynchronize(stream);
        host_work(1ms);
      }},
-    {"allocation_in_loop", [](int) {
+    {"allocation_in_loop",
+     [](int) {
        void* buffer = nullptr;
        if (wasteful) cudaMalloc(&buffer, 8 * size);
        work(200us);
        if (wasteful) cudaFree(buffer);
      }},
-    {"tiny_copies", [](int) {
+    {"tiny_copies",
+     [](int) {
        const std::size_t piece = wasteful ? 64 : 64 * 200;
        for (std::size_t at = 0; at < 64 * 200; at += piece)
          cudaMemcpyAsync(device + at, pinned + at, piece, cudaMemcpyHostToDevice, stream);
        work(500us);
      }},
     {"launch_bound", [](int) { wasteful ? many_short_kernels() : replay_short_kernels(); }},
-    {"gpu_gaps", [](int step) {
+    {"gpu_gaps",
+     [](int step) {
        work(2ms);
        if (wasteful && step == 50) std::this_thread::sleep_for(1s);
      }},
-    {"low_utilization", [](int) {
+    {"low_utilization",
+     [](int) {
        host_work(5ms);
        work(wasteful ? 1ms : 6ms);
      }},

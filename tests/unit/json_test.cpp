@@ -65,7 +65,8 @@ RC_GTEST_PROP(Json, ACutTraceGivesItsWholeEventsAndSaysSo, ()) {
 
 RC_GTEST_PROP(Json, DamageInventsNoKernels, (const std::vector<std::pair<unsigned, char>>& hits)) {
   std::string text = "[\n  " + kernel_event(1) + ",\n  " + kernel_event(2) + "\n]";
-  for (std::size_t hit = 0; hit < hits.size() % 4; ++hit) text[hits[hit].first % text.size()] = hits[hit].second;
+  for (std::size_t hit = 0; hit < hits.size() % 4; ++hit)
+    text[hits[hit].first % text.size()] = hits[hit].second;
   try {
     RC_ASSERT(report_on_json(text).completeness.recorded <= 2U);
   } catch (const Error& error) {

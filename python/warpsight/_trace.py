@@ -1,0 +1,126 @@
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from . import _core
+from ._errors import InputError
+
+
+@dataclass(frozen=True)
+class DeviceMetrics:
+    """What a program did on one GPU. A figure that was not recorded is None, never 0."""
+
+    device_id: int | None
+    kernel_executions: int
+    total_kernel_time_ns: int
+    avg_kernel_time_ns: int | None
+    memory_transfers_to_device: int
+    memory_transfers_from_device: int
+    bytes_to_device: int
+    bytes_from_device: int
+    current_utilization: float | None
+    peak_memory_usage: int | None
+    error_count: int | None
+
+    @property
+    def total_kernel_time(self) -> float:
+        """In seconds."""
+        return self.total_kernel_time_ns / 1e9
+
+    @property
+    def avg_kernel_time(self) -> float | None:
+        """In seconds."""
+        return None if self.avg_kernel_time_ns is None else self.avg_kernel_time_ns / 1e9
+
+
+class Events:
+    """A table of events, which pyarrow, Polars or DuckDB can stream any number of times."""
+
+    def __init__(self, source: _core.Source, table: int) -> None:
+        self._source = source
+        self._table = table
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._source.stream(self._table)
+
+
+class Trace:
+    """A recorded run, from `load` or `record`. Printed, it is the report's tables."""
+
+    def __init__(self, source: _core.Source, report: _core.Report | None) -> None:
+        self._source = source
+        self._final_report = report
+
+    def _report(self) -> _core.Report:
+        return self._final_report or self._source.analyse()
+
+    def report(self) -> dict[str, Any]:
+        """Everything that `warpsight report --format json` gives, under the same keys."""
+        result: dict[str, Any] = json.loads(self._report().json())
+        return result
+
+    def metrics(self) -> list[DeviceMetrics]:
+        """One for each GPU that was used."""
+        fields = DeviceMetrics.__dataclass_fields__
+        return [DeviceMetrics(*map(gpu.get, fields)) for gpu in self.report()["devices"]]
+
+    def which(
+        self,
+        *,
+        grid_id: int | None = None,
+        correlation_id: int | None = None,
+        stamps: str | os.PathLike[str] | Iterable[Sequence[int]] | None = None,
+        pid: int | None = None,
+    ) -> dict[str, Any]:
+        """Finds launches, in the JSON keys of `warpsight which`.
+
+        `stamps` is a file of a program's output, or rows of (grid_id, time_ns) or (grid_id,
+        time_ns, tag), such as an array of the header's Stamps. A row's "line" counts from 1.
+        """
+        if [grid_id, correlation_id].count(None) + (stamps is None) != 2:
+            raise InputError("give one of grid_id, correlation_id and stamps.")
+        if stamps is None:
+            number = grid_id or correlation_id or 0
+            answer = self._source.which_id(number, grid_id is None, pid)
+        elif isinstance(stamps, str | os.PathLike):
+            answer = self._source.which_file(stamps, pid)
+        else:
+            rows = [
+                (int(row[0]), int(row[1]), int(row[2]) if len(row) > 2 else None) for row in stamps
+            ]
+            answer = self._source.which_stamps(rows, self._own_pid() if pid is None else pid)
+        result: dict[str, Any] = json.loads(answer)
+        return result
+
+    def _own_pid(self) -> int | None:
+        return None
+
+    def events(self, table: str = "kernels") -> Events:
+        """Kernels, copies, memsets, ranges, calls, allocations, errors or samples, by time."""
+        names = _core.table_names()
+        if table not in names:
+            raise InputError(
+                f"there is no table {table!r}. Choose from {', '.join(sorted(names))}."
+            )
+        return Events(self._source, names.index(table))
+
+    def __repr__(self) -> str:
+        return self._report().page(False).rstrip()
+
+    def _repr_markdown_(self) -> str:
+        return self._report().page(True)
+
+
+def load(*paths: str | os.PathLike[str]) -> Trace:
+    """Reads captures, Nsight Systems exports and PyTorch traces as one run. It needs no GPU.
+
+    `which` and `events` read them again, so they must still be there.
+    """
+    if not paths:
+        raise InputError("name a capture, an Nsight Systems export or a PyTorch trace.")
+    source = _core.Source.open([os.path.abspath(path) for path in paths])
+    return Trace(source, source.analyse())

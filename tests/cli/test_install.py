@@ -1,0 +1,119 @@
+"""Installs the packages as a user would, and uses them from outside the checkout."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+
+import pytest
+from harness import environment, report
+from peers import BUILD, ROOT
+
+DEMO = ROOT / "examples" / "heat.warpsight"
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture
+def project(tmp_path):
+    shutil.copytree(ROOT / "tests" / "consumer", tmp_path / "project")
+    shutil.copy(ROOT / "examples" / "print_metrics.cpp", tmp_path / "project")
+    return tmp_path / "project"
+
+
+def test_the_cpack_archive_serves_find_package_from_anywhere(tmp_path, project, host):
+    run("cpack", "-B", tmp_path, cwd=BUILD)
+    with tarfile.open(next(tmp_path.glob("warpsight-*.tar.gz"))) as archive:
+        archive.extractall(tmp_path / "unpacked")
+    tree = next((tmp_path / "unpacked").iterdir()).rename(tmp_path / "moved here")
+    assert not any(
+        str(ROOT).encode() in path.read_bytes() for path in tree.rglob("*") if path.is_file()
+    )
+    run("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={tree}", cwd=project)
+    run("cmake", "--build", "build", cwd=project)
+    assert "2010 kernels" in run(project / "build" / "print_metrics", DEMO)
+    program = host.program("launch('k'); synchronize()")
+    run(
+        tree / "bin" / "warpsight",
+        "run",
+        "-o",
+        host.capture,
+        "--",
+        *program,
+        env=environment(host.env()),
+    )
+    assert report(host.capture)["completeness"]["recorded"] == 1
+
+
+# Linking it would build the library a second time, which find_package's test has covered.
+def test_add_subdirectory_configures_and_compiles_a_users_code(project):
+    run("cmake", "-G", "Ninja", "-B", "build", f"-DWARPSIGHT_SOURCE={ROOT}", cwd=project)
+    run("ninja", "-C", "build", "CMakeFiles/print_metrics.dir/print_metrics.cpp.o", cwd=project)
+    plan = run("ninja", "-C", "build", "-n", cwd=project)
+    assert "libwarpsight.so" in plan and "libwarpsight_recorder.so" in plan and "tests" not in plan
+
+
+def test_each_public_header_compiles_alone():
+    headers = sorted((ROOT / "include" / "warpsight").iterdir())
+    assert len(headers) > 10
+    for header in headers:
+        flags = [
+            "-std=c++20",
+            "-Wall",
+            "-Wextra",
+            "-Werror",
+            "-fsyntax-only",
+            f"-I{ROOT / 'include'}",
+        ]
+        run("c++", *flags, "-xc++", "-", input=f"#include <warpsight/{header.name}>\n")
+
+
+def test_a_wheel_from_the_sdist_works_in_a_clean_environment(tmp_path, host):
+    # Unoptimised, to save time. `./dev wheel` builds the one that is shipped.
+    run(
+        sys.executable,
+        "-m",
+        "build",
+        ROOT,
+        "-o",
+        tmp_path,
+        "-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0",
+    )
+    (wheel,) = tmp_path.glob("*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {
+        "warpsight/py.typed",
+        "warpsight/_core.pyi",
+        "warpsight/include/warpsight/stamp.cuh",
+    } <= set(names)
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    tools = tmp_path / "env" / "bin"
+    run(sys.executable, "-m", "pip", "--python", tools / "python", "install", "--no-index", wheel)
+    capture = shutil.copytree(DEMO, tmp_path / "heat")
+    clean = {"env": {}, "cwd": tmp_path}
+    assert json.loads(
+        run(tools / "warpsight", "report", capture, "--format", "json", **clean)
+    ) == report(DEMO)
+    source = "import warpsight; print(warpsight.load('heat').metrics()[0].kernel_executions)"
+    assert run(tools / "python", "-c", source, **clean) == "2010\n"
+
+    source = """
+        import warpsight
+        with warpsight.record() as recording:
+            launch("k", times=5)
+        print(recording.metrics()[0].kernel_executions)
+    """
+    program = [tools / "python", host.program(source)[1]]
+    fakes = {"env": {name: str(value) for name, value in host.env().items()}}
+    assert (
+        run(*program, **fakes)
+        == run(tools / "warpsight", "run", "-o", host.capture, "--", *program, **fakes)
+        == "5\n"
+    )
+    assert report(host.capture)["completeness"]["recorded"] == 5
