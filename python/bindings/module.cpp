@@ -1,3 +1,4 @@
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -54,7 +55,7 @@ void answer_signals() {
   next = Clock::now() + std::chrono::milliseconds(50);
   // Python runs handlers on the main thread alone, and that may hold the GIL while it waits for
   // this one.
-  if (gettid() != getpid()) return;
+  if (syscall(SYS_gettid) != getpid()) return;
   const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }

@@ -44,8 +44,9 @@ WasteSweep::KernelTraits traits_of(const trace::Kernel& kernel,
 
 }  // namespace
 
-Aggregator::Aggregator(trace::Dictionary& dictionary, Observer observer)
+Aggregator::Aggregator(trace::Dictionary& dictionary, Depth depth, Observer observer)
     : dictionary_(&dictionary),
+      with_findings_(depth == Depth::with_findings),
       observer_(std::move(observer)),
       kernels_(dictionary),
       ranges_(dictionary),
@@ -96,12 +97,7 @@ void Aggregator::add(ProcessState& state, const trace::Kernel& kernel) {
   coverage_.add(trace::KernelTotal::of(kernel));
   const auto known = state.launches.resolve(kernel);
   if (known) ranges_.add(kernel, known->launch.range, known->launch.inherited);
-  state.blocking.launched_on(device.waste, known ? known->launch.thread : trace::no_id);
-  const bool collective = kernels_.is_collective(kernel.name);
-  state.rank.add(kernel, collective);
-  if (kernel.timed()) {
-    device.waste.add(kernel, traits_of(kernel, known, collective ? 0 : device.multiprocessors()));
-  }
+  if (with_findings_) add_activity(state, device, kernel, known);
   if (observer_) observer_({state.id, state.process, device, kernel, known});
 }
 
@@ -182,6 +178,16 @@ void Aggregator::add_totals(ProcessState& state, const trace::Batch& batch) {
   }
 }
 
+void Aggregator::add_activity(ProcessState& state, DeviceTally& device, const trace::Kernel& kernel,
+                              const std::optional<KnownLaunch>& known) {
+  state.blocking.launched_on(device.waste, known ? known->launch.thread : trace::no_id);
+  const bool collective = kernels_.is_collective(kernel.name);
+  state.rank.add(kernel, collective);
+  if (kernel.timed()) {
+    device.waste.add(kernel, traits_of(kernel, known, collective ? 0 : device.multiprocessors()));
+  }
+}
+
 void Aggregator::add_waits(ProcessState& state, const trace::Batch& batch) {
   for (const auto& call : batch.calls) state.blocking.add(call);
   for (const auto& copy : batch.copies) {
@@ -211,7 +217,7 @@ void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
   }
   for (const auto& kernel : batch.kernels) add(state, kernel);
   add_totals(state, batch);
-  add_waits(state, batch);
+  if (with_findings_) add_waits(state, batch);
   add_memory_and_failures(state, batch);
   for (const auto& range : batch.ranges) ranges_.add(range);
   for (const auto& sample : batch.samples) {
@@ -272,6 +278,7 @@ void Aggregator::end_host(const std::string& host) {
 }
 
 void Aggregator::add_findings(Report& report) const {
+  ranks_.fill(report);
   explain_faults(report);
   explain_lost_ranks(report);
   // With --sync, the GPU idles because it was asked to.
@@ -291,12 +298,6 @@ void Aggregator::add_findings(Report& report) const {
 }
 
 Report Aggregator::report() const {
-  Report report = figures();
-  add_findings(report);
-  return report;
-}
-
-Report Aggregator::figures() const {
   Report report;
   for (const DeviceTally& tally : devices_) {
     if (tally.used()) report.devices.push_back(tally.row());
@@ -313,7 +314,7 @@ Report Aggregator::figures() const {
   }
   report.unfinished = unfinished_;
   coverage_.fill(report, unrecorded_);
-  ranks_.fill(report);
+  if (with_findings_) add_findings(report);
   for (const auto& [key, clock] : clocks_)
     report.run.duration = std::max(report.run.duration, clock.last - clock.first);
   return report;
@@ -321,7 +322,7 @@ Report Aggregator::figures() const {
 
 Report analyse(const trace::Source& source) {
   trace::Dictionary dictionary;
-  Aggregator aggregator(dictionary);
+  Aggregator aggregator(dictionary, Aggregator::Depth::with_findings);
   trace::ReadContext context{dictionary};
   source.read(context, aggregator);
   return aggregator.report();

@@ -38,7 +38,10 @@ class Aggregator : public trace::Sink {
  public:
   using Observer = std::function<void(const SeenKernel&)>;
 
-  explicit Aggregator(trace::Dictionary& dictionary, Observer observer = {});
+  /// Findings and ranks cost time, and memory for as long as the source settles nothing.
+  enum class Depth { figures, with_findings };
+
+  Aggregator(trace::Dictionary& dictionary, Depth depth, Observer observer = {});
 
   void begin_process(trace::ProcessId id, const trace::Process& process) override;
   void consume(trace::ProcessId id, const trace::Batch& batch) override;
@@ -49,8 +52,6 @@ class Aggregator : public trace::Sink {
 
   /// The figures so far.
   [[nodiscard]] Report report() const;
-  /// The same without findings, which is faster.
-  [[nodiscard]] Report figures() const;
   /// When the earliest recording on the process's host began. Hosts' clocks are never compared.
   [[nodiscard]] std::int64_t origin_of(trace::ProcessId id) const {
     const auto clock = clocks_of_.find(id);
@@ -94,6 +95,8 @@ class Aggregator : public trace::Sink {
   void add(ProcessState& state, const trace::MemoryChange& change);
   void add(ProcessState& state, const trace::Failure& failure);
   void add_memory_and_failures(ProcessState& state, const trace::Batch& batch);
+  void add_activity(ProcessState& state, DeviceTally& device, const trace::Kernel& kernel,
+                    const std::optional<KnownLaunch>& known);
   void add_waits(ProcessState& state, const trace::Batch& batch);
   void add(ProcessState& state, const trace::Note& note);
   void add_findings(Report& report) const;
@@ -102,6 +105,7 @@ class Aggregator : public trace::Sink {
   void list_suspects(const ProcessState& state, bool ended_well);
 
   trace::Dictionary* dictionary_;
+  bool with_findings_;
   Observer observer_;
   std::unordered_map<trace::ProcessId, ProcessState> processes_;
   std::deque<DeviceTally> devices_;

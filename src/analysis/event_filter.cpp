@@ -26,7 +26,7 @@ bool holds(const std::map<std::int64_t, std::int64_t>& all, std::int64_t time) {
 class EventFilter::Survey : public Aggregator {
  public:
   Survey(trace::Dictionary& dictionary, EventFilter& filter)
-      : Aggregator(dictionary), filter_(&filter) {}
+      : Aggregator(dictionary, Depth::figures), filter_(&filter) {}
 
   void consume(trace::ProcessId id, const trace::Batch& batch) override {
     Aggregator::consume(id, batch);

@@ -17,7 +17,7 @@ class EventCollector : public Aggregator {
  public:
   EventCollector(trace::Dictionary& dictionary, std::optional<EventFilter>& filter,
                  ExternalSorter<LoggedEvent>& events, std::vector<LoggedProcess>& processes)
-      : Aggregator(dictionary, [this](const SeenKernel& seen) { log(seen); }),
+      : Aggregator(dictionary, Depth::figures, [this](const SeenKernel& seen) { log(seen); }),
         filter_(&filter),
         events_(&events),
         processes_(&processes) {}

@@ -61,7 +61,7 @@ struct GrowingSeries {
 class OverviewBuilder : public Aggregator {
  public:
   explicit OverviewBuilder(trace::Dictionary& dictionary)
-      : Aggregator(dictionary), dictionary_(&dictionary) {}
+      : Aggregator(dictionary, Depth::with_findings), dictionary_(&dictionary) {}
 
   void begin_process(trace::ProcessId id, const trace::Process& process) override {
     Aggregator::begin_process(id, process);

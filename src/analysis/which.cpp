@@ -34,7 +34,7 @@ bool collect(const trace::Source& source, const IdSet& ids, bool by_correlation,
              std::optional<std::uint32_t> pid, Answer& answer) {
   trace::Dictionary dictionary;
   std::map<std::pair<trace::ProcessId, const DeviceTally*>, std::uint32_t> places;
-  Aggregator aggregator(dictionary, [&](const SeenKernel& seen) {
+  Aggregator aggregator(dictionary, Aggregator::Depth::figures, [&](const SeenKernel& seen) {
     if (pid && seen.process.pid != *pid) return;
     if (by_correlation ? !ids.contains(seen.kernel.correlation)
                        : seen.kernel.grid_id == 0 || !ids.contains(seen.kernel.grid_id)) {

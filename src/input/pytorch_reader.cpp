@@ -125,6 +125,9 @@ bool PyTorchReader::add(const std::filesystem::path& path) {
   for (const std::filesystem::path& file : visible_files(path)) {
     InputFile(file).read(4096, start);
     if (starts_as_json(start)) input.files.push_back(file);
+    // What a rank leaves if it dies as it starts to export.
+    if (start.empty() && (file.extension() == ".json" || file.stem().extension() == ".json"))
+      input.empty_files.push_back(file.filename());
   }
   if (input.files.empty()) return false;
   file_count_ += input.files.size();
@@ -139,6 +142,7 @@ void PyTorchReader::read(trace::ReadContext& context, trace::Sink& sink) const {
     if (progress_) progress_((files_done + fraction) / static_cast<double>(file_count_));
   };
   for (const Input& input : inputs_) {
+    for (const auto& name : input.empty_files) sink.gap(name.string() + " is empty");
     std::size_t traces = 0;
     std::size_t without_gpu = 0;
     for (const std::filesystem::path& path : input.files) {

@@ -24,6 +24,7 @@ class PyTorchReader : public trace::Source {
   struct Input {
     std::filesystem::path path;
     std::vector<std::filesystem::path> files;
+    std::vector<std::filesystem::path> empty_files;
   };
 
   Progress progress_;

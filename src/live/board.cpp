@@ -1,7 +1,5 @@
 #include "live/board.hpp"
 
-#include <algorithm>
-
 #include "base/host.hpp"
 #include "live/watchers.hpp"
 
@@ -14,11 +12,8 @@ std::shared_ptr<Board> Board::start(const WatchOptions& options) {
   start_quiet_thread("jobs", [=] { watch_jobs(*board, search, options); }).detach();
   std::unique_lock lock(board->mutex_);
   const Latest& latest = board->latest_;
-  board->posted_.wait_for(lock, std::chrono::seconds(3), [&] {
-    return latest.gpus_listed && latest.jobs_listed &&
-           std::all_of(latest.gpus.begin(), latest.gpus.end(),
-                       [](auto& gpu) { return gpu->answered; });
-  });
+  board->posted_.wait_for(lock, std::chrono::seconds(3),
+                          [&] { return latest.has_gpu_readings() && latest.jobs_listed; });
   if (latest.no_gpus && options.folders.empty()) throw Error(*latest.no_gpus);
   if (latest.no_gpus)
     board->messages_.push_back(std::string("only jobs are shown: ") + latest.no_gpus->what());

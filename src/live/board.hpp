@@ -2,6 +2,7 @@
 // own, so that a reader never waits for a driver or a disk.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <filesystem>
@@ -40,6 +41,11 @@ struct Latest {
   bool jobs_listed = false;
   /// Why NVML cannot be used at all.
   std::optional<Error> no_gpus;
+
+  [[nodiscard]] bool has_gpu_readings() const {
+    return gpus_listed &&
+           std::all_of(gpus.begin(), gpus.end(), [](auto& gpu) { return gpu->answered; });
+  }
 };
 
 struct WatchOptions {

@@ -19,10 +19,15 @@ bool locale_is_utf8() {
 }
 
 void print_snapshot(Board& board, TopScreen& screen) {
-  // A long capture takes a while to read, and a snapshot gets no second chance.
-  while (!board.latest().jobs_listed &&
-         Clock::now() - board.latest().jobs_time < std::chrono::seconds(10))
+  // A cold driver or a long capture takes a while, and a snapshot gets no second chance.
+  const Clock::time_point began = Clock::now();
+  constexpr std::chrono::seconds patience{10};
+  for (Latest latest = board.latest();
+       (!latest.has_gpu_readings() && Clock::now() - began < patience) ||
+       (!latest.jobs_listed && Clock::now() - latest.jobs_time < patience);
+       latest = board.latest()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
   screen.update(board.latest(), {});
   OutputFile out = OutputFile::standard_output();
   for (const Line& line : screen.snapshot())

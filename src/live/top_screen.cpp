@@ -218,6 +218,7 @@ std::string TopScreen::graph(unsigned gpu, std::size_t which, std::size_t width)
 }
 
 std::vector<Line> TopScreen::gpu_lines(std::size_t columns, bool with_graphs) const {
+  if (!latest_.gpus_listed) return {{"The driver has not answered yet.", Line::warning}};
   if (latest_.gpus.empty()) return {};
   const std::size_t name_width = columns >= 100 ? 24 : 14;
   const auto row = [&](const auto&... cells) {

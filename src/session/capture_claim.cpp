@@ -77,22 +77,17 @@ void join_job(const fs::path& folder, const std::string& job_id) {
   InputFile(id_file).read(1 << 20, owner);
   if (owner != job_id) {
     fail(ErrorKind::io,
-         "{} belongs to job '{}', and this is job '{}'. Name a new folder with -o or, if they are "
+         "{} belongs to job {}, and this is job {}. Name a new folder with -o or, if they are "
          "one job, give each run the same --job-id.",
          folder.string(), owner, job_id);
   }
 }
 
-}  // namespace
-
-CaptureClaim claim_capture(const CaptureWish& wish) {
-  if (!wish.shared || (wish.folder.empty() && wish.place.job_id.empty())) return {create_own(wish)};
-  const fs::path folder = wish.folder.empty()
-                              ? fs::path(fmt::format("{:.100}-{}.warpsight", wish.program,
-                                                     as_file_name(wish.place.job_id)))
-                              : wish.folder;
+CaptureClaim claim_shared(const fs::path& folder, const CaptureWish& wish) {
   trace::create_capture_folder(folder, wish.group_readable);
-  join_job(folder, wish.place.job_id);
+  join_job(folder, wish.place.world_size
+                       ? fmt::format("{} of {} runs", wish.place.job_id, *wish.place.world_size)
+                       : wish.place.job_id);
   const std::string who =
       wish.place.rank ? fmt::format("rank {}", *wish.place.rank) : "host " + host_name();
   const fs::path claim = folder / as_file_name(fmt::format(".run-{}-{}", who, wish.place.attempt));
@@ -105,6 +100,20 @@ CaptureClaim claim_capture(const CaptureWish& wish) {
          folder.string(), who);
   }
   return {folder, claim};
+}
+
+}  // namespace
+
+CaptureClaim claim_capture(const CaptureWish& wish) {
+  if (wish.shared && !wish.folder.empty()) return claim_shared(wish.folder, wish);
+  if (wish.shared && !wish.place.job_id.empty()) {
+    try {
+      return claim_shared(
+          fmt::format("{:.100}-{}.warpsight", wish.program, as_file_name(wish.place.job_id)), wish);
+    } catch (const Error&) {  // An earlier job's folder is ignored, since no name was asked for.
+    }
+  }
+  return {create_own(wish)};
 }
 
 void CaptureClaim::withdraw() const {

@@ -68,7 +68,7 @@ void FollowedJob::end_process(trace::ProcessId id, const trace::ProcessEnd& end)
 }
 
 RankState FollowedJob::state_of(const Rank& rank) const {
-  RankState state{.report = rank.totals.figures(), .damaged = rank.damaged};
+  RankState state{.report = rank.totals.report(), .damaged = rank.damaged};
   for (const auto& [id, pid] : rank.pids) state.pids.push_back(pid);
   if (!state.pids.empty()) state.range = analysis::range_names(dictionary_, rank.range);
   keep_longest(state.report.kernels, &analysis::KernelRow::total);
@@ -88,7 +88,7 @@ RankState FollowedJob::state_of(const Rank& rank) const {
 
 std::shared_ptr<const JobState> FollowedJob::state() {
   if (!std::exchange(changed_, false)) return state_;
-  const analysis::RunSummary run = launchers_.totals.figures().run;
+  const analysis::RunSummary run = launchers_.totals.report().run;
   JobState state{run.job_id.value_or(name_), run.program, !members_.empty()};
   for (const auto& [number, rank] : ranks_) state.ranks.emplace_back(state_of(rank)).rank = number;
   return state_ = std::make_shared<const JobState>(std::move(state));

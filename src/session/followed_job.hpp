@@ -44,7 +44,8 @@ class FollowedJob : private trace::Sink {
 
  private:
   struct Rank {
-    explicit Rank(trace::Dictionary& dictionary) : totals(dictionary) {}
+    explicit Rank(trace::Dictionary& dictionary)
+        : totals(dictionary, analysis::Aggregator::Depth::figures) {}
     analysis::Aggregator totals;
     std::map<trace::ProcessId, std::uint32_t> pids;
     trace::PathId range{};

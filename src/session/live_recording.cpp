@@ -37,6 +37,7 @@ void LiveRecording::receive(std::string_view payload) {
 
 void LiveRecording::keep(const trace::Batch& batch) {
   chunks_.emplace_back(encoder_.encode(batch));
+  earliest_.push_back(batch.earliest_time());
   totals_.consume({}, batch);
 }
 
@@ -64,8 +65,12 @@ void LiveRecording::read(trace::ReadContext& context, trace::Sink& sink) const {
   trace::BatchDecoder decoder(context.dictionary);
   trace::Batch batch;
   sink.begin_process(id, process_);
-  for (const std::string& chunk : chunks_) {
-    decoder.decode(chunk, batch);
+  std::vector<std::int64_t> earliest_from = earliest_;
+  for (std::size_t chunk = chunks_.size(); chunk-- > 1;)
+    earliest_from[chunk - 1] = std::min(earliest_from[chunk - 1], earliest_from[chunk]);
+  for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+    sink.settle(id, earliest_from[chunk]);
+    decoder.decode(chunks_[chunk], batch);
     sink.consume(id, batch);
   }
   sink.end_process(id, {});

@@ -39,8 +39,9 @@ class LiveRecording : public trace::Source {
   trace::Dictionary dictionary_;
   trace::BatchDecoder decoder_{dictionary_};
   trace::BatchEncoder encoder_{dictionary_};
-  analysis::Aggregator totals_{dictionary_};
+  analysis::Aggregator totals_{dictionary_, analysis::Aggregator::Depth::figures};
   std::vector<std::string> chunks_;
+  std::vector<std::int64_t> earliest_;  // Of each chunk.
   std::map<std::uint32_t, Device> gpus_;
   bool lost_events_ = false;
   std::multiset<std::uint64_t> live_addresses_;

@@ -29,15 +29,6 @@ bool is_group_readable(const std::filesystem::path& folder) {
   return stat(folder.c_str(), &status) == 0 && (status.st_mode & 0077U) == 0050;
 }
 
-std::int64_t earliest_time(const Batch& batch) {
-  std::int64_t earliest = end_of_time;
-  for (const Kernel& kernel : batch.kernels) {
-    if (kernel.timed()) earliest = std::min(earliest, kernel.start);
-  }
-  for (const MemoryChange& change : batch.memory) earliest = std::min(earliest, change.time);
-  return earliest;
-}
-
 }  // namespace
 
 bool create_capture_folder(const std::filesystem::path& folder, bool group_readable) {
@@ -109,7 +100,7 @@ int CaptureWriter::OpenSegment::append(ChunkHeader header, std::string_view payl
 int CaptureWriter::OpenSegment::append(ChunkKind kind, const Batch& batch) {
   int problem = 0;
   try {
-    problem = append({.kind = kind, .earliest = earliest_time(batch)}, encoder.encode(batch));
+    problem = append({.kind = kind, .earliest = batch.earliest_time()}, encoder.encode(batch));
   } catch (const std::exception&) {
     problem = ENOMEM;
   }

@@ -308,6 +308,16 @@ struct Batch {
     return events;
   }
 
+  /// Of a kernel's start or a memory change, which is what `Sink::settle` is about.
+  [[nodiscard]] std::int64_t earliest_time() const {
+    std::int64_t earliest = end_of_time;
+    for (const Kernel& kernel : kernels) {
+      if (kernel.timed()) earliest = std::min(earliest, kernel.start);
+    }
+    for (const MemoryChange& change : memory) earliest = std::min(earliest, change.time);
+    return earliest;
+  }
+
   /// Keeps the tables' capacity.
   void clear() {
     for_each_table(*this, [](auto& table) { table.clear(); });

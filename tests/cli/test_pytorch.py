@@ -58,10 +58,9 @@ def test_a_trace_gives_its_figures_and_leaves_the_rest_unknown(clean):
 
 def test_times_are_exact_where_a_double_is_not(tmp_path):
     event = '{"ph":"X","cat":"kernel","name":"k","ts":%s,"dur":%s,"args":{"correlation":%d}}'
+    first, second = ("1712867402348700.001", 0.001, 1), ("1712867402348700.124", "1e1", 2)
     path = tmp_path / "trace"
-    path.write_text(
-        f"[{event % ('1712867402348700.001', 0.001, 1)},{event % ('1712867402348700.124', '1e1', 2)}]"
-    )
+    path.write_text(f"[{event % first},{event % second}]")
     (match,) = as_json("which", path, "--correlation-id", 2)["matches"]
     assert (match["start_ns"], match["duration_ns"]) == (123, 10_000)
 
@@ -142,6 +141,8 @@ def test_a_folder_of_ranks_counts_each_once(tmp_path):
     assert kernel_counts(result) == {"forward": 9, "backward": 9}
     assert len(result["devices"]) == 3
     assert result["completeness"]["complete"]
+    (tmp_path / "rank3.pt.trace.json").touch()
+    assert "rank3.pt.trace.json is empty" in reasons(report(tmp_path))
 
 
 def test_what_is_no_gpu_trace_has_its_message(tmp_path):

@@ -58,7 +58,8 @@ def test_another_job_or_a_rerun_is_refused_and_nothing_is_lost(host):
     assert "no recording of ranks 2, 3" in reasons(before)
     command = ("run", "-o", host.capture, "--")
     for env, message in [
-        (rank_env(host, 2, SLURM_STEP_ID=1), "belongs to job '7.0', and this is job '7.1'"),
+        (rank_env(host, 2, SLURM_STEP_ID=1), "belongs to job 7.0 of 4 runs, and this is job 7.1"),
+        (rank_env(host, 5, size=8), "this is job 7.0 of 8 runs"),
         (rank_env(host, 1), "already has a run of rank 1"),
         (host.env(SLURM_JOB_ID=7, SLURM_PROCID=0, SLURM_NTASKS=4), "already exists"),
     ]:
@@ -66,6 +67,14 @@ def test_another_job_or_a_rerun_is_refused_and_nothing_is_lost(host):
     warpsight(*command, "./absent", env=rank_env(host, 2), status=127)
     assert report(host.capture) == before
     assert run_ranks(host, WORK, [2]) == run_ranks(host, WORK, [1], SLURM_RESTART_COUNT=1) == [0]
+
+
+def test_with_no_name_a_job_shares_a_folder_and_a_rerun_gets_its_own(host):
+    for rank in (0, 1, 0):
+        warpsight("run", "--", "true", env=rank_env(host, rank), cwd=host.folder)
+    runs = {one.name: len(list(one.glob("*.wsseg"))) for one in host.folder.glob("*.warpsight")}
+    assert runs.pop("true-7.0.warpsight") == 2
+    assert list(runs.values()) == [1]
 
 
 def test_a_folder_that_is_no_shared_capture_is_left_alone(host):

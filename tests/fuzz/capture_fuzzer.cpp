@@ -25,7 +25,7 @@ void read_as_chunk(std::string_view bytes) try {
   trace::Batch batch;
   trace::BatchDecoder(dictionary).decode_plain(bytes, batch);
   if (batch.size() > 2000) return;  // More rows reach no more code.
-  analysis::Aggregator aggregator(dictionary);
+  analysis::Aggregator aggregator(dictionary, analysis::Aggregator::Depth::with_findings);
   aggregator.begin_process({}, {});
   aggregator.consume({}, batch);
   aggregator.end_process({}, {.state = trace::ProcessEnd::State::cut_short});

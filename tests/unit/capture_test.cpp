@@ -88,7 +88,7 @@ RC_GTEST_PROP(Capture, BatchesSurviveEncodingAndLostOnesDoNoHarm, (std::uint64_t
 RC_GTEST_PROP(Capture, AnyEventsCanBeAnalysed, (std::uint64_t seed)) {
   Dictionary dictionary;
   const Batch batch = random_batch(seed, dictionary);
-  analysis::Aggregator aggregator(dictionary);
+  analysis::Aggregator aggregator(dictionary, analysis::Aggregator::Depth::with_findings);
   aggregator.begin_process({}, {});
   aggregator.consume({}, batch);
   aggregator.end_process({}, {});
