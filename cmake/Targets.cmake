@@ -10,7 +10,12 @@ target_compile_options(warpsight_warnings INTERFACE
 function(warpsight_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")
   list(TRANSFORM arg_USES PREPEND warpsight_)
+  # `./dev sanitize` is about the recorder, and takes what only reads from the ordinary build.
+  if(name IN_LIST WARPSIGHT_PREBUILT_FOLDERS)
+    file(GLOB arg_SOURCES ${PROJECT_SOURCE_DIR}/build/src/${name}/CMakeFiles/*/Unity/*.o)
+  endif()
   add_library(warpsight_${name} STATIC ${arg_SOURCES})
+  set_target_properties(warpsight_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(warpsight_${name}
     PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(warpsight_${name} PRIVATE -ffunction-sections -fdata-sections)

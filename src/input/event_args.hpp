@@ -14,11 +14,11 @@ namespace warpsight::input {
 /// The first number in `text`, since ids have been written as 7, "7" and "stream 7".
 template <class Number>
 Number number_in(std::string_view text, Number otherwise) {
-  const char* end = text.data() + text.size();
-  const char* digits =
-      std::find_if(text.data(), end, [](char letter) { return letter >= '0' && letter <= '9'; });
+  std::string_view digits = text;
+  while (!digits.empty() && (digits.front() < '0' || digits.front() > '9')) digits.remove_prefix(1);
   std::uint64_t value = 0;
-  if (std::from_chars(digits, end, value).ec != std::errc{}) return otherwise;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc{})
+    return otherwise;
   return text.starts_with('-') ? otherwise : static_cast<Number>(value);
 }
 

@@ -1,6 +1,7 @@
 #include "input/json_cursor.hpp"
 
 #include <algorithm>
+#include <memory>
 
 #include "base/text.hpp"
 
@@ -55,19 +56,20 @@ std::optional<std::int64_t> microseconds_as_ns(std::string_view number) {
   const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
   const bool negative = number.starts_with('-');
   if (negative) number.remove_prefix(1);
-  const char* const end = number.data() + number.size();
-  const char* const point = std::find_if_not(number.data(), end, is_digit);
-  if (point == number.data()) return std::nullopt;
+  const char* const first = std::to_address(number.begin());
+  const char* const end = first + number.size();
+  const char* const point = std::find_if_not(first, end, is_digit);
+  if (point == first) return std::nullopt;
   const char* const last =
       point != end && *point == '.' ? std::find_if_not(point + 1, end, is_digit) : point;
-  std::int64_t whole_digits = point - number.data() + 3;
+  std::int64_t whole_digits = point - first + 3;
   if (last != end) {
     const bool plus = end - last > 1 && last[1] == '+';
     const auto exponent = parse_integer<std::int16_t>({last + (plus ? 2 : 1), end});
     if ((*last != 'e' && *last != 'E') || !exponent) return std::nullopt;
     whole_digits += *exponent;
   }
-  const char* at = number.data();
+  const char* at = first;
   const auto next_digit = [&] {
     if (at == point && at != last) ++at;
     return at != last ? *at++ - '0' : 0;

@@ -1,7 +1,5 @@
 #include "input/pytorch_events.hpp"
 
-#include <strings.h>
-
 #include "input/call_replay.hpp"
 #include "input/event_args.hpp"
 #include "trace/cuda_calls.hpp"
@@ -39,10 +37,9 @@ Category category_of(std::string_view name) {
                                                             {"memcpy", copy},
                                                             {"memset", memset}});
   for (const auto& [spelling, category] : known) {
-    if (name.size() == spelling.size() &&
-        strncasecmp(name.data(), spelling.data(), name.size()) == 0) {
+    const auto same = [](char letter, char lower) { return (letter | 0x20) == (lower | 0x20); };
+    if (std::equal(name.begin(), name.end(), spelling.begin(), spelling.end(), same))
       return category;
-    }
   }
   return unused;
 }

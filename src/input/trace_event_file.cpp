@@ -100,7 +100,7 @@ class TraceEventReader {
     for (;;) {
       JsonCursor json(std::string_view(buffer_).substr(used_));
       try {
-        const auto result = step(json);
+        auto result = step(json);
         used_ = json.position() - buffer_.data();
         return result;
       } catch (const JsonProblem& problem) {

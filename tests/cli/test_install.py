@@ -74,18 +74,7 @@ def test_each_public_header_compiles_alone():
         run("c++", *flags, "-xc++", "-", input=f"#include <warpsight/{header.name}>\n")
 
 
-def test_a_wheel_from_the_sdist_works_in_a_clean_environment(tmp_path, host):
-    # Unoptimised, to save time. `./dev wheel` builds the one that is shipped.
-    run(
-        sys.executable,
-        "-m",
-        "build",
-        ROOT,
-        "-o",
-        tmp_path,
-        "-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0",
-    )
-    (wheel,) = tmp_path.glob("*.whl")
+def test_a_wheel_from_the_sdist_works_in_a_clean_environment(wheel, tmp_path, host):
     names = zipfile.ZipFile(wheel).namelist()
     assert {
         "warpsight/py.typed",

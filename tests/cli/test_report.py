@@ -49,11 +49,7 @@ def test_every_released_format_still_gives_its_figures(capture):
         else:
             assert now == then
 
-    now, then = report(capture), json.loads(capture.with_suffix(".json").read_text())
-    # Later releases may have more rules.
-    rules = {finding["rule"] for finding in then["findings"]}
-    now["findings"] = [finding for finding in now["findings"] if finding["rule"] in rules]
-    assert_holds(now, then)
+    assert_holds(report(capture), json.loads(capture.with_suffix(".json").read_text()))
 
 
 def test_the_public_api_reads_a_capture():

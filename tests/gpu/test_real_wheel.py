@@ -23,12 +23,12 @@ if recording:
 
 def test_the_wheel_records_pytorch_alike_both_ways(tmp_path):
     require("torch")
-    wheel = next((ROOT / "dist").glob("*abi3*.whl"), None) or pytest.skip(
+    built = next((ROOT / "dist").glob("*abi3*.whl"), None) or pytest.skip(
         "needs ./dev wheel before ./dev pack"
     )
     site = tmp_path / "site"
     subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--no-index", "--target", site, wheel], check=True
+        [sys.executable, "-m", "pip", "install", "--no-index", "--target", site, built], check=True
     )
     env = environment({"PYTHONPATH": site})
     script = [sys.executable, "-c", WORK]
