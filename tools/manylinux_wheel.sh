@@ -24,11 +24,16 @@ for part in CLI event2 fmt libiberty protozero rapidjson lz4.h sqlite3.h z{conf,
 done
 "$tools-gcc" -O2 -fPIC -fvisibility=hidden -c tools/old_glibc.c -o "$work/old_glibc.o"
 
-"$python" -m pip install -q auditwheel patchelf
+"$python" -m pip install -q auditwheel patchelf wheel
 rm -rf "$work/raw"
 CXX=$tools-g++ CXXFLAGS="-isystem $work/include" LDFLAGS="$work/old_glibc.o" \
   "$python" -m pip wheel -q . --no-deps -w "$work/raw" -C "build-dir=$work/build$1" \
   -C "cmake.define.CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES=/usr/include" \
   -C "cmake.define.CMAKE_LIBRARY_ARCHITECTURE=$(uname -m)-linux-gnu"
-PATH=$work/python$1/bin:$PATH auditwheel repair --plat "manylinux_2_28_$(uname -m)" --only-plat \
-  -w dist "$work"/raw/*.whl
+
+export PATH=$work/python$1/bin:$PATH
+# conda's compiler puts its own folder into each binary's search path.
+wheel unpack -d "$work/raw" "$work"/raw/*.whl
+find "$work"/raw/*/ -type f \( -name '*.so' -o -path '*/scripts/*' \) -exec patchelf --remove-rpath {} +
+wheel pack -d "$work/raw" "$work"/raw/*/
+auditwheel repair --plat "manylinux_2_28_$(uname -m)" --only-plat -w dist "$work"/raw/*.whl

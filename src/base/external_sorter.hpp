@@ -23,7 +23,8 @@ class ExternalSorter {
 
   void add(const Item& item) {
     if (items_.size() == capacity_) spill();
-    if (items_.empty()) items_.reserve(capacity_);  // Pages that stay untouched cost nothing.
+    // Growing by doubling would overshoot the limit, and untouched pages cost nothing.
+    if (items_.size() == 1024) items_.reserve(capacity_);
     items_.push_back(item);
   }
 

@@ -9,7 +9,8 @@ namespace warpsight::session {
 
 std::filesystem::path recorder_library() {
   const std::filesystem::path here = driver::own_binary().parent_path();
-  for (const auto& folder : {here, here.parent_path() / "lib"}) {
+  // The last is for `pip install --target`, which drops a wheel's lib/.
+  for (const auto& folder : {here, here.parent_path() / "lib", here.parent_path() / "warpsight"}) {
     if (exists(folder / record::recorder_file_name)) return folder / record::recorder_file_name;
   }
   fail(ErrorKind::unavailable, "{} is missing from {}. Keep Warpsight's bin/ and lib/ together.",

@@ -106,3 +106,10 @@ def test_a_wheel_from_the_sdist_works_in_a_clean_environment(wheel, tmp_path, ho
         == "5\n"
     )
     assert report(host.capture)["completeness"]["recorded"] == 5
+
+
+def test_the_command_finds_its_recorder_after_pip_install_target(wheel, tmp_path, host):
+    run(sys.executable, "-m", "pip", "install", "--no-index", "--target", tmp_path / "site", wheel)
+    assert "Ready" in run(
+        tmp_path / "site" / "bin" / "warpsight", "doctor", env=environment(host.env())
+    )

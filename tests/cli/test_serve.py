@@ -13,10 +13,11 @@ import urllib.parse
 
 import pytest
 from harness import FIXTURES, report, warpsight
-from peers import ROOT
+from peers import BUILD, ROOT
 from serving import eventually, fetch, serving
 
 DEPLOY = ROOT / "deploy"
+os.environ["PATH"] += f":{BUILD}/tools/usr/bin"  # Where ./dev unpacks Prometheus.
 JOB = r"""
     allocate("plain", 5 * MIB); copy(TO_DEVICE, MIB); copy(FROM_DEVICE, 64)
     launch("bad", block=4096)

@@ -4,6 +4,7 @@
 #include "output/report.hpp"
 #include "scratch_file.hpp"
 #include "trace/batch_codec.hpp"
+#include "trace/capture_follower.hpp"
 
 namespace {
 
@@ -18,6 +19,13 @@ void render(const analysis::Report& report) {
 void read_as_file(std::string_view bytes) try {
   render(analysis::analyse(input::Inputs({scratch_file_with(bytes)})));
 } catch (const Error&) {  // A refusal is ignored: it is a right answer.
+}
+
+void follow(std::string_view bytes) {
+  trace::Dictionary dictionary;
+  analysis::Aggregator totals(dictionary, analysis::Aggregator::Depth::figures);
+  trace::CaptureFollower(scratch_file_with(bytes).parent_path(), std::nullopt, dictionary)
+      .poll(totals, std::chrono::steady_clock::time_point::max());
 }
 
 void read_as_chunk(std::string_view bytes) try {
@@ -37,6 +45,7 @@ void read_as_chunk(std::string_view bytes) try {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   read_as_file({data, size});
+  follow({data, size});
   read_as_chunk({data, size});
   return 0;
 }

@@ -1,7 +1,10 @@
+#include <fcntl.h>
+
 #include <random>
 
 #include "analysis/aggregator.hpp"
 #include "support.hpp"
+#include "trace/capture_follower.hpp"
 #include "trace/capture_schema.hpp"
 #include "trace/capture_writer.hpp"
 
@@ -110,6 +113,38 @@ TEST(Capture, TablesAndColumnsOfLaterReleasesAreSkipped) {
   trace::BatchDecoder(dictionary).decode_plain(chunk.bytes, batch);
   ASSERT_EQ(batch.size(), 1);
   EXPECT_EQ(batch.graph_nodes.at(0).node, 77);
+}
+
+RC_GTEST_PROP(Capture, AFollowerGetsEachChunkOnceHoweverTheFileGrows,
+              (const std::vector<std::uint8_t>& steps)) {
+  const ScratchFolder source;
+  const ScratchFolder growing;
+  Dictionary written;
+  trace::CaptureWriter writer(source.path, trace::this_process(), written);
+  for (std::size_t kernels = 1; kernels <= 4; ++kernels)
+    writer.write({.kernels = std::vector<trace::Kernel>(
+                      kernels, {{.start = 5, .duration = 7, .device = 0}})});
+  writer.finish(100);
+  const std::string whole = read_file(*std::filesystem::directory_iterator(source.path));
+
+  // It starts with its header, and locked, as a recorder's does.
+  std::string_view rest = whole;
+  const FileDescriptor file(open((growing.path / "segment").c_str(), O_WRONLY | O_CREAT, 0600));
+  const struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  RC_ASSERT(fcntl(file.get(), F_OFD_SETLK, &lock) == 0);
+  Dictionary dictionary;
+  analysis::Aggregator totals(dictionary, analysis::Aggregator::Depth::figures);
+  trace::CaptureFollower follower(growing.path, std::nullopt, dictionary);
+  const auto grow = [&](std::size_t bytes) {
+    RC_ASSERT(write_all(file.get(), rest.substr(0, bytes)) == 0);
+    rest.remove_prefix(std::min(bytes, rest.size()));
+    RC_ASSERT(follower.poll(totals, std::chrono::steady_clock::time_point::max()));
+  };
+  grow(trace::segment_header_bytes);
+  for (const std::uint8_t step : steps) grow(step % 64);
+  grow(rest.size());
+  RC_ASSERT(totals.report().completeness.recorded == 10U);
+  RC_ASSERT(totals.report().completeness.complete);
 }
 
 // Three chunks of ten kernels each, then the end mark.
