@@ -284,7 +284,7 @@ void Aggregator::add_findings(Report& report) const {
   // With --sync, the GPU idles because it was asked to.
   const bool all_kernels = !coverage_.lacks_kernels() && !report.run.launches_block;
   std::vector<Finding> found;
-  if (auto straggler = all_kernels ? find_straggler(report.ranks) : std::nullopt)
+  if (auto straggler = all_kernels ? find_straggler(report) : std::nullopt)
     found.push_back(std::move(*straggler));
   for (const auto& [key, clock] : clocks_) {
     for (const DeviceTally* tally : clock.devices) {

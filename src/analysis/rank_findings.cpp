@@ -54,14 +54,18 @@ void explain_lost_ranks(Report& report) {
       name_ranks(report.missing_ranks)));
 }
 
-std::optional<Finding> find_straggler(std::vector<RankRow>& ranks) {
+std::optional<Finding> find_straggler(Report& report) {
   std::vector<RankRow*> judged;
-  for (RankRow& row : ranks) {
+  for (RankRow& row : report.ranks) {
     // The others wait for a dead rank too, but that is another matter.
     if (!row.death.empty()) return std::nullopt;
     if (row.rank && row.span > 0) judged.push_back(&row);
   }
   if (judged.size() < 2) return std::nullopt;
+  // With --keep, each rank has its own window, and times from unlike ones cannot be compared.
+  const auto [shortest, longest] = std::minmax_element(
+      judged.begin(), judged.end(), [](auto* a, auto* b) { return a->span < b->span; });
+  if (report.partial && (*longest)->span > (*shortest)->span / 20 * 21) return std::nullopt;
   const auto text = [](std::uint64_t time) {
     return format_duration(static_cast<std::int64_t>(time));
   };

@@ -11,6 +11,6 @@ inline constexpr const char* stopped_short = "stopped without exiting";
 /// Adds findings on the ranks that died, and a remark on those that are missing.
 void explain_lost_ranks(Report& report);
 /// Marks the rank that the others wait for, if there is one.
-std::optional<Finding> find_straggler(std::vector<RankRow>& ranks);
+std::optional<Finding> find_straggler(Report& report);
 
 }  // namespace warpsight::analysis

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "analysis/distribution.hpp"
+#include "analysis/rank_findings.hpp"
 #include "analysis/timelines.hpp"
 #include "base/kernel_names.hpp"
 #include "support.hpp"
@@ -68,6 +69,15 @@ TEST(KernelNames, LabelsTellTemplatesApart) {
   EXPECT_EQ(distinct_labels(
                 {"void at::map<4, AddFunctor>(int)", "void at::map<4, gelu>(int)", "sum<int>()"}),
             expected);
+}
+
+TEST(Ranks, ALongerWindowMakesNoStraggler) {
+  analysis::Report report;
+  report.ranks = {{.rank = 0, .compute = 8'000'000'000, .span = 10'000'000'000},
+                  {.rank = 1, .compute = 10'000'000'000, .span = 12'500'000'000}};
+  EXPECT_TRUE(analysis::find_straggler(report));
+  report.partial = true;
+  EXPECT_FALSE(analysis::find_straggler(report));
 }
 
 }  // namespace
