@@ -61,10 +61,6 @@ constexpr std::array<Rule, waste_count> waste_rules{{
      "run them on several streams."},
 }};
 
-std::string duration_text(std::uint64_t time) {
-  return format_duration(static_cast<std::int64_t>(time));
-}
-
 std::optional<Finding> held_clocks(const DeviceTally& gpu, const std::string& label) {
   constexpr std::array<std::pair<const char*, const char*>, 5> causes{{
       {"", ""},
@@ -84,7 +80,7 @@ std::optional<Finding> held_clocks(const DeviceTally& gpu, const std::string& la
                  fmt::format("The clocks of {} were held back by {} in {} of {} samples, to as low "
                              "as {} of {} MHz, which cost up to {}. {}",
                              label, cause, format_count(clocks.held), format_count(clocks.working),
-                             clocks.lowest_mhz, clocks.max_mhz, duration_text(stake), remedy),
+                             clocks.lowest_mhz, clocks.max_mhz, format_time(stake), remedy),
                  stake, gpu.shown_id()};
 }
 
@@ -112,7 +108,7 @@ std::vector<Finding> find_waste(const DeviceTally& gpu, const trace::Dictionary&
                      arg("count", format_count(count)), arg("gaps", count_of(count, "gap")),
                      arg("culprit", short_name(full_kernel_name(dictionary, culprits[cause]))),
                      arg("stake", fmt::format("{} ({:.0f}% of the time after start-up)",
-                                              duration_text(time), std::min(percent, 100.0))),
+                                              format_time(time), std::min(percent, 100.0))),
                      arg("longest", format_duration(steady.longest_gap)),
                      arg("start", format_duration(steady.longest_gap_start - origin)),
                      arg("multiprocessors", gpu.multiprocessors())),

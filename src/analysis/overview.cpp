@@ -185,8 +185,7 @@ class OverviewBuilder : public Aggregator {
   }
 
   [[nodiscard]] std::string gpu_name(std::uint32_t index) const {
-    const auto id = devices()[index].shown_id();
-    return id ? fmt::format("GPU {}", *id) : "GPU";
+    return gpu_label(devices()[index].shown_id());
   }
 
   void name_labels() {

@@ -66,9 +66,6 @@ std::optional<Finding> find_straggler(Report& report) {
   const auto [shortest, longest] = std::minmax_element(
       judged.begin(), judged.end(), [](auto* a, auto* b) { return a->span < b->span; });
   if (report.partial && (*longest)->span > (*shortest)->span / 20 * 21) return std::nullopt;
-  const auto text = [](std::uint64_t time) {
-    return format_duration(static_cast<std::int64_t>(time));
-  };
   const auto blame = [&](std::uint64_t stake, const std::string& evidence, const char* remedy) {
     RankRow& slow = *judged.front();
     slow.straggler = true;
@@ -86,7 +83,7 @@ std::optional<Finding> find_straggler(Report& report) {
   if (matters(usual_wait - own_wait) && own_wait <= usual_wait / 3 * 2) {
     return blame(usual_wait - own_wait,
                  fmt::format("spent {} in collectives, and the median rank {}, waiting for it",
-                             text(own_wait), text(usual_wait)),
+                             format_time(own_wait), format_time(usual_wait)),
                  "Compare its compute time with theirs: if it is no higher, look at its host and "
                  "its data loading.");
   }
@@ -95,8 +92,8 @@ std::optional<Finding> find_straggler(Report& report) {
   if (!matters(own_compute - usual_compute) || own_compute < usual_compute + usual_compute / 5)
     return std::nullopt;
   return blame(own_compute - usual_compute,
-               fmt::format("computed for {}, and the median rank for {}", text(own_compute),
-                           text(usual_compute)),
+               fmt::format("computed for {}, and the median rank for {}", format_time(own_compute),
+                           format_time(usual_compute)),
                "Check that it has no more work than the others, and that its GPU's clocks are not "
                "held back.");
 }

@@ -20,6 +20,10 @@ inline std::optional<double> bytes_per_second(const Transfers& transfers) {
   return static_cast<double>(transfers.timed_bytes) * 1e9 / static_cast<double>(transfers.time);
 }
 
+inline std::string gpu_label(std::optional<std::uint32_t> device_id) {
+  return device_id ? "GPU " + std::to_string(*device_id) : "GPU";
+}
+
 struct DeviceRow : TraceDevice {
   std::array<Transfers, trace::direction_count> copies;
   Transfers memsets;

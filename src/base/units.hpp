@@ -12,6 +12,11 @@ std::string format_bytes(std::uint64_t bytes);          // 3.50 GiB
 std::string format_rate(double bytes_per_second);       // 24.1 GB/s
 std::string format_count(std::uint64_t count);          // 1,024
 
+/// `format_duration` for a sum of times, which is unsigned.
+inline std::string format_time(std::uint64_t nanoseconds) {
+  return format_duration(static_cast<std::int64_t>(nanoseconds));
+}
+
 /// "1 kernel" or "2 kernels". `plural` defaults to the singular and an s.
 std::string count_of(std::uint64_t count, std::string_view singular, std::string_view plural = {});
 

@@ -65,8 +65,7 @@ std::string TrackLayout::process_name(std::uint32_t process) const {
 }
 
 std::string TrackLayout::gpu_name(std::uint32_t device) const {
-  const auto id = log_->devices.at(device).metrics.device_id;
-  return id ? fmt::format("GPU {}", *id) : "GPU";
+  return analysis::gpu_label(log_->devices.at(device).metrics.device_id);
 }
 
 const Track& TrackLayout::track_of(const analysis::LoggedEvent& event) {

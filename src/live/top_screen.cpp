@@ -109,9 +109,9 @@ std::vector<Line> job_lines(const FollowedCapture& job, const session::RankState
   const std::vector<std::string> labels = distinct_labels(names);
   for (std::size_t row = 0; row < labels.size(); ++row) {
     const analysis::KernelRow& kernel = report.kernels[row];
-    lines.push_back({fmt::format(
-        "{:>9} {:>13} x  {}", output::time_cell(kernel.total), format_count(kernel.count),
-        shorten(printable(labels[row]), std::max<std::size_t>(columns, 40) - 27))});
+    lines.push_back(
+        {fmt::format("{:>9} {:>13} x  {}", format_time(kernel.total), format_count(kernel.count),
+                     shorten(printable(labels[row]), std::max<std::size_t>(columns, 40) - 27))});
   }
   return lines;
 }

@@ -34,12 +34,12 @@ Table total_table(const Comparison& comparison) {
     table.rows.push_back(figure_row(name, total.before, total.after, format));
     table.rows.back().emplace_back(total.regressed ? "regressed" : "");
   };
-  add("Kernel time", comparison.kernel_time, time_cell);
+  add("Kernel time", comparison.kernel_time, format_time);
   add("Bytes moved", comparison.bytes_moved, format_bytes);
   add("Peak memory", comparison.peak_memory, format_bytes);
   add("Errors", comparison.errors, format_count);
   table.rows.push_back(figure_row("Length of the run", comparison.duration.before,
-                                  comparison.duration.after, time_cell));
+                                  comparison.duration.after, format_time));
   table.rows.back().emplace_back();
   return table;
 }
@@ -59,7 +59,9 @@ Table changed_devices(const Comparison& comparison, std::size_t top) {
       table.rows.back().insert(table.rows.back().begin(), cell(gpu.latest().metrics.device_id));
     };
     add("Kernels", [](auto& one) { return one.metrics.kernel_executions; }, format_count);
-    add("Kernel time", [](auto& one) { return one.metrics.total_kernel_time.count(); }, time_cell);
+    add(
+        "Kernel time", [](auto& one) { return one.metrics.total_kernel_time.count(); },
+        format_time);
     add(
         "Copies to device", [](auto& one) { return one.metrics.memory_transfers_to_device; },
         format_count);
@@ -67,7 +69,7 @@ Table changed_devices(const Comparison& comparison, std::size_t top) {
     add(
         "Time to device",
         [](auto& one) { return one.copies[trace::index_of(trace::Direction::to_device)].time; },
-        time_cell);
+        format_time);
     add(
         "Copies from device", [](auto& one) { return one.metrics.memory_transfers_from_device; },
         format_count);
@@ -98,8 +100,8 @@ Table changed_work(const char* heading, const std::vector<Change<Row>>& changes,
       continue;
     if (++changed > top) continue;
     table.rows.push_back({labels[row], format_count(figure(before, count)),
-                          format_count(figure(after, count)), time_cell(figure(before, time)),
-                          time_cell(figure(after, time)),
+                          format_count(figure(after, count)), format_time(figure(before, time)),
+                          format_time(figure(after, time)),
                           before == nullptr  ? "new"
                           : after == nullptr ? "vanished"
                                              : change_cell(before->*time, after->*time)});

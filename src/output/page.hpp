@@ -54,10 +54,6 @@ inline std::string cell(const std::optional<std::string>& value) {
   return value.value_or(not_available);
 }
 
-inline std::string time_cell(std::uint64_t time) {
-  return format_duration(static_cast<std::int64_t>(time));
-}
-
 /// The footnote of a table that `--top` has cut.
 inline std::string more_rows(std::size_t all, std::size_t shown) {
   return all <= shown ? "" : "and " + format_count(all - shown) + " more (--top N)";

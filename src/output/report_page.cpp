@@ -101,8 +101,8 @@ Table rank_table(const Report& report, std::size_t top) {
               .footnote = more_rows(report.ranks.size(), shown.size())};
   for (const analysis::RankRow* rank : shown) {
     table.rows.push_back({cell(rank->rank), cell(rank->host), format_count(rank->kernels),
-                          time_cell(rank->compute), time_cell(rank->nccl), time_cell(rank->overlap),
-                          time_cell(rank->host_exchange),
+                          format_time(rank->compute), format_time(rank->nccl),
+                          format_time(rank->overlap), format_time(rank->host_exchange),
                           rank->straggler ? "straggler" : rank->status()});
   }
   return table;
@@ -120,9 +120,9 @@ Table kernel_table(const Report& report, std::size_t top) {
   for (std::size_t rank = 0; rank < std::min(top, names.size()); ++rank) {
     const analysis::KernelRow& kernel = report.kernels[rank];
     table.rows.push_back({labels[rank], format_count(kernel.count),
-                          kernel.mean ? time_cell(kernel.total) : not_available,
-                          cell(kernel.mean, time_cell), cell(kernel.median, time_cell),
-                          cell(kernel.p99, time_cell), cell(kernel.max, time_cell)});
+                          kernel.mean ? format_time(kernel.total) : not_available,
+                          cell(kernel.mean, format_time), cell(kernel.median, format_time),
+                          cell(kernel.p99, format_time), cell(kernel.max, format_time)});
   }
   return table;
 }
@@ -149,7 +149,7 @@ Table range_table(const Report& report, std::size_t top) {
     const std::string indent(2 * std::min<std::size_t>(range->path.size() - 1, 10), ' ');
     table.rows.push_back({indent + (range->domain ? *range->domain + ":" : "") + range->path.back(),
                           format_count(range->kernels), format_count(range->inherited_kernels),
-                          time_cell(range->kernel_time), share_cell(range->kernel_time, total)});
+                          format_time(range->kernel_time), share_cell(range->kernel_time, total)});
   }
   return table;
 }
@@ -168,7 +168,7 @@ Table transfer_table(const Report& report, std::size_t top) {
       if (transfers.count == 0) return;
       table.rows.push_back({gpu_cell(report, device), name, format_count(transfers.count),
                             format_bytes(transfers.bytes),
-                            transfers.time > 0 ? time_cell(transfers.time) : not_available,
+                            transfers.time > 0 ? format_time(transfers.time) : not_available,
                             cell(analysis::bytes_per_second(transfers), format_rate)});
     };
     for (const std::size_t direction : {1, 2, 3, 4, 0})
