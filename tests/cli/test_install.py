@@ -81,6 +81,8 @@ def test_a_wheel_from_the_sdist_works_in_a_clean_environment(wheel, tmp_path, ho
         "warpsight/_core.pyi",
         "warpsight/include/warpsight/stamp.cuh",
     } <= set(names)
+    notices = {name.split("/")[-1] for name in names if "/licenses/third-party/" in name}
+    assert {"nanobind.txt", "libzstd.txt"} <= notices
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     tools = tmp_path / "env" / "bin"
     run(sys.executable, "-m", "pip", "--python", tools / "python", "install", "--no-index", wheel)
