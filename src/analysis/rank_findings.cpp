@@ -35,12 +35,14 @@ void explain_lost_ranks(Report& report) {
     if (row.rank && !row.death.empty()) by_death[row.death].push_back(*row.rank);
   }
   if (report.ranks.size() + report.missing_ranks.size() < 2) return;
-  // The rarest fate is the likeliest cause of the others.
-  std::multimap<std::size_t, std::string> fates;
-  for (const auto& [death, ranks] : by_death)
-    fates.emplace(ranks.size(), name_ranks(ranks) + " " + death);
+  // The rarest fate is the likeliest cause of the others, and in a tie, not how launchers stop one.
+  std::multimap<std::pair<std::size_t, bool>, std::string> fates;
+  for (const auto& [death, ranks] : by_death) {
+    const bool stopped = death == stopped_short || death == "ended by signal 15";
+    fates.emplace(std::pair(ranks.size(), stopped), name_ranks(ranks) + " " + death);
+  }
   std::string message;
-  for (const auto& [count, fate] : fates) message += (message.empty() ? "" : "; ") + fate;
+  for (const auto& [order, fate] : fates) message += (message.empty() ? "" : "; ") + fate;
   if (!message.empty()) {
     report.findings.push_back(
         {"rank_died", fmt::format("Not every rank finished: {}. Launchers end the others when one "

@@ -1,8 +1,10 @@
 #include "base/job.hpp"
 
 #include <fmt/format.h>
+#include <sys/socket.h>
 
 #include <array>
+#include <fstream>
 
 #include "base/host.hpp"
 #include "base/text.hpp"
@@ -14,6 +16,21 @@ std::optional<std::uint32_t> number_from(const char* variable) {
   return parse_integer<std::uint32_t>(environment_value(variable).value_or(""));
 }
 
+// MPICH's mpirun puts no id in the environment. But its proxy on each host, which is at the other
+// end of PMI_FD, was told where that one mpirun listens.
+std::optional<std::string> mpirun_address() {
+  const auto channel = parse_integer<int>(environment_value("PMI_FD").value_or(""));
+  ucred proxy{};
+  socklen_t size = sizeof proxy;
+  if (!channel || getsockopt(*channel, SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
+    return std::nullopt;
+  std::ifstream arguments(fmt::format("/proc/{}/cmdline", proxy.pid));
+  for (std::string word; std::getline(arguments, word, '\0');) {
+    if (word == "--control-port" && std::getline(arguments, word, '\0')) return word;
+  }
+  return std::nullopt;
+}
+
 // The innermost launcher's, since one Slurm allocation can run many jobs.
 std::string job_id() {
   // Without --rdzv-id, torchrun calls every job "none".
@@ -22,10 +39,11 @@ std::string job_id() {
   for (const char* variable : {"OMPI_MCA_ess_base_jobid", "PMI_KVSNAME"}) {
     if (const auto id = environment_value(variable)) return *id;
   }
+  if (const auto address = mpirun_address()) return *address;
   const auto pmix = environment_value("PMIX_NAMESPACE");
   if (pmix && !pmix->starts_with("slurm.")) return *pmix;
   if (const auto slurm = environment_value("SLURM_JOB_ID")) {
-    // MPICH's mpirun and torchrun give each host a step of its own, or none.
+    // torchrun's hosts can each have a step of their own, or none.
     const auto step = environment_value("SLURM_STEP_ID");
     return step && !elastic ? *slurm + "." + *step : *slurm;
   }

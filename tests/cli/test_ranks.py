@@ -52,6 +52,23 @@ def test_the_runs_of_one_job_share_a_capture(host, job):
     assert result["completeness"]["complete"]
 
 
+def test_mpich_jobs_are_told_apart_by_where_their_mpirun_listens(host):
+    proxy = """
+        import socket
+        ours, theirs = socket.socketpair()
+        env = {**os.environ, "PMI_FD": str(theirs.fileno())}
+        sys.exit(subprocess.call(sys.argv[3:], env=env, pass_fds=[theirs.fileno()]))
+    """
+
+    def run_rank(rank, address):
+        command = [*host.program(proxy, "proxy.py"), "--control-port", address]
+        command += [WARPSIGHT, "run", "-o", host.capture, "--", *host.program(WORK)]
+        return subprocess.call(command, env=environment(host.env(PMI_RANK=rank, PMI_SIZE=2)))
+
+    assert [run_rank(0, "a:1"), run_rank(1, "a:2"), run_rank(1, "a:1")] == [0, 125, 0]
+    assert report(host.capture)["run"]["job_id"] == "a:1"
+
+
 def test_another_job_or_a_rerun_is_refused_and_nothing_is_lost(host):
     run_ranks(host, WORK, [0, 1])
     before = report(host.capture)
@@ -102,12 +119,10 @@ def test_ranks_inside_one_run_and_how_each_died(host):
         program, SLURM_JOB_ID=7, SLURM_STEP_ID=0, SLURM_PROCID=0, SLURM_STEP_NUM_TASKS=2
     )
     assert [row["status"] for row in result["ranks"]] == ["finished", "died", "died", "died"]
-    for fate in (
-        "1 exited with status 3",
-        "2 stopped without exiting",
-        "3 faulted with cudaErrorIllegal",
-    ):
-        assert f"rank {fate}" in rules(result)["rank_died"]
+    assert (
+        "rank 1 exited with status 3; rank 3 faulted with cudaErrorIllegalAddress; "
+        "rank 2 stopped without exiting"
+    ) in rules(result)["rank_died"]
 
 
 def test_a_rank_that_dies_before_cuda_is_named(host):
