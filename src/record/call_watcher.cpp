@@ -61,10 +61,14 @@ void CallWatcher::subscribe(bool all_calls) {
                                  ? cupti_->subscribe_v2(&subscriber_, on_callback, this, &names)
                                  : cupti_->subscribe(&subscriber_, on_callback, this);
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    // CUPTI 13 writes a placeholder for a tool that gave no name, as PyTorch's does not.
+    const std::string_view name = holder.data();
+    const bool named = !name.empty() && !name.ends_with("<not provided>");
     fail(ErrorKind::unavailable,
          "CUPTI serves one tool at a time, and {} had it first, so that tool got the records. "
-         "Turn it off to record with Warpsight.",
-         holder.front() != '\0' ? holder.data() : "another profiler");
+         "Turn it off to record with Warpsight.{}",
+         named ? name : "another profiler",
+         named ? "" : " Once torch.profiler has run, it keeps CUPTI until the process ends.");
   }
   cupti_->check(result, "cuptiSubscribe");
   all_calls_ = all_calls;

@@ -188,6 +188,10 @@ def test_many_short_lived_threads_and_a_reset(host):
 def test_who_got_the_records(host, tmp_path):
     result = host.record('assert launch("k") == 0', FAKE_CUPTI_HOLDER="Kineto")
     assert "Kineto had it first" in reasons(result)
+    nameless = host.env(FAKE_CUPTI_HOLDER="CUPTI for <not provided>")
+    result = record(tmp_path / "a", *host.program('launch("k")'), env=nameless)
+    assert "another profiler had it first" in reasons(result)
+    assert "torch.profiler" in reasons(result)
     result = record(
         tmp_path / "b", "true", env=host.env(CUDA_INJECTION64_PATH="/nowhere/libTool.so")
     )
