@@ -10,6 +10,7 @@ import re
 import select
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from peers import WARPSIGHT
@@ -61,8 +62,11 @@ def percent_of_a_core(*command: str) -> float:
 
 def main() -> None:
     scrape()
-    ours = percent_of_a_core(str(WARPSIGHT), "top", "--interval", "1s")
-    theirs = percent_of_a_core("nvitop", "--monitor", "--interval", "1")
+    # Side by side, so that both see the same processes on the GPU.
+    with ThreadPoolExecutor() as pool:
+        top = pool.submit(percent_of_a_core, str(WARPSIGHT), "top", "--interval", "1s")
+        theirs = percent_of_a_core("nvitop", "--monitor", "--interval", "1")
+        ours = top.result()
     print(f"top: {ours:.2f}% of a core, and nvitop {theirs:.2f}%: {ours / theirs:.3f} of it")
 
 

@@ -48,16 +48,25 @@ def time_steps(step: Callable[[], torch.Tensor], steps: int, profiled: bool) -> 
 
 
 def print_cost_by_switching(step: Callable[[], torch.Tensor], steps: int) -> None:
-    """Under `warpsight run`: what recording adds to being paused, within one process."""
-    ratios = []
-    for _ in range(40):
-        times = []
-        for switch in (torch.cuda.profiler.stop, torch.cuda.profiler.start):
-            switch()
-            times.append(time_steps(step, steps, profiled=False))
-        ratios.append(times[1] / times[0] - 1)
-    low, median, high = statistics.quantiles(ratios)
-    print(f"recording adds {median:.1%} to being paused (quartiles {low:.1%} and {high:.1%})")
+    """What being paused and recording add to an idle CUPTI, within one process."""
+    import warpsight
+
+    def time_while(state: str) -> float:
+        with contextlib.nullcontext() if state == "idle" else warpsight.record():
+            if state == "paused":
+                torch.cuda.profiler.stop()
+            return time_steps(step, steps, profiled=False)
+
+    states = ["recording", "paused", "idle"]
+    rounds = []
+    for turn in range(60):
+        rounds.append(
+            {state: time_while(state) for state in states[turn % 3 :] + states[: turn % 3]}
+        )
+    print(f"idle: {statistics.median(times['idle'] for times in rounds) / 1e6:.1f} ms a step")
+    for state in states[:2]:
+        low, median, high = statistics.quantiles(one[state] / one["idle"] - 1 for one in rounds)
+        print(f"{state} adds {median:.1%} (quartiles {low:.1%} and {high:.1%})")
 
 
 def main() -> None:
@@ -68,7 +77,7 @@ def main() -> None:
         "pipes", nargs="*", help="time STEPS for each line of one; reply on the other"
     )
     parser.add_argument("--torch-profiler", action="store_true")
-    parser.add_argument("--switch", action="store_true", help="pause and resume the recorder")
+    parser.add_argument("--switch", action="store_true", help="needs the warpsight package")
     options = parser.parse_args()
     step = make_step(options.shape)
     if options.switch:

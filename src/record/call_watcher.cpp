@@ -68,7 +68,8 @@ void CallWatcher::subscribe(bool all_calls) {
          "CUPTI serves one tool at a time, and {} had it first, so that tool got the records. "
          "Turn it off to record with Warpsight.{}",
          named ? name : "another profiler",
-         named ? "" : " Once torch.profiler has run, it keeps CUPTI until the process ends.");
+         named ? ""
+               : " Once torch.profiler has run, it keeps CUPTI unless TEARDOWN_CUPTI=1 is set.");
   }
   cupti_->check(result, "cuptiSubscribe");
   all_calls_ = all_calls;

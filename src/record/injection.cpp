@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -24,7 +25,8 @@ namespace {
 struct Recording {
   std::mutex mutex;
   std::atomic<Engine*> engine = nullptr;
-  std::atomic<bool> injected = false;
+  std::recursive_timed_mutex injection_mutex;
+  bool injected = false;
   bool finishes_at_exit = false;
   std::unordered_set<const void*> taps;
 };
@@ -81,9 +83,19 @@ void record_into(const std::filesystem::path& folder) {
   }
 }
 
+// The driver and a Recorder can ask at once, and the later must wait or its calls are missed. The
+// wait ends, because the driver asks from inside cuInit and may hold a lock that CUPTI needs.
 void inject() noexcept try {
   const auto folder = environment_value(capture_variable);
-  if (folder && !recording->injected.exchange(true)) record_into(*folder);
+  if (!folder) return;
+  // ThreadSanitizer does not see a wait on the steady clock.
+  const std::unique_lock turn(recording->injection_mutex,
+                              std::chrono::system_clock::now() + std::chrono::seconds(10));
+  if (!turn) {
+    process_journal().gap_once("a thread used CUDA before the recorder had finished starting");
+  } else if (!std::exchange(recording->injected, true)) {
+    record_into(*folder);
+  }
 } catch (const std::exception&) {  // It is ignored, and the program goes on unrecorded.
 }
 
@@ -133,4 +145,10 @@ extern "C" WARPSIGHT_API int InitializeInjection() noexcept {
 extern "C" WARPSIGHT_API int InitializeInjectionNvtx2(
     NvtxGetExportTableFunc_t get_export_table) noexcept {
   return warpsight::record::install_nvtx_hooks(get_export_table) ? 1 : 0;
+}
+
+extern "C" WARPSIGHT_API int InitializeInjectionNvtxExtension(
+    nvtxExtModuleInfo_t* extension) noexcept {
+  warpsight::record::install_nvtx_extension_hooks(*extension);
+  return 1;
 }

@@ -91,6 +91,19 @@ void end_in(nvtxDomainHandle_t, nvtxRangeId_t range) {
   guarded([&](Journal& journal) { journal.end_range(range); });
 }
 
+// A payload's text lies behind a schema, which is not read, so these ranges have no name.
+using Payloads = const nvtxPayloadData_t*;
+int push_payload(nvtxDomainHandle_t domain, Payloads, std::size_t) { return push_in(domain, ""); }
+int pop_payload(nvtxDomainHandle_t domain, Payloads, std::size_t) { return pop_in(domain); }
+
+nvtxRangeId_t start_payload(nvtxDomainHandle_t domain, Payloads, std::size_t) {
+  return start_in(domain, "");
+}
+
+void end_payload(nvtxDomainHandle_t domain, nvtxRangeId_t range, Payloads, std::size_t) {
+  end_in(domain, range);
+}
+
 template <class Text>
 void mark_in(nvtxDomainHandle_t domain, Text text) {
   guarded([&](Journal& journal) {
@@ -175,6 +188,20 @@ bool install_nvtx_hooks(NvtxGetExportTableFunc_t get_export_table) {
   domains.set(NVTX_CBID_CORE2_DomainCreateW,
               &in_default_domain<register_in<const wchar_t*>, const wchar_t*>);
   return true;
+}
+
+void install_nvtx_extension_hooks(const nvtxExtModuleInfo_t& extension) {
+  const bool known = extension.moduleId == NVTX_EXT_PAYLOAD_MODULEID &&
+                     extension.compatId >> 8 == NVTX_EXT_PAYLOAD_COMPATID >> 8;
+  if (!known || extension.segmentsCount == 0) return;
+  const nvtxExtModuleSegment_t& table = extension.segments[0];
+  const auto set = [&table](std::size_t slot, auto* hook) {
+    if (slot < table.slotCount) table.functionSlots[slot] = reinterpret_cast<std::intptr_t>(hook);
+  };
+  set(NVTX3EXT_CBID_nvtxRangePushPayload, &push_payload);
+  set(NVTX3EXT_CBID_nvtxRangePopPayload, &pop_payload);
+  set(NVTX3EXT_CBID_nvtxRangeStartPayload, &start_payload);
+  set(NVTX3EXT_CBID_nvtxRangeEndPayload, &end_payload);
 }
 
 }  // namespace warpsight::record

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 
 #include "record/journal.hpp"
 
@@ -13,5 +14,7 @@ void forget_process_journal();
 
 /// Points one shared object's NVTX calls at the process's journal. It needs no GPU or CUPTI.
 bool install_nvtx_hooks(NvtxGetExportTableFunc_t get_export_table);
+/// Does so for the payload extension, with which NCCL closes ranges that plain calls opened.
+void install_nvtx_extension_hooks(const nvtxExtModuleInfo_t& extension);
 
 }  // namespace warpsight::record

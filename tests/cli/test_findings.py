@@ -1,7 +1,9 @@
 """Each rule has a step that triggers it, and a twin that does not."""
 
+import tarfile
+
 import pytest
-from harness import report, warpsight, words
+from harness import FIXTURES, report, warpsight, words
 from peers import ROOT
 from traces import Trace
 
@@ -85,6 +87,14 @@ def test_a_rule_finds_its_waste_and_spares_the_twin(step, tmp_path):
         step.__name__
     ]
     assert findings_of(repeated(step, False), tmp_path) == []
+
+
+def test_so_it_does_in_recordings_of_waste_cu_on_an_h200(tmp_path):
+    with tarfile.open(FIXTURES / "waste.tar.gz") as archive:
+        archive.extractall(tmp_path)
+    for rule in (step.__name__ for step in STEPS):
+        assert [one["rule"] for one in report(tmp_path / f"{rule}-wasteful")["findings"]] == [rule]
+        assert report(tmp_path / f"{rule}-mended")["findings"] == []
 
 
 def test_a_finding_has_its_evidence_and_remedy(tmp_path):

@@ -70,6 +70,23 @@ def test_domains_registered_and_wide_strings_and_surplus_pops(host):
     }
 
 
+def test_payload_calls_pair_with_plain_ones_as_in_nccl(host):
+    result = host.record("""
+        push_registered("NCCL", "init"); launch("k"); assert pop_payload("NCCL") == 0
+        request = start_range("request"); launch("k"); end_payload(request)
+        push("step"); assert push_payload() == 1; launch("k"); pop(); launch("k"); pop()
+        request = start_payload(); launch("k"); end_range(request)
+        launch("outside"); synchronize()
+    """)
+    assert range_counts(result) == {
+        "init": 1,
+        "request": 1,
+        "step": 2,
+        "step/(unnamed)": 1,
+        "(unnamed)": 1,
+    }
+
+
 def test_a_range_can_end_on_another_thread(host):
     result = host.record("""
         request = start_range("request"); launch("inside")

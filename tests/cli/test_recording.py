@@ -174,5 +174,6 @@ def test_the_recorder_exports_only_its_entry_points():
     assert symbols.split() == [
         "InitializeInjection",
         "InitializeInjectionNvtx2",
+        "InitializeInjectionNvtxExtension",
         "warpsight_tap_v1",
     ]

@@ -1,11 +1,14 @@
 // The real NVTX, which is header-only, as functions that a Python test can call.
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 
 namespace {
 
 nvtxDomainHandle_t domain_named(const char* name) {
   return name != nullptr ? nvtxDomainCreateA(name) : nullptr;
 }
+
+const nvtxPayloadData_t payload{NVTX_TYPE_PAYLOAD_SCHEMA_RAW, 4, "data"};
 
 }  // namespace
 
@@ -29,4 +32,11 @@ int annotate_pop(const char* domain) {
 nvtxRangeId_t annotate_start(const char* name) { return nvtxRangeStartA(name); }
 void annotate_end(nvtxRangeId_t range) { nvtxRangeEnd(range); }
 void annotate_mark(const char* name) { nvtxMarkA(name); }
+
+int annotate_push_payload() { return nvtxRangePushPayload(nullptr, &payload, 1); }
+int annotate_pop_payload(const char* domain) {
+  return nvtxRangePopPayload(domain_named(domain), &payload, 1);
+}
+nvtxRangeId_t annotate_start_payload() { return nvtxRangeStartPayload(nullptr, &payload, 1); }
+void annotate_end_payload(nvtxRangeId_t range) { nvtxRangeEndPayload(nullptr, range, &payload, 1); }
 }

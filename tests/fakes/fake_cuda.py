@@ -47,6 +47,10 @@ push_registered = _wrap(_nvtx.annotate_push_registered)
 start_range = _wrap(_nvtx.annotate_start, ctypes.c_uint64)
 end_range = _wrap(_nvtx.annotate_end)
 mark = _wrap(_nvtx.annotate_mark)
+push_payload = _wrap(_nvtx.annotate_push_payload)
+pop_payload = _wrap(_nvtx.annotate_pop_payload)
+start_payload = _wrap(_nvtx.annotate_start_payload, ctypes.c_uint64)
+end_payload = _wrap(_nvtx.annotate_end_payload)
 _pop = _wrap(_nvtx.annotate_pop)
 
 

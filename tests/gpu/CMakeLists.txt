@@ -1,5 +1,6 @@
 warpsight_cuda_program(known_work)
 warpsight_cuda_program(follow_memory FLAGS ${WARPSIGHT_NVCC_LINK} DEPENDS warpsight)
 warpsight_cuda_program(in_process FLAGS ${WARPSIGHT_NVCC_LINK} DEPENDS warpsight)
+warpsight_cuda_program(racing_start FLAGS ${WARPSIGHT_NVCC_LINK} DEPENDS warpsight)
 warpsight_cuda_program(faults)
 warpsight_cuda_program(waste)

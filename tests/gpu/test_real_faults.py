@@ -179,6 +179,14 @@ print(sum(event.device_type == torch.autograd.DeviceType.CUDA for event in profi
     assert sorted(kernel["count"] for kernel in result["kernels"]) == [1, 7, 10, 100]
     assert result["process"].stdout == "0\n"
     assert "Warpsight held CUPTI" in result["process"].stderr
+    # Where it gets CUPTI, PyTorch changes the clock that stamps the records.
+    warpsight("export", tmp_path / "c", "--to", "sqlite", "-o", tmp_path / "c.sqlite")
+    with contextlib.closing(sqlite3.connect(tmp_path / "c.sqlite")) as events:
+        (latest,) = events.execute(
+            "SELECT max(abs(kernels.start_ns - calls.start_ns))"
+            " FROM kernels JOIN calls USING (pid, correlation_id)"
+        )
+    assert latest[0] < 1e9
 
 
 def test_under_nsight_systems(tmp_path, nsys):

@@ -1,16 +1,20 @@
+import shutil
 import subprocess
 import sys
 
-from harness import record, report, require, warpsight
-from peers import ROOT, WARPSIGHT
+import pytest
+from harness import environment, range_counts, record, report, require, warpsight
+from peers import BUILD, ROOT, WARPSIGHT
 from serving import eventually, serving
 
 RANKS = """
 import os, sys, time, torch, torch.distributed as dist
-dist.init_process_group("gloo")
+# NCCL lets two ranks share a GPU only if it takes them for two hosts.
+os.environ.update(NCCL_HOSTID="host" + os.environ["RANK"], NCCL_SOCKET_IFNAME="lo")
+dist.init_process_group(sys.argv[1])
 data = torch.ones(1 << 18, device="cuda")
 for _ in range(40):
-    if os.environ["RANK"] == sys.argv[1]:
+    if os.environ["RANK"] == sys.argv[2]:
         time.sleep(0.05)
     data.mul_(0.5)
     dist.all_reduce(data)
@@ -35,12 +39,28 @@ def test_the_served_counters_of_a_live_job_equal_its_report(tmp_path):
         assert server.get("/healthz")[0] == 200
 
 
-def test_a_slowed_rank_under_torchrun_is_named(tmp_path):
+@pytest.mark.parametrize(("backend", "slow"), [("gloo", 1), ("nccl", 0)])
+def test_a_slowed_rank_under_torchrun_is_named(tmp_path, backend, slow):
     require("torch")
     (tmp_path / "ranks.py").write_text(RANKS)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
-    for slow in range(2):
-        result = record(tmp_path / str(slow), *torchrun, tmp_path / "ranks.py", slow)
-        print(result["process"].stderr)
-        rows = [(row["rank"], row["status"], row["straggler"]) for row in result["ranks"]]
-        assert rows == [(rank, "finished", rank == slow) for rank in range(2)]
+    result = record(tmp_path / "c", *torchrun, tmp_path / "ranks.py", backend, slow)
+    print(result["process"].stderr)
+    rows = [(row["rank"], row["status"], row["straggler"]) for row in result["ranks"]]
+    assert rows == [(rank, "finished", rank == slow) for rank in range(2)]
+    assert result["errors"] == [] and result["completeness"]["complete"]
+    if backend == "nccl":
+        assert result["ranks"][1 - slow]["nccl_time_ns"] > 39 * 45e6
+        # NCCL closes this one with a payload.
+        assert range_counts(result).get("ncclCommInitRankConfig", 0) == 0
+
+
+def test_the_runs_of_a_real_mpirun_share_a_capture(tmp_path):
+    mpirun = shutil.which("mpirun") or pytest.skip("needs mpirun")
+    run = [WARPSIGHT, "run", "-o", tmp_path / "c", "--", BUILD / "examples" / "heat"]
+    env = environment({"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1})
+    subprocess.run([mpirun, "-n", "3", *run], env=env, check=True, timeout=60)
+    result = report(tmp_path / "c")
+    rows = [(row["rank"], row["kernel_executions"], row["status"]) for row in result["ranks"]]
+    assert rows == [(rank, 2010, "finished") for rank in range(3)]
+    assert result["run"]["job_id"] and result["completeness"]["complete"]

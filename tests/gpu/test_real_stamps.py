@@ -92,3 +92,13 @@ def test_the_recorder_in_process(tmp_path, cupti):
     assert kernel_counts(whole) == {"stamped": 5 + 3 * 111}
     for saved in ("alone", "shared"):
         assert kernel_counts(report(tmp_path / saved)) == {"stamped": 110}
+
+
+@pytest.mark.parametrize("microseconds", [0, 300, 1000, 3000, 10_000])
+def test_a_recorder_that_races_the_first_cuda_call_costs_the_capture_nothing(
+    tmp_path, microseconds
+):
+    result = record(tmp_path / "c", BUILD / "tests" / "gpu" / "racing_start", microseconds)
+    assert kernel_counts(result) == {"early": 20}
+    assert result["devices"][0]["peak_memory_usage"] == 8 << 20
+    assert result["completeness"]["complete"]

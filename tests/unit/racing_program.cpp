@@ -38,8 +38,6 @@ void race(const char* capture) {
   // NVTX starts itself without locks, once in each shared object.
   nvtxMarkA("start");
   const Range whole("race");
-  // Calls made while a Recorder on another thread is starting the injection go unrecorded.
-  fake_set_device(0);
   for (int round = 0; round < rounds; ++round) {
     std::vector<std::jthread> threads;
     threads.reserve(threads_per_round);
