@@ -39,6 +39,19 @@ def test_the_served_counters_of_a_live_job_equal_its_report(tmp_path):
         assert server.get("/healthz")[0] == 200
 
 
+def test_served_gauges_follow_the_load_and_a_fault_is_an_xid():
+    faults = BUILD / "tests" / "gpu" / "faults"
+    with serving() as server:
+        with subprocess.Popen([faults, "steady"], stdout=subprocess.DEVNULL) as load:
+            for gauge in ("gpu_utilization_ratio", "gpu_sm_activity_ratio", "gpu_processes"):
+                eventually(lambda gauge=gauge: any(server.values(gauge)), 10)
+            load.kill()
+        assert not any(server.values("gpu_xid_errors_total"))
+        subprocess.run([faults, "illegal_address"], capture_output=True)
+        eventually(lambda: any(server.values("gpu_xid_errors_total")), 10)
+        print(server.values("gpu_last_xid"))
+
+
 @pytest.mark.parametrize(("backend", "slow"), [("gloo", 1), ("nccl", 0)])
 def test_a_slowed_rank_under_torchrun_is_named(tmp_path, backend, slow):
     require("torch")
