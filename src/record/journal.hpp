@@ -10,6 +10,7 @@
 #include <optional>
 #include <string_view>
 
+#include "record/spinning_mutex.hpp"
 #include "trace/events.hpp"
 #include "trace/range_tracker.hpp"
 
@@ -61,7 +62,7 @@ class Journal {
   void append_range(const std::optional<trace::Range>& range);
 
   trace::Dictionary dictionary_;
-  std::mutex mutex_;
+  SpinningMutex mutex_;
   trace::RangeTracker ranges_;
   trace::Batch pending_;
   std::vector<trace::NameId> noted_;
