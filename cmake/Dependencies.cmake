@@ -1,6 +1,8 @@
 # Everything but libc is linked statically, so that a build runs on a host with only a driver.
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+set(WARPSIGHT_FMT fmt::fmt-header-only CACHE STRING
+    "fmt::fmt, the shared library, compiles faster in builds that stay on this machine")
 find_package(CLI11 REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)

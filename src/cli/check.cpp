@@ -4,14 +4,11 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/progress_bar.hpp"
 #include "session/check_options.hpp"
 
 namespace warpsight::cli {
 namespace {
-
-void show_progress(const std::string& line) {
-  std::ignore = write_all(STDERR_FILENO, "\r\x1b[K" + line);
-}
 
 class CheckCommand : public Command {
  public:
@@ -43,7 +40,6 @@ class CheckCommand : public Command {
     }
     printer_.protect(paths_);
     const CheckResult result = check({paths_.begin(), paths_.end()}, options);
-    if (options.progress) show_progress("");
     printer_.print(
         [&] { return output::check_page(result, options); },
         [&](output::Document& document) { output::describe_check(result, options, document); },

@@ -17,16 +17,18 @@ bool bar_is_shown = false;
 void draw_bar(double fraction) {
   fraction = std::clamp(fraction, 0.0, 1.0);
   const std::string done(static_cast<std::size_t>(fraction * bar_width), '#');
-  std::ignore = write_all(
-      STDERR_FILENO, fmt::format("\rReading [{:<{}}] {:3.0f}%", done, bar_width, 100 * fraction));
-  bar_is_shown = true;
+  show_progress(fmt::format("Reading [{:<{}}] {:3.0f}%", done, bar_width, 100 * fraction));
 }
 
 }  // namespace
 
+void show_progress(const std::string& line) {
+  std::ignore = write_all(STDERR_FILENO, "\r\x1b[K" + line);
+  bar_is_shown = !line.empty();
+}
+
 void clear_progress_bar() {
-  if (std::exchange(bar_is_shown, false))
-    std::ignore = write_all(STDERR_FILENO, "\r" + std::string(bar_width + 15, ' ') + "\r");
+  if (bar_is_shown) show_progress("");
 }
 
 input::Inputs open_inputs(const std::vector<std::string>& paths) {

@@ -12,6 +12,8 @@ inline constexpr const char* any_input =
 
 /// Where standard error is a terminal, a slow read shows a progress bar there.
 input::Inputs open_inputs(const std::vector<std::string>& paths);
+/// Replaces the line of progress on standard error, which must be a terminal.
+void show_progress(const std::string& line);
 void clear_progress_bar();
 
 }  // namespace warpsight::cli
