@@ -63,7 +63,7 @@ def wheel_build(request, tmp_path_factory):
         yield None
         return
     folder = tmp_path_factory.mktemp("wheel")
-    # Unoptimised and with the system's fmt, to save time. `./dev wheel` builds the one that is shipped.
+    # Unoptimised and with the system's fmt, to save time. `./dev wheel` builds the real one.
     command = ["nice", "-n19", sys.executable, "-m", "build", ROOT, "-o", folder]
     command += ["-Ccmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0", "-Cbuild.tool-args=-j2"]
     command += ["-Ccmake.define.WARPSIGHT_FMT=fmt::fmt"]
