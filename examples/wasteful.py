@@ -15,7 +15,7 @@ model = torch.nn.Sequential(
     torch.nn.Linear(4096, 4096), torch.nn.ReLU(), torch.nn.Linear(4096, 4096)
 ).cuda()
 optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
-batch = torch.randn(4096, 4096)
+batch = torch.randn(4096, 4096).half()
 if mended:
     batch = batch.pin_memory()
 total = torch.zeros((), device="cuda")
@@ -23,7 +23,7 @@ total = torch.zeros((), device="cuda")
 for _ in range(STEPS):
     with torch.cuda.nvtx.range("load"):
         # Fault 1: from pageable memory, a copy blocks, whatever non_blocking says.
-        inputs = batch.to("cuda", non_blocking=True)
+        inputs = batch.to("cuda", non_blocking=True).float()
     with torch.cuda.nvtx.range("train"):
         loss = model(inputs).square().mean()
         loss.backward()

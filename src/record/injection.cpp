@@ -27,6 +27,7 @@ struct Recording {
   std::atomic<Engine*> engine = nullptr;
   std::recursive_timed_mutex injection_mutex;
   bool injected = false;
+  std::atomic<bool> overtaken = false;
   bool finishes_at_exit = false;
   std::unordered_set<const void*> taps;
 };
@@ -91,11 +92,11 @@ void inject() noexcept try {
   // ThreadSanitizer does not see a wait on the steady clock.
   const std::unique_lock turn(recording->injection_mutex,
                               std::chrono::system_clock::now() + std::chrono::seconds(10));
-  if (!turn) {
+  if (!turn) recording->overtaken = true;
+  if (turn && !std::exchange(recording->injected, true)) record_into(*folder);
+  // Both threads say it, since the journal forgets what came before it was opened.
+  if (recording->overtaken)
     process_journal().gap_once("a thread used CUDA before the recorder had finished starting");
-  } else if (!std::exchange(recording->injected, true)) {
-    record_into(*folder);
-  }
 } catch (const std::exception&) {  // It is ignored, and the program goes on unrecorded.
 }
 

@@ -181,6 +181,19 @@ def test_record_waits_nests_and_repeats(python, host, under_run):
     assert not under_run or report(host.capture)["completeness"]["recorded"] == 9
 
 
+@pytest.mark.parametrize(("start_ms", "recorded"), [(1000, 1), (11_500, 0)])
+def test_a_slow_start_is_waited_for_or_else_reported(python, host, start_ms, recorded):
+    source = """
+        threading.Timer(0.3, lambda: (launch("k"), synchronize())).start()
+        warpsight.record().stop()
+    """
+    run = [BUILD / "bin" / "warpsight", "run", "-o", host.capture, "--"]
+    python(source, run, FAKE_CUPTI_START_MS=start_ms)
+    completeness = report(host.capture, status=None)["completeness"]
+    assert completeness["recorded"] == recorded
+    assert ("finished starting" in str(completeness["reasons"])) == (recorded == 0)
+
+
 def test_an_interrupted_recording_does_not_wait_and_a_missing_cupti_is_an_error(python):
     source = """
         try:

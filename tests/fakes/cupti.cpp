@@ -2,11 +2,13 @@
 // kernel, and gives no times to what a forced flush or a fault cuts short.
 // Each thread has buffers of its own, and destroying a context hands all of them over at once.
 // FAKE_CUPTI_VERSION=24 gives CUPTI 12.6's shorter records; FAKE_CUPTI_HOLDER names another tool.
+// FAKE_CUPTI_START_MS holds up a tool's start.
 #include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstring>
 #include <random>
+#include <thread>
 
 #include "gpu.hpp"
 #include "identity.hpp"
@@ -197,6 +199,11 @@ CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle,
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, const char** name) {
+  static std::once_flag started;
+  std::call_once(started, [] {
+    if (const char* delay = std::getenv("FAKE_CUPTI_START_MS"))
+      std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(delay)));
+  });
   using Names = std::map<std::uint32_t, const char*>;
   static const Names driver{
 #include "driver_call_names.inc"
