@@ -16,6 +16,7 @@
 #include "record/settings.hpp"
 #include "record/tap.hpp"
 #include "record/tap_output.hpp"
+#include "trace/control.hpp"
 #include "warpsight/error.hpp"
 
 namespace warpsight::record {
@@ -81,6 +82,12 @@ void record_into(const std::filesystem::path& folder) {
         {now_ns(), trace::NoteKind::not_recorded, 0, journal.dictionary().intern(error.what())});
     output->write(batch);
     output->finish();
+    start_quiet_thread("warpsight", [&] {
+      try {
+        trace::post_refusal(folder, error.what());
+      } catch (const std::exception&) {  // It is ignored, since the summary says it too.
+      }
+    }).join();
   }
 }
 

@@ -102,12 +102,13 @@ void Monitor::sample() {
   batch_.clear();
 }
 
-void Monitor::start_sampling() {
-  sampler_ = start_quiet_thread("sampler", [this] {
+void Monitor::start_sampling(std::function<void()> each_sample) {
+  sampler_ = start_quiet_thread("sampler", [this, each_sample = std::move(each_sample)] {
     find_gpus();
     std::unique_lock lock(mutex_);
     do {
       sample();
+      each_sample();
     } while (!stop_requested_.wait_for(lock, sampling_period, [this] { return stopping_; }));
   });
 }

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <thread>
 
@@ -25,7 +26,8 @@ class Monitor {
   ~Monitor() { stop_sampling(); }
 
   void note(trace::NoteKind kind, std::int64_t value, std::string_view text);
-  void start_sampling();
+  /// `each_sample` is called on the sampler's thread.
+  void start_sampling(std::function<void()> each_sample);
   void finish(const Ending& ending);
   /// Deletes its file, for a program that never started.
   void discard() { writer_.discard(); }

@@ -75,11 +75,18 @@ RunResult run(const RunOptions& options, const std::function<void(const std::str
   // From here on, a full disk or a closed pipe must not take the exit status from the program.
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  monitor->start_sampling();
+  // A long job must not have to end before its user learns that nothing is being recorded.
+  const bool first_rank = place.rank.value_or(0) == 0;
+  monitor->start_sampling([&capture, &warn, silent = !first_rank]() mutable {
+    const std::string reason = silent ? "" : trace::posted_refusal(capture);
+    if (reason.empty()) return;
+    silent = true;
+    warn("a process runs unrecorded: " + reason);
+  });
   const Ending ending = child->wait();
   child->stop_forwarding();
   monitor->finish(ending);
-  return {capture, ending, !claim.claim.empty(), place.rank.value_or(0) == 0};
+  return {capture, ending, !claim.claim.empty(), first_rank};
 }
 
 }  // namespace warpsight::session

@@ -14,10 +14,11 @@ namespace {
 
 constexpr const char* state_file = ".state";
 constexpr const char* flush_file = ".flush";
+constexpr const char* refusal_file = ".unrecorded";
 
 std::string contents_of(const std::filesystem::path& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 64> text{};
+  std::array<char, 8192> text{};
   return file && read(file.get(), text.data(), text.size() - 1) > 0 ? text.data() : "";
 }
 
@@ -37,6 +38,16 @@ void send_request(const std::filesystem::path& capture, Request request) {
 
 void start_paused(const std::filesystem::path& capture) {
   if (!exists(capture / state_file)) send_request(capture, Request::pause);
+}
+
+void post_refusal(const std::filesystem::path& capture, std::string_view reason) {
+  OutputFile file(capture / refusal_file, true);
+  file.write(reason);
+  file.commit();
+}
+
+std::string posted_refusal(const std::filesystem::path& capture) {
+  return contents_of(capture / refusal_file);
 }
 
 ControlReader::ControlReader(std::filesystem::path capture)

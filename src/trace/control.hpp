@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace warpsight::trace {
 
@@ -15,6 +16,11 @@ void send_request(const std::filesystem::path& capture, Request request);
 
 /// Asks for a pause, unless another run of the job, or its user, has asked for something already.
 void start_paused(const std::filesystem::path& capture);
+
+/// The other way: tells `run` at once why a process goes unrecorded. Throws Error if it cannot.
+void post_refusal(const std::filesystem::path& capture, std::string_view reason);
+/// Empty while none was posted.
+std::string posted_refusal(const std::filesystem::path& capture);
 
 class ControlReader {
  public:

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import shutil
 import signal
 import subprocess
@@ -121,6 +122,15 @@ def test_no_usable_cupti_says_where_it_looked(host):
     assert "no usable CUPTI" in words(result["process"].stderr)
     assert "the loader's search path" in reasons(result)
     assert "pip install nvidia-cuda-cupti" in reasons(result)
+
+
+def test_a_missing_cupti_is_said_once_while_the_program_still_runs(host):
+    source = 'launch("k"); ready(); input(); time.sleep(0.5)'
+    process = host.start(source, flags=["-q"], WARPSIGHT_CUPTI="/absent")
+    assert select.select([process.stderr], [], [], 20)[0]
+    assert "a process runs unrecorded: no usable CUPTI" in process.stderr.readline()
+    assert process.communicate("\n") == ("", "")
+    assert process.returncode == 0
 
 
 def test_cupti_is_found_in_the_programs_virtual_environment(host):
