@@ -176,7 +176,7 @@ def test_a_long_read_shows_progress_only_on_a_terminal(tmp_path):
     )
     os.set_blocking(leader, False)
     shown = os.read(leader, 4096)
-    assert b"Reading [" in shown and shown.endswith(b"\r\x1b[K")
+    assert b"\r\x1b[KReading [" in shown and shown.endswith(b"\r\x1b[K")
     piped = warpsight("report", path, "--format", "json")
     assert piped.stderr == ""
     assert json.loads(piped.stdout)["devices"][0]["memory_transfers_to_device"] == 1_200_000

@@ -52,7 +52,7 @@ def test_served_gauges_follow_the_load_and_a_fault_is_an_xid():
         print(server.values("gpu_last_xid"))
 
 
-@pytest.mark.parametrize(("backend", "slow"), [("gloo", 1), ("nccl", 0)])
+@pytest.mark.parametrize(("backend", "slow"), [("gloo", 0), ("gloo", 1), ("nccl", 0)])
 def test_a_slowed_rank_under_torchrun_is_named(tmp_path, backend, slow):
     require("torch")
     (tmp_path / "ranks.py").write_text(RANKS)
