@@ -6,5 +6,5 @@ warpsight_exports(floor_tracer ${CMAKE_CURRENT_SOURCE_DIR}/floor_tracer.map)
 warpsight_static_runtime(floor_tracer)
 
 add_executable(synthetic_capture synthetic_capture.cpp)
-target_link_libraries(synthetic_capture PRIVATE warpsight_trace)
+target_link_libraries(synthetic_capture PRIVATE warpsight_capture)
 warpsight_static_runtime(synthetic_capture)

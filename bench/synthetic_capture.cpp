@@ -8,8 +8,8 @@
 #include <random>
 
 #include "base/output_file.hpp"
-#include "trace/capture_writer.hpp"
-#include "trace/job_notes.hpp"
+#include "capture/capture_writer.hpp"
+#include "model/job_notes.hpp"
 
 namespace {
 
@@ -18,25 +18,25 @@ using namespace warpsight;
 void write_process(const char* capture, std::uint64_t kernels, bool graph, OutputFile* stamps,
                    const JobPlace& place) {
   constexpr std::uint64_t step = 300;
-  trace::Dictionary dictionary;
-  trace::Process process = trace::this_process();
+  model::Dictionary dictionary;
+  model::Process process = capture::this_process();
   const std::uint32_t rank = place.rank.value_or(0);
   if (place.rank) {
     process = {fmt::format("node{:03}", rank / 8), 1000 + rank % 8,
                std::int64_t{rank / 8 + 1} * 7'200'000'000'000};
   }
-  trace::CaptureWriter writer(capture, process, dictionary);
-  const trace::NameId api = dictionary.intern(graph ? "cudaGraphLaunch" : "cudaLaunchKernel");
-  const trace::PathId range = dictionary.intern({{}, dictionary.intern("step"), {}});
-  std::vector<trace::NameId> names(40);
-  for (trace::NameId& name : names)
+  capture::CaptureWriter writer(capture, process, dictionary);
+  const model::NameId api = dictionary.intern(graph ? "cudaGraphLaunch" : "cudaLaunchKernel");
+  const model::PathId range = dictionary.intern({{}, dictionary.intern("step"), {}});
+  std::vector<model::NameId> names(40);
+  for (model::NameId& name : names)
     name = dictionary.intern(fmt::format("kernel_{}", &name - names.data()));
 
   std::mt19937 random(process.pid);
   std::int64_t time = process.origin;
   std::uint32_t correlation = 0;
-  trace::Batch batch;
-  batch.notes = trace::job_notes(place, dictionary, time);
+  model::Batch batch;
+  batch.notes = model::job_notes(place, dictionary, time);
   if (place.rank) {
     batch.devices = {{0, rank % 8, dictionary.intern(fmt::format("GPU-{}", rank))}};
     names.back() = dictionary.intern("ncclDevKernel_AllReduce");
@@ -47,7 +47,7 @@ void write_process(const char* capture, std::uint64_t kernels, bool graph, Outpu
     if (!graph || number % step == 0) {
       batch.launches.push_back({++correlation, process.pid, 0, 1, 7, {}, range, false, graph});
       batch.calls.push_back(
-          {time - 5000, 3000, correlation, process.pid, 1, 7, api, 0, trace::CallRole::launch});
+          {time - 5000, 3000, correlation, process.pid, 1, 7, api, 0, model::CallRole::launch});
     }
     const std::uint64_t grid_id = 1 + (graph ? number % step : number);
     batch.kernels.push_back({{time, duration, correlation, 0, 1, 7, graph ? grid_id : 0},
@@ -77,7 +77,7 @@ void write_process(const char* capture, std::uint64_t kernels, bool graph, Outpu
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc < 4 || !trace::create_capture_folder(argv[3])) return 2;
+  if (argc < 4 || !capture::create_capture_folder(argv[3])) return 2;
   const std::string_view shape = argv[1];
   const std::uint64_t kernels = std::stoull(argv[2]);
   if (shape == "ranks" && argc > 4) {

@@ -5,10 +5,12 @@ target_compile_options(warpsight_warnings INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
   $<$<BOOL:${WARPSIGHT_WERROR}>:-Werror>)
 
-# Makes the current folder of src/ a static library. USES names the folders that it may include,
-# which tools/check_layers.py enforces.
+# Makes every source below the current folder of src/ a static library, but for those in APART.
+# USES names the folders that it may include, which tools/check_layers.py enforces.
 function(warpsight_folder name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "APART;USES;LINKS")
+  file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(REMOVE_ITEM arg_SOURCES ${arg_APART} "")
   list(TRANSFORM arg_USES PREPEND warpsight_)
   # `./dev sanitize` is about the recorder, and takes what only reads from the ordinary build.
   if(name IN_LIST WARPSIGHT_PREBUILT_FOLDERS)

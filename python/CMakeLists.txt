@@ -7,7 +7,7 @@ set(CMAKE_UNITY_BUILD OFF)  # nanobind's own sources do not allow it.
 nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS
   bindings/arrow_stream.cpp bindings/devices.cpp bindings/module.cpp bindings/traces.cpp)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON LIBRARY_OUTPUT_DIRECTORY warpsight)
-target_link_libraries(_core PRIVATE warpsight_export warpsight_session warpsight_nvidia_headers)
+target_link_libraries(_core PRIVATE warpsight_export warpsight_api warpsight_nvidia_headers)
 warpsight_exports(_core ${CMAKE_CURRENT_SOURCE_DIR}/bindings/module.map)
 warpsight_static_runtime(_core)
 add_dependencies(_core warpsight_recorder)

@@ -1,10 +1,10 @@
-foreach(folder base arch driver device trace record input analysis binary output export session live
-               cli)
+foreach(folder base arch driver device model capture record input analysis binary render views export
+               launch api live cli)
   add_subdirectory(${folder})
 endforeach()
 
 # The public library: the folders that implement include/warpsight/.
-set(public_folders base device analysis binary session)
+set(public_folders base device binary api)
 add_library(warpsight SHARED)
 add_library(warpsight::warpsight ALIAS warpsight)
 foreach(folder ${public_folders})

@@ -57,7 +57,7 @@ struct ColumnData {
 
 class EventStream {
  public:
-  EventStream(std::shared_ptr<const trace::Source> source, std::size_t table)
+  EventStream(std::shared_ptr<const model::Source> source, std::size_t table)
       : source_(std::move(source)),
         table_(table),
         columns_(exports::event_tables().at(table).columns) {
@@ -141,7 +141,7 @@ class EventStream {
     return rows;
   }
 
-  std::shared_ptr<const trace::Source> source_;
+  std::shared_ptr<const model::Source> source_;
   std::size_t table_;
   std::vector<EventColumn> columns_;
   std::optional<analysis::EventLog> log_;
@@ -167,7 +167,7 @@ int guarded(ArrowArrayStream* stream, Out* out) noexcept try {
 
 }  // namespace
 
-nb::object arrow_stream(std::shared_ptr<const trace::Source> source, std::size_t table) {
+nb::object arrow_stream(std::shared_ptr<const model::Source> source, std::size_t table) {
   auto events = std::make_unique<EventStream>(std::move(source), table);
   auto* stream =
       new ArrowArrayStream{guarded<&EventStream::get_schema>, guarded<&EventStream::get_next>,

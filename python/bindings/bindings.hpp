@@ -11,7 +11,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "trace/source.hpp"
+#include "model/source.hpp"
 
 namespace warpsight::python {
 
@@ -25,6 +25,6 @@ void answer_signals();
 void bind_devices(nb::module_& module);
 void bind_traces(nb::module_& module);
 /// A capsule with an ArrowArrayStream of one of the event tables.
-nb::object arrow_stream(std::shared_ptr<const trace::Source> source, std::size_t table);
+nb::object arrow_stream(std::shared_ptr<const model::Source> source, std::size_t table);
 
 }  // namespace warpsight::python

@@ -1,14 +1,14 @@
 // Results cross as the command's own JSON, so that both have one set of keys.
 #include "analysis/aggregator.hpp"
+#include "api/check_options.hpp"
+#include "api/recorder_source.hpp"
 #include "bindings.hpp"
 #include "driver/contexts.hpp"
 #include "export/event_tables.hpp"
 #include "input/inputs.hpp"
-#include "output/check.hpp"
-#include "output/report.hpp"
-#include "output/which.hpp"
-#include "session/check_options.hpp"
-#include "session/recorder_source.hpp"
+#include "views/check.hpp"
+#include "views/report.hpp"
+#include "views/which.hpp"
 
 namespace warpsight::python {
 namespace {
@@ -17,7 +17,7 @@ using Paths = std::vector<std::filesystem::path>;
 using StampFields = std::tuple<std::uint64_t, std::int64_t, std::optional<std::uint64_t>>;
 
 struct SourceHandle {
-  std::shared_ptr<const trace::Source> source;
+  std::shared_ptr<const model::Source> source;
 };
 
 // Only `close` ends it. The collector could run on another thread, and would pop that one's range.
@@ -29,7 +29,7 @@ template <class Describe>
 std::string as_json(const Describe& describe) {
   std::string text;
   OutputFile out = OutputFile::in_memory(text);
-  const auto document = output::json_document(out);
+  const auto document = render::json_document(out);
   describe(*document);
   document->finish();
   out.commit();
@@ -39,8 +39,8 @@ std::string as_json(const Describe& describe) {
 std::string as_page(const analysis::Report& report, bool markdown) {
   std::string text;
   OutputFile out = OutputFile::in_memory(text);
-  (markdown ? output::write_markdown : output::write_text)(
-      output::report_page(report, output::default_top_rows), out);
+  (markdown ? render::write_markdown : render::write_text)(
+      views::report_page(report, views::default_top_rows), out);
   out.commit();
   return text;
 }
@@ -48,7 +48,7 @@ std::string as_page(const analysis::Report& report, bool markdown) {
 std::string which_as_json(const SourceHandle& handle, analysis::Question question,
                           std::optional<std::uint32_t> pid) {
   const analysis::Answer answer = analysis::which(*handle.source, std::move(question), {pid});
-  return as_json([&](output::Document& document) { output::describe_which(answer, document); });
+  return as_json([&](render::Document& document) { views::describe_which(answer, document); });
 }
 
 void bind_source(nb::module_& module) {
@@ -86,7 +86,7 @@ void bind_source(nb::module_& module) {
             lines.reserve(stamps.size());
             for (const auto& [grid_id, time, tag] : stamps)
               lines.push_back({grid_id,
-                               std::clamp<std::int64_t>(time, 0, trace::end_of_time / 2),
+                               std::clamp<std::int64_t>(time, 0, model::end_of_time / 2),
                                tag,
                                {},
                                lines.size() + 1});
@@ -105,12 +105,12 @@ void bind_source(nb::module_& module) {
 
 std::string check_as_json(const Paths& paths, const std::vector<std::string>& targets,
                           const std::optional<std::string>& driver) {
-  CheckOptions options = session::check_options(
+  CheckOptions options = api::check_options(
       targets, driver, [](const std::string& problem) { throw Error(ErrorKind::driver, problem); });
   options.progress = [](const std::string&, std::uint64_t) { answer_signals(); };
   const CheckResult result = check(paths, options);
   return as_json(
-      [&](output::Document& document) { output::describe_check(result, options, document); });
+      [&](render::Document& document) { views::describe_check(result, options, document); });
 }
 
 }  // namespace
@@ -121,7 +121,7 @@ void bind_traces(nb::module_& module) {
           "json",
           [](const analysis::Report& report) {
             return as_json(
-                [&](output::Document& document) { output::describe_report(report, document); });
+                [&](render::Document& document) { views::describe_report(report, document); });
           },
           WithoutGil())
       .def("page", as_page, WithoutGil());

@@ -5,7 +5,7 @@
 #include "analysis/faults.hpp"
 #include "analysis/findings.hpp"
 #include "analysis/rank_findings.hpp"
-#include "trace/cuda_errors.hpp"
+#include "model/cuda_errors.hpp"
 
 namespace warpsight::analysis {
 namespace {
@@ -13,8 +13,8 @@ namespace {
 // Suspects past this many, in one process, say nothing more.
 constexpr std::size_t max_suspects = 10'000;
 
-std::int64_t latest_time(const trace::Batch& batch, std::int64_t latest) {
-  trace::Batch::for_each_table(batch, [&](const auto& events) {
+std::int64_t latest_time(const model::Batch& batch, std::int64_t latest) {
+  model::Batch::for_each_table(batch, [&](const auto& events) {
     for (const auto& event : events) {
       if constexpr (requires {
                       { event.time } -> std::same_as<const std::int64_t&>;
@@ -28,7 +28,7 @@ std::int64_t latest_time(const trace::Batch& batch, std::int64_t latest) {
   return latest;
 }
 
-WasteSweep::KernelTraits traits_of(const trace::Kernel& kernel,
+WasteSweep::KernelTraits traits_of(const model::Kernel& kernel,
                                    const std::optional<KnownLaunch>& known,
                                    std::uint32_t multiprocessors) {
   // More blocks would not make a shorter kernel faster.
@@ -44,7 +44,7 @@ WasteSweep::KernelTraits traits_of(const trace::Kernel& kernel,
 
 }  // namespace
 
-Aggregator::Aggregator(trace::Dictionary& dictionary, Depth depth, Observer observer)
+Aggregator::Aggregator(model::Dictionary& dictionary, Depth depth, Observer observer)
     : dictionary_(&dictionary),
       with_findings_(depth == Depth::with_findings),
       observer_(std::move(observer)),
@@ -52,7 +52,7 @@ Aggregator::Aggregator(trace::Dictionary& dictionary, Depth depth, Observer obse
       ranges_(dictionary),
       coverage_(dictionary) {}
 
-void Aggregator::begin_process(trace::ProcessId id, const trace::Process& process) {
+void Aggregator::begin_process(model::ProcessId id, const model::Process& process) {
   Clock& clock = clocks_[clock_key(process)];
   clock.first = std::min(clock.first, process.origin);
   clocks_of_[id] = &clock;
@@ -67,10 +67,10 @@ void Aggregator::begin_process(trace::ProcessId id, const trace::Process& proces
 }
 
 Aggregator::DeviceUse& Aggregator::known_device(ProcessState& state,
-                                                const trace::DeviceInfo& info) {
+                                                const model::DeviceInfo& info) {
   DeviceUse& use = state.devices[info.device];
   if (use.tally != nullptr) return use;
-  DeviceTally*& tally = info.uuid == trace::NameId::none
+  DeviceTally*& tally = info.uuid == model::NameId::none
                             ? use.tally
                             : devices_by_uuid_[{state.process.host, info.uuid}];
   if (tally == nullptr) {
@@ -90,31 +90,31 @@ Aggregator::DeviceUse& Aggregator::used_device(ProcessState& state, std::uint32_
   return use;
 }
 
-void Aggregator::add(ProcessState& state, const trace::Kernel& kernel) {
+void Aggregator::add(ProcessState& state, const model::Kernel& kernel) {
   DeviceTally& device = *used_device(state, kernel.device).tally;
   device.add(kernel);
   kernels_.add(kernel);
-  coverage_.add(trace::KernelTotal::of(kernel));
+  coverage_.add(model::KernelTotal::of(kernel));
   const auto known = state.launches.resolve(kernel);
   if (known) ranges_.add(kernel, known->launch.range, known->launch.inherited);
   if (with_findings_) add_activity(state, device, kernel, known);
   if (observer_) observer_({state.id, state.process, device, kernel, known});
 }
 
-void Aggregator::add(ProcessState& state, const trace::MemoryChange& change) {
-  const std::size_t kind = trace::index_of(change.kind);
-  if (change.device == trace::no_id || kind >= trace::memory_kind_count) return;
+void Aggregator::add(ProcessState& state, const model::MemoryChange& change) {
+  const std::size_t kind = model::index_of(change.kind);
+  if (change.device == model::no_id || kind >= model::memory_kind_count) return;
   DeviceUse& use = used_device(state, change.device);
   use.tally->add(change);
   use.live_bytes[kind] += static_cast<std::uint64_t>(change.bytes);
-  if (change.kind != trace::MemoryKind::device) return;
+  if (change.kind != model::MemoryKind::device) return;
   std::uint64_t& held = use.live_by_range[change.range];
   held += static_cast<std::uint64_t>(change.bytes);
   if (held == 0) use.live_by_range.erase(change.range);
 }
 
 std::vector<LiveMemory> Aggregator::live_memory(const DeviceUse& use) const {
-  std::vector<std::pair<std::uint64_t, trace::PathId>> sizes;
+  std::vector<std::pair<std::uint64_t, model::PathId>> sizes;
   for (const auto& [range, bytes] : use.live_by_range) {
     if (static_cast<std::int64_t>(bytes) > 0) sizes.emplace_back(bytes, range);
   }
@@ -126,9 +126,9 @@ std::vector<LiveMemory> Aggregator::live_memory(const DeviceUse& use) const {
   return live;
 }
 
-void Aggregator::add(ProcessState& state, const trace::Failure& failure) {
+void Aggregator::add(ProcessState& state, const model::Failure& failure) {
   DeviceTally* tally =
-      failure.device == trace::no_id ? nullptr : used_device(state, failure.device).tally;
+      failure.device == model::no_id ? nullptr : used_device(state, failure.device).tally;
   const std::uint64_t count = std::max<std::uint64_t>(failure.carried, 1);
   if (tally != nullptr) tally->count_errors(count);
   if (failure.fatal) state.fault = dictionary_->text(failure.name);
@@ -142,8 +142,8 @@ void Aggregator::add(ProcessState& state, const trace::Failure& failure) {
   ErrorRow& row = errors_[position->second].first;
   row.count += count;
   row.fatal = failure.fatal;
-  if (failure.file != trace::NameId::none) row.files.emplace(dictionary_->text(failure.file));
-  if (failure.code != trace::out_of_memory_error || failure.bytes < 0) return;
+  if (failure.file != model::NameId::none) row.files.emplace(dictionary_->text(failure.file));
+  if (failure.code != model::out_of_memory_error || failure.bytes < 0) return;
   row.requested_bytes = failure.bytes;
   row.live_memory.reset();
   if (tally != nullptr && failure.carried == 0 && !state.process.started_late) {
@@ -152,9 +152,9 @@ void Aggregator::add(ProcessState& state, const trace::Failure& failure) {
 }
 
 // In time order, so that a failed allocation sees what was live at its moment.
-void Aggregator::add_memory_and_failures(ProcessState& state, const trace::Batch& batch) {
+void Aggregator::add_memory_and_failures(ProcessState& state, const model::Batch& batch) {
   auto change = batch.memory.begin();
-  for (const trace::Failure& failure : batch.failures) {
+  for (const model::Failure& failure : batch.failures) {
     for (; change != batch.memory.end() && change->time <= failure.time; ++change)
       add(state, *change);
     add(state, failure);
@@ -162,12 +162,12 @@ void Aggregator::add_memory_and_failures(ProcessState& state, const trace::Batch
   for (; change != batch.memory.end(); ++change) add(state, *change);
 }
 
-void Aggregator::add_totals(ProcessState& state, const trace::Batch& batch) {
+void Aggregator::add_totals(ProcessState& state, const model::Batch& batch) {
   const auto add_to_device = [&](const auto& total) {
     used_device(state, total.device).tally->add(total);
   };
-  for (const auto& copy : batch.copies) add_to_device(trace::TransferTotal::of(copy));
-  for (const auto& memset : batch.memsets) add_to_device(trace::TransferTotal::of(memset));
+  for (const auto& copy : batch.copies) add_to_device(model::TransferTotal::of(copy));
+  for (const auto& memset : batch.memsets) add_to_device(model::TransferTotal::of(memset));
   for (const auto& total : batch.transfer_totals) add_to_device(total);
   for (const auto& total : batch.memory_totals) add_to_device(total);
   for (const auto& total : batch.kernel_totals) {
@@ -178,9 +178,9 @@ void Aggregator::add_totals(ProcessState& state, const trace::Batch& batch) {
   }
 }
 
-void Aggregator::add_activity(ProcessState& state, DeviceTally& device, const trace::Kernel& kernel,
+void Aggregator::add_activity(ProcessState& state, DeviceTally& device, const model::Kernel& kernel,
                               const std::optional<KnownLaunch>& known) {
-  state.blocking.launched_on(device.waste, known ? known->launch.thread : trace::no_id);
+  state.blocking.launched_on(device.waste, known ? known->launch.thread : model::no_id);
   const bool collective = kernels_.is_collective(kernel.name);
   state.rank.add(kernel, collective);
   if (kernel.timed()) {
@@ -188,7 +188,7 @@ void Aggregator::add_activity(ProcessState& state, DeviceTally& device, const tr
   }
 }
 
-void Aggregator::add_waits(ProcessState& state, const trace::Batch& batch) {
+void Aggregator::add_waits(ProcessState& state, const model::Batch& batch) {
   for (const auto& call : batch.calls) state.blocking.add(call);
   for (const auto& copy : batch.copies) {
     state.blocking.add(copy, used_device(state, copy.device).tally->waste);
@@ -198,22 +198,22 @@ void Aggregator::add_waits(ProcessState& state, const trace::Batch& batch) {
     state.blocking.add(memset, used_device(state, memset.device).tally->waste);
 }
 
-void Aggregator::add(ProcessState& state, const trace::Note& note) {
+void Aggregator::add(ProcessState& state, const model::Note& note) {
   coverage_.add(note, state.clock->first, state.process.launcher);
   state.rank.add(note);
-  if (note.kind == trace::NoteKind::paused || note.kind == trace::NoteKind::resumed) {
+  if (note.kind == model::NoteKind::paused || note.kind == model::NoteKind::resumed) {
     for (auto& [device, use] : state.devices) use.tally->waste.add_pause(note.time);
   }
 }
 
-void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
+void Aggregator::consume(model::ProcessId id, const model::Batch& batch) {
   ProcessState& state = processes_.at(id);
   for (const auto& info : batch.devices)
     known_device(state, info).tally->describe(info, *dictionary_);
   for (const auto& note : batch.notes) add(state, note);
   state.launches.follow(batch);
   for (const auto& launch : batch.launches) {
-    if (launch.device != trace::no_id) used_device(state, launch.device);
+    if (launch.device != model::no_id) used_device(state, launch.device);
   }
   for (const auto& kernel : batch.kernels) add(state, kernel);
   add_totals(state, batch);
@@ -227,7 +227,7 @@ void Aggregator::consume(trace::ProcessId id, const trace::Batch& batch) {
   state.clock->last = std::max(state.clock->last, state.last_time);
 }
 
-void Aggregator::settle(trace::ProcessId id, std::int64_t time) {
+void Aggregator::settle(model::ProcessId id, std::int64_t time) {
   ProcessState& state = processes_.at(id);
   for (auto& [device, use] : state.devices) use.tally->settle(time);
   state.rank.settle(time);
@@ -239,33 +239,33 @@ void Aggregator::list_suspects(const ProcessState& state, bool ended_well) {
     // After a clean end, a launch with no record at all is an empty graph, or was dropped.
     if (ended_well && !known.grid_id) continue;
     if (++listed > max_suspects) break;
-    const trace::Launch& launch = known.launch;
+    const model::Launch& launch = known.launch;
     const bool whole_graph = launch.graph && !known.grid_id;
     unfinished_.push_back({whole_graph ? "(a graph)" : full_kernel_name(*dictionary_, launch.name),
-                           state.process.pid, trace::known_id(launch.stream), known.grid_id,
+                           state.process.pid, model::known_id(launch.stream), known.grid_id,
                            launch.correlation, range_names(*dictionary_, launch.range)});
   }
 }
 
-void Aggregator::end_process(trace::ProcessId id, const trace::ProcessEnd& end) {
+void Aggregator::end_process(model::ProcessId id, const model::ProcessEnd& end) {
   const auto ended = processes_.extract(id);
   const ProcessState& state = ended.mapped();
   const std::int64_t end_time = std::max(state.last_time, end.time.value_or(0));
   state.clock->last = std::max(state.clock->last, end_time);
   // What it never freed goes with it, and must not count towards a later process's peak.
   for (const auto& [device, use] : state.devices) {
-    for (std::size_t kind = 0; kind < trace::memory_kind_count; ++kind) {
+    for (std::size_t kind = 0; kind < model::memory_kind_count; ++kind) {
       const auto live = static_cast<std::int64_t>(use.live_bytes[kind]);
-      if (live <= 0 || end.state == trace::ProcessEnd::State::running) continue;
-      use.tally->add(trace::MemoryChange{.time = std::min(end_time, trace::end_of_time - 2) + 1,
+      if (live <= 0 || end.state == model::ProcessEnd::State::running) continue;
+      use.tally->add(model::MemoryChange{.time = std::min(end_time, model::end_of_time - 2) + 1,
                                          .bytes = -live,
-                                         .kind = static_cast<trace::MemoryKind>(kind)});
+                                         .kind = static_cast<model::MemoryKind>(kind)});
     }
     if (!use.tally->has_uuid()) use.tally->finish();
   }
   if (state.process.tells_captured_launches) {
     unrecorded_ += state.launches.unrecorded();
-    list_suspects(state, end.state == trace::ProcessEnd::State::finished && state.fault.empty());
+    list_suspects(state, end.state == model::ProcessEnd::State::finished && state.fault.empty());
   }
   ranks_.add(state.process, state.rank, end.state, state.fault);
   coverage_.end_process(state.process, end);
@@ -320,10 +320,10 @@ Report Aggregator::report() const {
   return report;
 }
 
-Report analyse(const trace::Source& source) {
-  trace::Dictionary dictionary;
+Report analyse(const model::Source& source) {
+  model::Dictionary dictionary;
   Aggregator aggregator(dictionary, Aggregator::Depth::with_findings);
-  trace::ReadContext context{dictionary};
+  model::ReadContext context{dictionary};
   source.read(context, aggregator);
   return aggregator.report();
 }

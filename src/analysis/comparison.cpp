@@ -86,7 +86,7 @@ void add_totals_of(const Report& report, Side side, Comparison& result) {
   for (const DeviceRow& gpu : report.devices) {
     time += gpu.metrics.total_kernel_time.count();
     bytes += gpu.metrics.bytes_to_device + gpu.metrics.bytes_from_device +
-             gpu.copies[trace::index_of(trace::Direction::peer)].bytes;
+             gpu.copies[model::index_of(model::Direction::peer)].bytes;
     peak = std::max(peak, gpu.metrics.peak_memory_usage.value_or(0));
     knows_peak = knows_peak && gpu.metrics.peak_memory_usage;
     knows_errors = knows_errors && gpu.metrics.error_count;

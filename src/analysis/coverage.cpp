@@ -24,61 +24,61 @@ std::string name_processes(std::vector<std::uint32_t> pids) {
 
 }  // namespace
 
-void Coverage::add(const trace::Note& note, std::int64_t origin, bool from_launcher) {
+void Coverage::add(const model::Note& note, std::int64_t origin, bool from_launcher) {
   const std::string text(dictionary_->text(note.text));
   const auto count = static_cast<std::uint64_t>(note.value);
   switch (note.kind) {
-    case trace::NoteKind::remark:
+    case model::NoteKind::remark:
       remarks_.insert(text);
       break;
-    case trace::NoteKind::not_recorded:
+    case model::NoteKind::not_recorded:
       refused_ = true;
       [[fallthrough]];
-    case trace::NoteKind::gap:
+    case model::NoteKind::gap:
       gap(text);
       break;
-    case trace::NoteKind::cupti_version:
+    case model::NoteKind::cupti_version:
       run_.cupti_version = note.value;
       break;
-    case trace::NoteKind::program:
+    case model::NoteKind::program:
       run_.program = text;
       break;
-    case trace::NoteKind::exited:
+    case model::NoteKind::exited:
       if (run_.exit_status.value_or(0) == 0) run_.exit_status = note.value;  // Of many, a failure.
       break;
-    case trace::NoteKind::job:
+    case model::NoteKind::job:
       if (from_launcher || !run_.job_id) run_.job_id = text;
       break;
-    case trace::NoteKind::signalled:
+    case model::NoteKind::signalled:
       run_.signal = note.value;
       break;
-    case trace::NoteKind::dropped_kernels:
+    case model::NoteKind::dropped_kernels:
       counts_.dropped += count;
       break;
-    case trace::NoteKind::dropped_events:
+    case model::NoteKind::dropped_events:
       dropped_events_ += count;
       break;
-    case trace::NoteKind::paused:
+    case model::NoteKind::paused:
       paused_ = true;
       break;
-    case trace::NoteKind::resumed:
-    case trace::NoteKind::rank:
-    case trace::NoteKind::world_size:
-    case trace::NoteKind::rank_exited:
+    case model::NoteKind::resumed:
+    case model::NoteKind::rank:
+    case model::NoteKind::world_size:
+    case model::NoteKind::rank_exited:
       break;
-    case trace::NoteKind::window_start:
+    case model::NoteKind::window_start:
       window_start_ = std::max(window_start_.value_or(0), note.time - origin);
       break;
-    case trace::NoteKind::cupti_shared:
+    case model::NoteKind::cupti_shared:
       run_.program_loads_cupti = true;
       break;
-    case trace::NoteKind::launches_block:
+    case model::NoteKind::launches_block:
       run_.launches_block = true;
       break;
   }
 }
 
-void Coverage::add(const trace::KernelTotal& total) {
+void Coverage::add(const model::KernelTotal& total) {
   counts_.recorded += total.count;
   counts_.untimed += total.count - total.timed;
 }
@@ -87,12 +87,12 @@ void Coverage::gap(const std::string& sentence) {
   gaps_.insert(sentence.ends_with('.') ? sentence.substr(0, sentence.size() - 1) : sentence);
 }
 
-void Coverage::begin_process(const trace::Process& process) {
+void Coverage::begin_process(const model::Process& process) {
   if (!process.launcher) ++run_.processes;
 }
 
-void Coverage::end_process(const trace::Process& process, const trace::ProcessEnd& end) {
-  using State = trace::ProcessEnd::State;
+void Coverage::end_process(const model::Process& process, const model::ProcessEnd& end) {
+  using State = model::ProcessEnd::State;
   for (const std::string& sentence : end.damage) gap(sentence);
   if (process.launcher) {
     launcher_cut_short_ = launcher_cut_short_ || end.state == State::cut_short;

@@ -5,20 +5,20 @@
 #include <vector>
 
 #include "analysis/report.hpp"
-#include "trace/source.hpp"
+#include "model/source.hpp"
 
 namespace warpsight::analysis {
 
 /// Collects what is known about the run as a whole, and everything that its recording lacks.
 class Coverage {
  public:
-  explicit Coverage(const trace::Dictionary& dictionary) : dictionary_(&dictionary) {}
+  explicit Coverage(const model::Dictionary& dictionary) : dictionary_(&dictionary) {}
 
   /// `origin` is when the recording began on the note's host.
-  void add(const trace::Note& note, std::int64_t origin, bool from_launcher);
-  void add(const trace::KernelTotal& total);
-  void begin_process(const trace::Process& process);
-  void end_process(const trace::Process& process, const trace::ProcessEnd& end);
+  void add(const model::Note& note, std::int64_t origin, bool from_launcher);
+  void add(const model::KernelTotal& total);
+  void begin_process(const model::Process& process);
+  void end_process(const model::Process& process, const model::ProcessEnd& end);
   void gap(const std::string& sentence);
 
   /// `unrecorded` counts launches that have no kernel record.
@@ -27,7 +27,7 @@ class Coverage {
   [[nodiscard]] bool lacks_kernels() const { return counts_.dropped > 0 || !gaps_.empty(); }
 
  private:
-  const trace::Dictionary* dictionary_;
+  const model::Dictionary* dictionary_;
   RunSummary run_;
   Completeness counts_;
   std::uint64_t dropped_events_ = 0;

@@ -20,16 +20,16 @@ std::optional<double> DeviceTally::Mean::value() const {
   return count == 0 ? std::nullopt : std::optional(sum / static_cast<double>(count));
 }
 
-void HeldClocks::add(const trace::Sample& sample) {
+void HeldClocks::add(const model::Sample& sample) {
   if (sample.utilization <= 0) return;
   ++working;
-  if (sample.throttle == trace::Throttle::none || sample.throttle > trace::Throttle::hardware ||
+  if (sample.throttle == model::Throttle::none || sample.throttle > model::Throttle::hardware ||
       sample.sm_mhz >= sample.max_sm_mhz) {
     return;
   }
   const double missing = 1 - static_cast<double>(sample.sm_mhz) / sample.max_sm_mhz;
   // A healthy GPU under full load sits at its power limit, some way below its highest clock.
-  if (sample.throttle < trace::Throttle::heat && missing < 0.35) return;
+  if (sample.throttle < model::Throttle::heat && missing < 0.35) return;
   ++held;
   lost += missing;
   worst = std::max(worst, sample.throttle);
@@ -41,45 +41,45 @@ DeviceTally::DeviceTally(const std::string& host, std::uint32_t index) : index_(
   if (!host.empty()) row_.host = host;
 }
 
-void DeviceTally::describe(const trace::DeviceInfo& info, const trace::Dictionary& dictionary) {
+void DeviceTally::describe(const model::DeviceInfo& info, const model::Dictionary& dictionary) {
   if (!row_.uuid) row_.uuid = text_or_none(dictionary, info.uuid);
   if (!row_.name) row_.name = text_or_none(dictionary, info.name);
-  if (!row_.metrics.device_id) row_.metrics.device_id = trace::known_id(info.shown_id);
-  row_.multiprocessors = trace::known_id(info.multiprocessors).value_or(row_.multiprocessors);
+  if (!row_.metrics.device_id) row_.metrics.device_id = model::known_id(info.shown_id);
+  row_.multiprocessors = model::known_id(info.multiprocessors).value_or(row_.multiprocessors);
 }
 
-void DeviceTally::used_by(const trace::Process& process) {
+void DeviceTally::used_by(const model::Process& process) {
   row_.used = true;
   allocations_known_ = allocations_known_ && process.sees_allocations;
   started_late_ = started_late_ || process.started_late;
   errors_known_ = errors_known_ && process.sees_failures;
 }
 
-void DeviceTally::add(const trace::Kernel& kernel) {
-  kernels_.add(trace::KernelTotal::of(kernel));
+void DeviceTally::add(const model::Kernel& kernel) {
+  kernels_.add(model::KernelTotal::of(kernel));
   if (kernel.timed()) busy_.add(kernel.start, kernel.end());
 }
 
-void DeviceTally::add(const trace::TransferTotal& total) {
-  const std::size_t direction = trace::index_of(total.direction);
+void DeviceTally::add(const model::TransferTotal& total) {
+  const std::size_t direction = model::index_of(total.direction);
   (total.memset ? row_.memsets : row_.copies[direction < row_.copies.size() ? direction : 0])
       .add(total);
 }
 
-void DeviceTally::add(const trace::MemoryTotal& total) {
-  if (trace::index_of(total.kind) >= memory_.size()) return;
-  std::uint64_t& peak = earlier_peaks_[trace::index_of(total.kind)];
+void DeviceTally::add(const model::MemoryTotal& total) {
+  if (model::index_of(total.kind) >= memory_.size()) return;
+  std::uint64_t& peak = earlier_peaks_[model::index_of(total.kind)];
   peak = std::max(peak, total.peak);
   allocations_ += total.allocations;
 }
 
-void DeviceTally::add(const trace::MemoryChange& change) {
-  if (trace::index_of(change.kind) >= memory_.size()) return;
-  memory_[trace::index_of(change.kind)].add(change.time, change.bytes);
+void DeviceTally::add(const model::MemoryChange& change) {
+  if (model::index_of(change.kind) >= memory_.size()) return;
+  memory_[model::index_of(change.kind)].add(change.time, change.bytes);
   if (change.bytes > 0 && !change.carried) ++allocations_;
 }
 
-void DeviceTally::add(const trace::Sample& sample) {
+void DeviceTally::add(const model::Sample& sample) {
   if (sample.utilization >= 0 && sample.time >= latest_sample_) {
     latest_sample_ = sample.time;
     row_.metrics.current_utilization = static_cast<double>(sample.utilization);
@@ -107,29 +107,29 @@ void DeviceTally::finish() {
 }
 
 DeviceRow DeviceTally::row() const {
-  using trace::index_of;
+  using model::index_of;
   DeviceRow row = row_;
   DeviceMetrics& metrics = row.metrics;
-  const auto peak = [this](trace::MemoryKind kind) {
+  const auto peak = [this](model::MemoryKind kind) {
     return std::max(memory_[index_of(kind)].result(), earlier_peaks_[index_of(kind)]);
   };
   metrics.kernel_executions = kernels_.count;
   metrics.total_kernel_time = as_duration(kernels_.time);
   if (kernels_.timed > 0) metrics.avg_kernel_time = as_duration(kernels_.time / kernels_.timed);
-  metrics.memory_transfers_to_device = row.copies[index_of(trace::Direction::to_device)].count;
-  metrics.bytes_to_device = row.copies[index_of(trace::Direction::to_device)].bytes;
-  metrics.memory_transfers_from_device = row.copies[index_of(trace::Direction::from_device)].count;
-  metrics.bytes_from_device = row.copies[index_of(trace::Direction::from_device)].bytes;
+  metrics.memory_transfers_to_device = row.copies[index_of(model::Direction::to_device)].count;
+  metrics.bytes_to_device = row.copies[index_of(model::Direction::to_device)].bytes;
+  metrics.memory_transfers_from_device = row.copies[index_of(model::Direction::from_device)].count;
+  metrics.bytes_from_device = row.copies[index_of(model::Direction::from_device)].bytes;
   if (errors_known_) metrics.error_count = errors_;
   row.untimed_kernels = kernels_.count - kernels_.timed;
   if (allocations_known_) {
-    row.peak_memory_growth = peak(trace::MemoryKind::device);
+    row.peak_memory_growth = peak(model::MemoryKind::device);
     row.allocations = allocations_;
   }
   if (allocations_known_ && !started_late_) {
     metrics.peak_memory_usage = row.peak_memory_growth;
-    row.peak_managed = peak(trace::MemoryKind::managed);
-    row.peak_pinned = peak(trace::MemoryKind::pinned);
+    row.peak_managed = peak(model::MemoryKind::managed);
+    row.peak_pinned = peak(model::MemoryKind::pinned);
   }
   row.busy_time = as_duration(busy_.result());
   row.mean_utilization = utilization_.value();

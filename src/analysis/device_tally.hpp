@@ -6,19 +6,19 @@
 #include "analysis/report.hpp"
 #include "analysis/timelines.hpp"
 #include "analysis/waste.hpp"
-#include "trace/source.hpp"
+#include "model/source.hpp"
 
 namespace warpsight::analysis {
 
 /// Of the samples in which the GPU was working, those in which its clocks were held back.
 struct HeldClocks {
-  void add(const trace::Sample& sample);
+  void add(const model::Sample& sample);
 
   std::uint64_t working = 0;
   std::uint64_t held = 0;
   double lost = 0;  // The sum of the parts of the full clock that were missing.
-  trace::Throttle worst{};
-  std::uint32_t lowest_mhz = trace::no_id;
+  model::Throttle worst{};
+  std::uint32_t lowest_mhz = model::no_id;
   std::uint32_t max_mhz = 0;
 };
 
@@ -29,18 +29,18 @@ class DeviceTally {
   DeviceTally(const std::string& host, std::uint32_t index);
   [[nodiscard]] std::uint32_t index() const { return index_; }
 
-  void describe(const trace::DeviceInfo& info, const trace::Dictionary& dictionary);
+  void describe(const model::DeviceInfo& info, const model::Dictionary& dictionary);
   /// A GPU that was only sampled is left out of reports.
-  void used_by(const trace::Process& process);
+  void used_by(const model::Process& process);
   [[nodiscard]] bool used() const { return row_.used; }
   [[nodiscard]] std::optional<std::uint32_t> shown_id() const { return row_.metrics.device_id; }
 
-  void add(const trace::Kernel& kernel);
-  void add(const trace::KernelTotal& total) { kernels_.add(total); }
-  void add(const trace::TransferTotal& total);
-  void add(const trace::MemoryTotal& total);
-  void add(const trace::MemoryChange& change);
-  void add(const trace::Sample& sample);
+  void add(const model::Kernel& kernel);
+  void add(const model::KernelTotal& total) { kernels_.add(total); }
+  void add(const model::TransferTotal& total);
+  void add(const model::MemoryTotal& total);
+  void add(const model::MemoryChange& change);
+  void add(const model::Sample& sample);
   void count_errors(std::uint64_t count) { errors_ += count; }
   void settle(std::int64_t time);
   /// No more events will come.
@@ -68,12 +68,12 @@ class DeviceTally {
   bool allocations_known_ = true;
   bool started_late_ = false;
   bool errors_known_ = true;
-  trace::KernelTotal kernels_;
+  model::KernelTotal kernels_;
   std::uint64_t allocations_ = 0;
   std::uint64_t errors_ = 0;
   BusyTime busy_;
-  std::array<PeakLevel, trace::memory_kind_count> memory_;
-  std::array<std::uint64_t, trace::memory_kind_count> earlier_peaks_{};
+  std::array<PeakLevel, model::memory_kind_count> memory_;
+  std::array<std::uint64_t, model::memory_kind_count> earlier_peaks_{};
   Mean utilization_;
   Mean watts_;
   std::int64_t latest_sample_ = 0;

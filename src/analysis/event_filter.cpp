@@ -25,17 +25,17 @@ bool holds(const std::map<std::int64_t, std::int64_t>& all, std::int64_t time) {
 
 class EventFilter::Survey : public Aggregator {
  public:
-  Survey(trace::Dictionary& dictionary, EventFilter& filter)
+  Survey(model::Dictionary& dictionary, EventFilter& filter)
       : Aggregator(dictionary, Depth::figures), filter_(&filter) {}
 
-  void consume(trace::ProcessId id, const trace::Batch& batch) override {
+  void consume(model::ProcessId id, const model::Batch& batch) override {
     Aggregator::consume(id, batch);
     if (!filter_->cut_.range) return;
-    for (const trace::Range& range : batch.ranges) {
+    for (const model::Range& range : batch.ranges) {
       if (range.mark || !filter_->is_inside(range.path)) continue;
       const std::int64_t end =
-          range.duration < 0 ? trace::end_of_time : range.start + range.duration;
-      add_interval(filter_->open_by_process_[trace::index_of(id)], range.start, end);
+          range.duration < 0 ? model::end_of_time : range.start + range.duration;
+      add_interval(filter_->open_by_process_[model::index_of(id)], range.start, end);
       add_interval(filter_->open_anywhere_, range.start, end);
     }
   }
@@ -44,24 +44,24 @@ class EventFilter::Survey : public Aggregator {
   EventFilter* filter_;
 };
 
-EventFilter::EventFilter(const trace::Source& source, trace::Dictionary& dictionary, const Cut& cut)
+EventFilter::EventFilter(const model::Source& source, model::Dictionary& dictionary, const Cut& cut)
     : dictionary_(&dictionary), cut_(cut) {
   Survey survey(dictionary, *this);
-  trace::ReadContext context{dictionary};
+  model::ReadContext context{dictionary};
   source.read(context, survey);
   for (std::uint32_t id = 0; id < context.processes; ++id)
-    origins_.push_back(survey.origin_of(trace::ProcessId{id}));
+    origins_.push_back(survey.origin_of(model::ProcessId{id}));
   if (cut.range && open_anywhere_.empty()) {
     fail(ErrorKind::bad_input, "no range is named '{}'. `warpsight report` lists the ranges.",
          *cut.range);
   }
 }
 
-bool EventFilter::is_inside(trace::PathId path) {
+bool EventFilter::is_inside(model::PathId path) {
   const auto [entry, added] = inside_.try_emplace(path);
   if (added) {
     const auto nodes = dictionary_->nodes(path);
-    entry->second = std::any_of(nodes.begin(), nodes.end(), [this](const trace::PathNode& node) {
+    entry->second = std::any_of(nodes.begin(), nodes.end(), [this](const model::PathNode& node) {
       return dictionary_->text(node.name) == cut_.range;
     });
   }
@@ -70,15 +70,15 @@ bool EventFilter::is_inside(trace::PathId path) {
 
 bool EventFilter::keeps(const LoggedEvent& event, std::int64_t issued) {
   const std::int64_t start = event.start - origins_.at(event.process);
-  const auto* range = std::get_if<trace::Range>(&event.event);
+  const auto* range = std::get_if<model::Range>(&event.event);
   const bool endless = range != nullptr && range->duration < 0;
   if (cut_.to && start >= *cut_.to) return false;
   if (cut_.from && !endless && start + std::max<std::int64_t>(event.duration, 1) <= *cut_.from)
     return false;
   if (!cut_.range) return true;
-  if (range != nullptr || std::holds_alternative<trace::Kernel>(event.event))
+  if (range != nullptr || std::holds_alternative<model::Kernel>(event.event))
     return is_inside(event.range);
-  const bool whole_gpu = std::holds_alternative<trace::Sample>(event.event);
+  const bool whole_gpu = std::holds_alternative<model::Sample>(event.event);
   return holds(whole_gpu ? open_anywhere_ : open_by_process_[event.process], issued);
 }
 

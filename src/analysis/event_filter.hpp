@@ -12,7 +12,7 @@ namespace warpsight::analysis {
 class EventFilter {
  public:
   /// Throws Error for a range that never occurs.
-  EventFilter(const trace::Source& source, trace::Dictionary& dictionary, const Cut& cut);
+  EventFilter(const model::Source& source, model::Dictionary& dictionary, const Cut& cut);
 
   /// `event` still has the source's times. `issued` is when its call began.
   bool keeps(const LoggedEvent& event, std::int64_t issued);
@@ -22,11 +22,11 @@ class EventFilter {
   /// Disjoint: the end of each, by its start.
   using Intervals = std::map<std::int64_t, std::int64_t>;
 
-  bool is_inside(trace::PathId path);
+  bool is_inside(model::PathId path);
 
-  const trace::Dictionary* dictionary_;
+  const model::Dictionary* dictionary_;
   Cut cut_;
-  std::unordered_map<trace::PathId, bool> inside_;
+  std::unordered_map<model::PathId, bool> inside_;
   std::vector<std::int64_t> origins_;
   std::unordered_map<std::uint32_t, Intervals> open_by_process_;
   Intervals open_anywhere_;

@@ -11,30 +11,30 @@ namespace warpsight::analysis {
 namespace {
 
 // Past any real duration, so that a range which was never closed sorts before what it holds.
-constexpr std::int64_t never_closed = trace::end_of_time / 2;
+constexpr std::int64_t never_closed = model::end_of_time / 2;
 
 class EventCollector : public Aggregator {
  public:
-  EventCollector(trace::Dictionary& dictionary, std::optional<EventFilter>& filter,
+  EventCollector(model::Dictionary& dictionary, std::optional<EventFilter>& filter,
                  ExternalSorter<LoggedEvent>& events, std::vector<LoggedProcess>& processes)
       : Aggregator(dictionary, Depth::figures, [this](const SeenKernel& seen) { log(seen); }),
         filter_(&filter),
         events_(&events),
         processes_(&processes) {}
 
-  void begin_process(trace::ProcessId id, const trace::Process& process) override {
+  void begin_process(model::ProcessId id, const model::Process& process) override {
     Aggregator::begin_process(id, process);
-    processes_->resize(std::max(processes_->size(), trace::index_of(id) + 1));
-    (*processes_)[trace::index_of(id)] = {process};
+    processes_->resize(std::max(processes_->size(), model::index_of(id) + 1));
+    (*processes_)[model::index_of(id)] = {process};
     states_[id].clock = clocks_.try_emplace(clock_key(process), clocks_.size()).first->second;
   }
 
-  void end_process(trace::ProcessId id, const trace::ProcessEnd& end) override {
+  void end_process(model::ProcessId id, const model::ProcessEnd& end) override {
     Aggregator::end_process(id, end);
     states_.erase(id);
   }
 
-  void consume(trace::ProcessId id, const trace::Batch& batch) override {
+  void consume(model::ProcessId id, const model::Batch& batch) override {
     id_ = id;
     state_ = &states_.at(id);
     Aggregator::consume(id, batch);
@@ -46,14 +46,14 @@ class EventCollector : public Aggregator {
            .range = range->path,
            .event = *range});
     }
-    for (const trace::Call& call : batch.calls) {
+    for (const model::Call& call : batch.calls) {
       state_->transfers.add(call);
       log({.start = call.start, .duration = call.duration, .thread = call.thread, .event = call});
     }
-    for (const trace::Copy& copy : batch.copies) log_transfer(copy);
-    for (const trace::Memset& memset : batch.memsets) log_transfer(memset);
-    for (const trace::MemoryChange& change : batch.memory) log(change);
-    for (const trace::Failure& failure : batch.failures) {
+    for (const model::Copy& copy : batch.copies) log_transfer(copy);
+    for (const model::Memset& memset : batch.memsets) log_transfer(memset);
+    for (const model::MemoryChange& change : batch.memory) log(change);
+    for (const model::Failure& failure : batch.failures) {
       if (failure.carried > 0) continue;
       log({.start = failure.time,
            .device = gpu(failure.device),
@@ -61,10 +61,10 @@ class EventCollector : public Aggregator {
            .range = failure.range,
            .event = failure});
     }
-    for (const trace::Sample& sample : batch.samples)
+    for (const model::Sample& sample : batch.samples)
       log({.start = sample.time, .device = gpu(sample.device), .event = sample});
-    for (const trace::Note& note : batch.notes) {
-      if (note.kind == trace::NoteKind::rank) (*processes_)[trace::index_of(id)].rank = note.value;
+    for (const model::Note& note : batch.notes) {
+      if (note.kind == model::NoteKind::rank) (*processes_)[model::index_of(id)].rank = note.value;
     }
   }
 
@@ -74,28 +74,28 @@ class EventCollector : public Aggregator {
   struct State {
     std::uint32_t clock = 0;
     TransferCalls transfers;
-    std::map<std::pair<std::uint32_t, trace::MemoryKind>, std::uint64_t> levels;
+    std::map<std::pair<std::uint32_t, model::MemoryKind>, std::uint64_t> levels;
   };
 
   std::uint32_t gpu(std::uint32_t device) {
-    return device == trace::no_id ? device : device_of(id_, device).index();
+    return device == model::no_id ? device : device_of(id_, device).index();
   }
 
   void log(LoggedEvent event, std::optional<std::int64_t> issued = std::nullopt) {
     if (only && event.event.index() != only) return;
-    event.process = trace::index_of(id_);
+    event.process = model::index_of(id_);
     event.clock = state_->clock;
     event.sequence = ++sequence_;
     if (!*filter_ || (*filter_)->keeps(event, issued.value_or(event.start))) events_->add(event);
   }
 
   // Work without times is put where it was asked for, or else at the start.
-  [[nodiscard]] std::int64_t start_of(const trace::GpuWork& work, std::int64_t issued) const {
-    return work.timed() ? work.start : std::max(issued, (*processes_)[trace::index_of(id_)].origin);
+  [[nodiscard]] std::int64_t start_of(const model::GpuWork& work, std::int64_t issued) const {
+    return work.timed() ? work.start : std::max(issued, (*processes_)[model::index_of(id_)].origin);
   }
 
   void log(const SeenKernel& seen) {
-    const KnownLaunch known = seen.launch.value_or(KnownLaunch{{.thread = trace::no_id}});
+    const KnownLaunch known = seen.launch.value_or(KnownLaunch{{.thread = model::no_id}});
     log({start_of(seen.kernel, known.call_start), seen.kernel.duration, 0, seen.device.index(),
          known.launch.thread, known.launch.range, known.launch.inherited, 0, seen.kernel});
   }
@@ -107,13 +107,13 @@ class EventCollector : public Aggregator {
     log({.start = start_of(work, issued),
          .duration = work.duration,
          .device = device_of(id_, work.device).index(),
-         .thread = call ? call->thread : trace::no_id,
+         .thread = call ? call->thread : model::no_id,
          .event = work},
         issued);
   }
 
-  void log(const trace::MemoryChange& change) {
-    if (change.device == trace::no_id || trace::index_of(change.kind) >= trace::memory_kind_count)
+  void log(const model::MemoryChange& change) {
+    if (change.device == model::no_id || model::index_of(change.kind) >= model::memory_kind_count)
       return;
     std::uint64_t& level = state_->levels[{change.device, change.kind}];
     level += static_cast<std::uint64_t>(change.bytes);
@@ -129,8 +129,8 @@ class EventCollector : public Aggregator {
   ExternalSorter<LoggedEvent>* events_;
   std::vector<LoggedProcess>* processes_;
   std::map<ClockKey, std::uint32_t> clocks_;
-  std::unordered_map<trace::ProcessId, State> states_;
-  trace::ProcessId id_{};
+  std::unordered_map<model::ProcessId, State> states_;
+  model::ProcessId id_{};
   State* state_ = nullptr;
   std::uint64_t sequence_ = 0;
 };
@@ -144,17 +144,17 @@ const std::string& cached(std::unordered_map<Id, std::string>& cache, Id id, con
 
 }  // namespace
 
-EventLog::EventLog(const trace::Source& source, const Cut& cut, std::optional<std::size_t> only)
+EventLog::EventLog(const model::Source& source, const Cut& cut, std::optional<std::size_t> only)
     : cut_(cut.from || cut.to || cut.range) {
   std::optional<EventFilter> filter;
   if (cut_) filter.emplace(source, dictionary_, cut);
   EventCollector collector(dictionary_, filter, events_, processes);
   collector.only = only;
-  trace::ReadContext context{dictionary_};
+  model::ReadContext context{dictionary_};
   source.read(context, collector);
   report = collector.report();
   for (std::uint32_t id = 0; id < processes.size(); ++id) {
-    processes[id].origin = collector.origin_of(trace::ProcessId{id});
+    processes[id].origin = collector.origin_of(model::ProcessId{id});
     processes[id].host = valid_utf8(processes[id].host);
   }
   for (const DeviceTally& tally : collector.devices()) {
@@ -187,28 +187,28 @@ const LoggedEvent* EventLog::next() {
   // A GPU that was only sampled is left out, as it is from reports.
   do {
     next = events_.next();
-  } while (next != nullptr && next->device != trace::no_id && !devices[next->device].used);
+  } while (next != nullptr && next->device != model::no_id && !devices[next->device].used);
   if (next == nullptr) return nullptr;
   current_ = *next;
   current_.start -= processes[current_.process].origin;
-  if (const auto* range = std::get_if<trace::Range>(&current_.event))
+  if (const auto* range = std::get_if<model::Range>(&current_.event))
     current_.duration = range->duration;
   return &current_;
 }
 
-const std::string& EventLog::text(trace::NameId name) {
+const std::string& EventLog::text(model::NameId name) {
   return cached(texts_, name, [&] { return dictionary_.text(name); });
 }
 
-const std::string& EventLog::kernel_name(trace::NameId name) {
+const std::string& EventLog::kernel_name(model::NameId name) {
   return cached(kernel_names_, name, [&] { return full_kernel_name(dictionary_, name); });
 }
 
-const std::string& EventLog::kernel_short_name(trace::NameId name) {
+const std::string& EventLog::kernel_short_name(model::NameId name) {
   return cached(short_names_, name, [&] { return short_name(kernel_name(name)); });
 }
 
-const std::string& EventLog::path_text(trace::PathId path) {
+const std::string& EventLog::path_text(model::PathId path) {
   return cached(paths_, path, [&] { return join(range_names(dictionary_, path), " > "); });
 }
 

@@ -10,7 +10,7 @@
 
 #include "analysis/report.hpp"
 #include "base/external_sorter.hpp"
-#include "trace/source.hpp"
+#include "model/source.hpp"
 
 namespace warpsight::analysis {
 
@@ -25,17 +25,17 @@ struct Cut {
 
 struct LoggedEvent {
   std::int64_t start = 0;  // From the start of the trace. The times in `event` are not.
-  std::int64_t duration = trace::no_value;
+  std::int64_t duration = model::no_value;
   std::uint32_t process = 0;
-  std::uint32_t device = trace::no_id;
+  std::uint32_t device = model::no_id;
   /// Of a kernel, copy or memset: who asked for it.
-  std::uint32_t thread = trace::no_id;
-  trace::PathId range{};
+  std::uint32_t thread = model::no_id;
+  model::PathId range{};
   bool inherited = false;
   /// Of a memory change: what its process then holds of that kind on that GPU.
   std::int64_t level = 0;
-  std::variant<trace::Range, trace::Call, trace::Kernel, trace::Copy, trace::Memset,
-               trace::MemoryChange, trace::Failure, trace::Sample>
+  std::variant<model::Range, model::Call, model::Kernel, model::Copy, model::Memset,
+               model::MemoryChange, model::Failure, model::Sample>
       event;
 
   /// Host by host, and what is longer first, so that it comes before what it holds.
@@ -49,7 +49,7 @@ struct LoggedEvent {
   std::uint64_t sequence = 0;
 };
 
-struct LoggedProcess : trace::Process {
+struct LoggedProcess : model::Process {
   std::optional<std::int64_t> rank;
 };
 
@@ -57,19 +57,19 @@ class EventLog {
  public:
   /// Reads all of `source`, twice with a cut. Throws Error, also for a range that never occurs.
   /// `only` keeps one of the alternatives of `LoggedEvent::event`.
-  explicit EventLog(const trace::Source& source, const Cut& cut = {},
+  explicit EventLog(const model::Source& source, const Cut& cut = {},
                     std::optional<std::size_t> only = {});
 
   /// Null after the last. The event is valid until the next call.
   const LoggedEvent* next();
 
   /// These are valid UTF-8, and live as long as the log.
-  const std::string& text(trace::NameId name);
-  const std::string& kernel_name(trace::NameId name);
-  const std::string& kernel_short_name(trace::NameId name);
+  const std::string& text(model::NameId name);
+  const std::string& kernel_name(model::NameId name);
+  const std::string& kernel_short_name(model::NameId name);
   /// As in `step > forward`.
-  const std::string& path_text(trace::PathId path);
-  [[nodiscard]] trace::PathNode node(trace::PathId path) const { return dictionary_.node(path); }
+  const std::string& path_text(model::PathId path);
+  [[nodiscard]] model::PathNode node(model::PathId path) const { return dictionary_.node(path); }
 
   [[nodiscard]] bool is_empty() const { return events_.empty(); }
   /// Whether it has every event that was recorded.
@@ -85,12 +85,12 @@ class EventLog {
   std::vector<DeviceRow> devices;
 
  private:
-  trace::Dictionary dictionary_;
+  model::Dictionary dictionary_;
   ExternalSorter<LoggedEvent> events_;
   LoggedEvent current_;
   bool cut_;
-  std::unordered_map<trace::NameId, std::string> texts_, kernel_names_, short_names_;
-  std::unordered_map<trace::PathId, std::string> paths_;
+  std::unordered_map<model::NameId, std::string> texts_, kernel_names_, short_names_;
+  std::unordered_map<model::PathId, std::string> paths_;
 };
 
 }  // namespace warpsight::analysis

@@ -75,7 +75,7 @@ std::optional<Finding> held_clocks(const DeviceTally& gpu, const std::string& la
   if (share < 0.1) return std::nullopt;
   const auto busy = static_cast<double>(gpu.row().busy_time.count());
   const auto stake = static_cast<std::uint64_t>(share * busy);
-  const auto& [cause, remedy] = causes.at(trace::index_of(clocks.worst));
+  const auto& [cause, remedy] = causes.at(model::index_of(clocks.worst));
   return Finding{"clocks_held_back",
                  fmt::format("The clocks of {} were held back by {} in {} of {} samples, to as low "
                              "as {} of {} MHz, which cost up to {}. {}",
@@ -86,7 +86,7 @@ std::optional<Finding> held_clocks(const DeviceTally& gpu, const std::string& la
 
 }  // namespace
 
-std::vector<Finding> find_waste(const DeviceTally& gpu, const trace::Dictionary& dictionary,
+std::vector<Finding> find_waste(const DeviceTally& gpu, const model::Dictionary& dictionary,
                                 std::int64_t origin, bool all_kernels) {
   std::vector<Finding> findings;
   const std::string label = gpu.shown_id() ? fmt::format("GPU {}", *gpu.shown_id()) : "the GPU";

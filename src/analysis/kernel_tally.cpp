@@ -6,12 +6,12 @@
 
 namespace warpsight::analysis {
 
-std::string full_kernel_name(const trace::Dictionary& dictionary, trace::NameId name) {
-  return name == trace::NameId::none ? "(unnamed)" : demangle(dictionary.text(name));
+std::string full_kernel_name(const model::Dictionary& dictionary, model::NameId name) {
+  return name == model::NameId::none ? "(unnamed)" : demangle(dictionary.text(name));
 }
 
-KernelTally::Function& KernelTally::function_of(trace::NameId name) {
-  const std::size_t id = trace::index_of(name);
+KernelTally::Function& KernelTally::function_of(model::NameId name) {
+  const std::size_t id = model::index_of(name);
   if (id >= by_id_.size()) by_id_.resize(id + 1);
   if (by_id_[id] == nullptr) {
     const std::string full_name = full_kernel_name(*dictionary_, name);
@@ -21,16 +21,16 @@ KernelTally::Function& KernelTally::function_of(trace::NameId name) {
   return *by_id_[id];
 }
 
-void KernelTally::add(const trace::Kernel& kernel) {
+void KernelTally::add(const model::Kernel& kernel) {
   Function& function = function_of(kernel.name);
-  function.total.add(trace::KernelTotal::of(kernel));
+  function.total.add(model::KernelTotal::of(kernel));
   if (kernel.timed()) function.times.add(static_cast<std::uint64_t>(kernel.duration));
 }
 
 std::vector<KernelRow> KernelTally::rows() const {
   std::vector<KernelRow> rows;
   for (const auto& [name, function] : by_name_) {
-    const trace::KernelTotal& total = function.total;
+    const model::KernelTotal& total = function.total;
     KernelRow& row = rows.emplace_back(KernelRow{name, short_name(name), total.count, total.time});
     if (total.timed == 0) continue;
     row.mean = total.time / total.timed;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "trace/cuda_errors.hpp"
+#include "model/cuda_errors.hpp"
 
 namespace warpsight::analysis {
 namespace {
@@ -14,16 +14,16 @@ constexpr std::size_t max_graph_launches = 128 << 10;
 
 }  // namespace
 
-void LaunchTable::follow(const trace::Batch& batch) {
-  for (const trace::Note& note : batch.notes) {
-    launches_block_ = launches_block_ || note.kind == trace::NoteKind::launches_block;
+void LaunchTable::follow(const model::Batch& batch) {
+  for (const model::Note& note : batch.notes) {
+    launches_block_ = launches_block_ || note.kind == model::NoteKind::launches_block;
   }
-  for (const trace::GraphNode& node : batch.graph_nodes) node_ranges_[node.node] = node.range;
-  for (const trace::Launch& launch : batch.launches) add(launch);
-  for (const trace::Call& call : batch.calls) add(call);
+  for (const model::GraphNode& node : batch.graph_nodes) node_ranges_[node.node] = node.range;
+  for (const model::Launch& launch : batch.launches) add(launch);
+  for (const model::Call& call : batch.calls) add(call);
 }
 
-void LaunchTable::add(const trace::Launch& launch) {
+void LaunchTable::add(const model::Launch& launch) {
   if (pending_.size() >= max_pending_launches) evict_older_half();
   const std::size_t before = pending_.size();
   Pending::iterator entry;
@@ -54,10 +54,10 @@ void LaunchTable::evict_older_half() {
   });
 }
 
-void LaunchTable::add(const trace::Call& call) {
-  using enum trace::CallRole;
+void LaunchTable::add(const model::Call& call) {
+  using enum model::CallRole;
   // A blocking launch that is the first to report a fault did run, and is its cause.
-  const bool fatal = call.result != 0 && trace::is_fatal_error(call.result);
+  const bool fatal = call.result != 0 && model::is_fatal_error(call.result);
   const bool culprit = launches_block_ && fatal && !faulted_;
   faulted_ = fatal || (faulted_ && call.result != 0);
   if (call.role == launch) {
@@ -71,13 +71,13 @@ void LaunchTable::add(const trace::Call& call) {
     if ((call.result != 0 && !culprit) || (call.captured && !known.launch.graph))
       pending_.erase(found);
   } else if (call.result == 0 && (call.role == sync_context ||
-                                  (call.role == sync_stream && call.stream != trace::no_id))) {
+                                  (call.role == sync_stream && call.stream != model::no_id))) {
     std::int64_t& latest = progress_[{call.context, call.stream}].synchronised_at;
     latest = std::max(latest, call.start);
   }
 }
 
-trace::PathId LaunchTable::with_capture_range(trace::PathId launched_in, std::uint64_t node) {
+model::PathId LaunchTable::with_capture_range(model::PathId launched_in, std::uint64_t node) {
   const auto captured_in = node_ranges_.find(node);
   if (captured_in == node_ranges_.end()) return launched_in;
   const auto [combined, added] =
@@ -93,7 +93,7 @@ trace::PathId LaunchTable::with_capture_range(trace::PathId launched_in, std::ui
   return combined->second;
 }
 
-std::optional<KnownLaunch> LaunchTable::resolve(const trace::Kernel& kernel) {
+std::optional<KnownLaunch> LaunchTable::resolve(const model::Kernel& kernel) {
   const auto found = pending_.find(kernel.correlation);
   if (found == pending_.end()) return std::nullopt;
   found->second.reported = true;
@@ -123,11 +123,11 @@ std::uint64_t LaunchTable::unrecorded() const {
 
 bool LaunchTable::is_suspect(const KnownLaunch& known) const {
   if (known.waited_for) return false;
-  for (const std::uint32_t stream : {known.launch.stream, trace::no_id}) {
+  for (const std::uint32_t stream : {known.launch.stream, model::no_id}) {
     const auto found = progress_.find({known.launch.context, stream});
     if (found == progress_.end()) continue;
     const auto [finished_order, synchronised_at] = found->second;
-    if (stream != trace::no_id && finished_order > known.order) return false;
+    if (stream != model::no_id && finished_order > known.order) return false;
     if (known.call_duration >= 0 && known.call_start + known.call_duration <= synchronised_at) {
       return false;
     }

@@ -52,7 +52,7 @@ struct GrowingSeries {
     points.back() = {points.back()[0], std::max(points.back()[1], point[1]), point[2]};
   }
 
-  trace::ProcessId process{};
+  model::ProcessId process{};
   std::vector<Point> points;
   std::int64_t step = 1;
   std::uint64_t level = 0;
@@ -60,42 +60,42 @@ struct GrowingSeries {
 
 class OverviewBuilder : public Aggregator {
  public:
-  explicit OverviewBuilder(trace::Dictionary& dictionary)
+  explicit OverviewBuilder(model::Dictionary& dictionary)
       : Aggregator(dictionary, Depth::with_findings), dictionary_(&dictionary) {}
 
-  void begin_process(trace::ProcessId id, const trace::Process& process) override {
+  void begin_process(model::ProcessId id, const model::Process& process) override {
     Aggregator::begin_process(id, process);
     if (process.launcher) return;
     owners_[id] =
         fmt::format("{}{}pid {}", process.host, process.host.empty() ? "" : " ", process.pid);
   }
 
-  void consume(trace::ProcessId id, const trace::Batch& batch) override {
+  void consume(model::ProcessId id, const model::Batch& batch) override {
     Aggregator::consume(id, batch);
     using enum Overview::Kind;
-    for (const trace::Kernel& work : batch.kernels)
-      add_work(id, work, label(kernel, trace::index_of(work.name)));
-    for (const trace::Copy& work : batch.copies)
-      add_work(id, work, label(transfer, trace::index_of(work.direction)));
-    for (const trace::Memset& work : batch.memsets)
+    for (const model::Kernel& work : batch.kernels)
+      add_work(id, work, label(kernel, model::index_of(work.name)));
+    for (const model::Copy& work : batch.copies)
+      add_work(id, work, label(transfer, model::index_of(work.direction)));
+    for (const model::Memset& work : batch.memsets)
       add_work(id, work, label(transfer, no_direction));
-    for (const trace::Range& one : batch.ranges) add_range(id, one);
-    for (const trace::MemoryChange& change : batch.memory) {
-      if (change.kind != trace::MemoryKind::device || change.device == trace::no_id) continue;
+    for (const model::Range& one : batch.ranges) add_range(id, one);
+    for (const model::MemoryChange& change : batch.memory) {
+      if (change.kind != model::MemoryKind::device || change.device == model::no_id) continue;
       if (GrowingSeries* held = series(id, change.device, allocated)) {
         held->level += static_cast<std::uint64_t>(change.bytes);
         held->add(change.time, static_cast<std::int64_t>(held->level));
       }
     }
-    for (const trace::Sample& sample : batch.samples) {
+    for (const model::Sample& sample : batch.samples) {
       for (const auto& [kind, value] :
            {std::pair(memory_in_use, sample.memory_used),
             std::pair(utilization, sample.utilization), std::pair(power, sample.milliwatts)}) {
         if (GrowingSeries* line = series(id, sample.device, kind)) line->add(sample.time, value);
       }
     }
-    for (const trace::Note& note : batch.notes) {
-      if (note.kind == trace::NoteKind::rank && owners_.contains(id))
+    for (const model::Note& note : batch.notes) {
+      if (note.kind == model::NoteKind::rank && owners_.contains(id))
         owners_[id] = fmt::format("rank {}", note.value);
     }
     if (new_spans_ < max_overview_spans) return;
@@ -116,7 +116,7 @@ class OverviewBuilder : public Aggregator {
       const std::int64_t origin = origin_of(process);
       for (Span& span : track.spans) {
         span.start -= origin;
-        if (span.end == trace::end_of_time) span.busy = result_.report.run.duration - span.start;
+        if (span.end == model::end_of_time) span.busy = result_.report.run.duration - span.start;
         span.end = std::min(span.end - origin, result_.report.run.duration);
       }
     }
@@ -130,10 +130,10 @@ class OverviewBuilder : public Aggregator {
   enum SeriesKind { allocated, memory_in_use, utilization, power };
   static constexpr std::size_t no_direction = 256;
   /// The process, whether it is a GPU's, and then GPU and stream, or thread and depth.
-  using TrackKey = std::tuple<trace::ProcessId, bool, std::uint32_t, std::uint32_t>;
+  using TrackKey = std::tuple<model::ProcessId, bool, std::uint32_t, std::uint32_t>;
 
   std::uint32_t label(Overview::Kind kind, std::size_t id) {
-    return labels_.try_emplace(id << 2U | trace::index_of(kind), labels_.size()).first->second;
+    return labels_.try_emplace(id << 2U | model::index_of(kind), labels_.size()).first->second;
   }
 
   void add_span(const TrackKey& key, const Span& span) {
@@ -150,37 +150,37 @@ class OverviewBuilder : public Aggregator {
     ++new_spans_;
   }
 
-  void add_work(trace::ProcessId id, const trace::GpuWork& work, std::uint32_t label) {
+  void add_work(model::ProcessId id, const model::GpuWork& work, std::uint32_t label) {
     if (!work.timed()) return;
     add_span({id, true, device_of(id, work.device).index(), work.stream},
              {work.start, work.end(), static_cast<std::uint64_t>(work.duration), 1, work.duration,
               label});
   }
 
-  void add_range(trace::ProcessId id, const trace::Range& range) {
-    if (range.mark || range.path == trace::PathId::none) return;
-    const std::vector<trace::PathNode> nodes = dictionary_->nodes(range.path);
+  void add_range(model::ProcessId id, const model::Range& range) {
+    if (range.mark || range.path == model::PathId::none) return;
+    const std::vector<model::PathNode> nodes = dictionary_->nodes(range.path);
     if (nodes.size() > max_shown_depth) {
       result_.tracks_left_out = true;
       return;
     }
     const std::int64_t duration = std::max<std::int64_t>(range.duration, 0);
     add_span({id, false, range.thread, nodes.size() - 1},
-             {range.start, range.duration < 0 ? trace::end_of_time : range.start + duration,
+             {range.start, range.duration < 0 ? model::end_of_time : range.start + duration,
               static_cast<std::uint64_t>(duration), 1, duration,
-              label(Overview::Kind::range, trace::index_of(nodes.back().name))});
+              label(Overview::Kind::range, model::index_of(nodes.back().name))});
   }
 
   // Each launcher on a host samples every GPU, and one's samples are enough.
-  GrowingSeries* series(trace::ProcessId id, std::uint32_t device, SeriesKind kind) {
+  GrowingSeries* series(model::ProcessId id, std::uint32_t device, SeriesKind kind) {
     const std::tuple key(device_of(id, device).index(), kind,
-                         kind == allocated ? id : trace::ProcessId{});
+                         kind == allocated ? id : model::ProcessId{});
     if (series_.size() >= 8 * max_series && !series_.contains(key)) return nullptr;
     GrowingSeries& line = series_.try_emplace(key, GrowingSeries{id}).first->second;
     return line.process == id ? &line : nullptr;
   }
 
-  [[nodiscard]] std::string owner(trace::ProcessId id) const {
+  [[nodiscard]] std::string owner(model::ProcessId id) const {
     return owners_.size() > 1 && owners_.contains(id) ? owners_.at(id) + ": " : "";
   }
 
@@ -196,8 +196,8 @@ class OverviewBuilder : public Aggregator {
       const auto kind = static_cast<Overview::Kind>(key & 3U);
       const std::size_t id = key >> 2U;
       result_.labels[position] = {
-          kind, kind == Overview::Kind::kernel  ? full_kernel_name(*dictionary_, trace::NameId(id))
-                : kind == Overview::Kind::range ? std::string(dictionary_->text(trace::NameId(id)))
+          kind, kind == Overview::Kind::kernel  ? full_kernel_name(*dictionary_, model::NameId(id))
+                : kind == Overview::Kind::range ? std::string(dictionary_->text(model::NameId(id)))
                 : id == no_direction            ? "Memset"
                                                 : transfers.at(id < transfers.size() ? id : 0)};
     }
@@ -226,12 +226,12 @@ class OverviewBuilder : public Aggregator {
     }
   }
 
-  trace::Dictionary* dictionary_;
+  model::Dictionary* dictionary_;
   Overview result_;
   std::map<TrackKey, std::size_t> tracks_;
   std::unordered_map<std::size_t, std::uint32_t> labels_;
-  std::map<std::tuple<std::uint32_t, SeriesKind, trace::ProcessId>, GrowingSeries> series_;
-  std::map<trace::ProcessId, std::string> owners_;
+  std::map<std::tuple<std::uint32_t, SeriesKind, model::ProcessId>, GrowingSeries> series_;
+  std::map<model::ProcessId, std::string> owners_;
   std::size_t new_spans_ = 0;
 };
 
@@ -244,14 +244,14 @@ void Overview::coarsen(std::size_t spans) {
       merge_spans(track.spans, resolution);
       left += track.spans.size();
     }
-    if (left <= std::max(spans, 2 * tracks.size()) || resolution > trace::end_of_time / 4) return;
+    if (left <= std::max(spans, 2 * tracks.size()) || resolution > model::end_of_time / 4) return;
   }
 }
 
-Overview overview_of(const trace::Source& source) {
-  trace::Dictionary dictionary;
+Overview overview_of(const model::Source& source) {
+  model::Dictionary dictionary;
   OverviewBuilder builder(dictionary);
-  trace::ReadContext context{dictionary};
+  model::ReadContext context{dictionary};
   source.read(context, builder);
   return builder.finish();
 }

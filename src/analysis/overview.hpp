@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/report.hpp"
-#include "trace/source.hpp"
+#include "model/source.hpp"
 
 namespace warpsight::analysis {
 
@@ -52,6 +52,6 @@ struct Overview {
 
 inline constexpr std::size_t max_overview_spans = 120'000;
 
-Overview overview_of(const trace::Source& source);
+Overview overview_of(const model::Source& source);
 
 }  // namespace warpsight::analysis

@@ -4,24 +4,24 @@
 
 namespace warpsight::analysis {
 
-std::vector<std::string> range_names(const trace::Dictionary& dictionary, trace::PathId path) {
+std::vector<std::string> range_names(const model::Dictionary& dictionary, model::PathId path) {
   std::vector<std::string> names;
-  for (const trace::PathNode& node : dictionary.nodes(path)) {
+  for (const model::PathNode& node : dictionary.nodes(path)) {
     names.emplace_back(dictionary.text(node.name));
   }
   return names;
 }
 
-RangeTally::Totals& RangeTally::totals_of(trace::PathId path) {
-  if (trace::index_of(path) >= by_path_.size()) by_path_.resize(trace::index_of(path) + 1);
-  return by_path_[trace::index_of(path)];
+RangeTally::Totals& RangeTally::totals_of(model::PathId path) {
+  if (model::index_of(path) >= by_path_.size()) by_path_.resize(model::index_of(path) + 1);
+  return by_path_[model::index_of(path)];
 }
 
-void RangeTally::add(const trace::Range& range) {
+void RangeTally::add(const model::Range& range) {
   if (!range.mark) ++totals_of(range.path).occurrences;
 }
 
-void RangeTally::add(const trace::Kernel& kernel, trace::PathId path, bool inherited) {
+void RangeTally::add(const model::Kernel& kernel, model::PathId path, bool inherited) {
   Totals& totals = totals_of(path);
   ++totals.kernels;
   if (inherited) ++totals.inherited;
@@ -35,14 +35,14 @@ std::vector<RangeRow> RangeTally::rows() const {
   // A child's id is above its parent's, so one backward pass adds up the whole tree.
   for (std::size_t id = nested.size(); id-- > 1;) {
     if (nested[id].occurrences + nested[id].kernels == 0 && children[id].empty()) continue;
-    const std::size_t parent = trace::index_of(dictionary_->node(trace::PathId(id)).parent);
+    const std::size_t parent = model::index_of(dictionary_->node(model::PathId(id)).parent);
     nested[parent].kernels += nested[id].kernels;
     nested[parent].kernel_time += nested[id].kernel_time;
     nested[parent].inherited += nested[id].inherited;
     children[parent].push_back(id);
   }
   const auto name_of = [this](std::size_t id) {
-    const trace::PathNode node = dictionary_->node(trace::PathId(id));
+    const model::PathNode node = dictionary_->node(model::PathId(id));
     return std::pair(dictionary_->text(node.name), dictionary_->text(node.domain));
   };
   std::vector<RangeRow> rows;
@@ -56,8 +56,8 @@ std::vector<RangeRow> RangeTally::rows() const {
     });
     stack.insert(stack.end(), children[id].begin(), children[id].end());
     if (id == 0) continue;
-    const trace::NameId domain = dictionary_->node(trace::PathId(id)).domain;
-    rows.push_back({range_names(*dictionary_, trace::PathId(id)),
+    const model::NameId domain = dictionary_->node(model::PathId(id)).domain;
+    rows.push_back({range_names(*dictionary_, model::PathId(id)),
                     text_or_none(*dictionary_, domain), nested[id].occurrences, nested[id].kernels,
                     nested[id].kernel_time, nested[id].inherited});
   }

@@ -8,15 +8,15 @@
 namespace warpsight::analysis {
 
 /// The names of a path's ranges, outermost first.
-std::vector<std::string> range_names(const trace::Dictionary& dictionary, trace::PathId path);
+std::vector<std::string> range_names(const model::Dictionary& dictionary, model::PathId path);
 
 /// Kernels and GPU time for each path of NVTX ranges.
 class RangeTally {
  public:
-  explicit RangeTally(const trace::Dictionary& dictionary) : dictionary_(&dictionary) {}
+  explicit RangeTally(const model::Dictionary& dictionary) : dictionary_(&dictionary) {}
 
-  void add(const trace::Range& range);
-  void add(const trace::Kernel& kernel, trace::PathId path, bool inherited);
+  void add(const model::Range& range);
+  void add(const model::Kernel& kernel, model::PathId path, bool inherited);
   [[nodiscard]] std::vector<RangeRow> rows() const;
 
  private:
@@ -26,9 +26,9 @@ class RangeTally {
     std::uint64_t kernel_time = 0;
     std::uint64_t inherited = 0;
   };
-  Totals& totals_of(trace::PathId path);
+  Totals& totals_of(model::PathId path);
 
-  const trace::Dictionary* dictionary_;
+  const model::Dictionary* dictionary_;
   std::vector<Totals> by_path_;
 };
 

@@ -18,8 +18,8 @@ std::string death_by(std::optional<std::int64_t> status, std::optional<std::int6
 
 }  // namespace
 
-void RankActivity::add(const trace::Kernel& kernel, bool collective) {
-  kernels_.add(trace::KernelTotal::of(kernel));
+void RankActivity::add(const model::Kernel& kernel, bool collective) {
+  kernels_.add(model::KernelTotal::of(kernel));
   if (std::exchange(last_stream_, kernel.stream) != kernel.stream)
     kernel_streams_.insert(kernel.stream);
   if (!kernel.timed()) return;
@@ -29,10 +29,10 @@ void RankActivity::add(const trace::Kernel& kernel, bool collective) {
   if (collective) first_wait_ = std::min(first_wait_, std::pair(kernel.start, kernel.duration));
 }
 
-void RankActivity::add(const trace::Copy& copy) {
+void RankActivity::add(const model::Copy& copy) {
   if (!rank_ || !copy.timed() || copy.pageable || kernel_streams_.contains(copy.stream)) return;
-  if (copy.direction == trace::Direction::from_device) sent_by_stream_[copy.stream] = copy;
-  if (copy.direction != trace::Direction::to_device) return;
+  if (copy.direction == model::Direction::from_device) sent_by_stream_[copy.stream] = copy;
+  if (copy.direction != model::Direction::to_device) return;
   const auto sent = sent_by_stream_.extract(copy.stream);
   if (!sent || sent.mapped().bytes != copy.bytes || sent.mapped().end() > copy.start) return;
   const std::int64_t start = sent.mapped().end();
@@ -40,8 +40,8 @@ void RankActivity::add(const trace::Copy& copy) {
   first_wait_ = std::min(first_wait_, std::pair(start, copy.start - start));
 }
 
-void RankActivity::add(const trace::Note& note) {
-  using enum trace::NoteKind;
+void RankActivity::add(const model::Note& note) {
+  using enum model::NoteKind;
   if (note.kind == rank) rank_ = note.value;
   if (note.kind == world_size) world_size_ = std::min(note.value, max_world_size);
   if (note.kind == exited || note.kind == rank_exited) exit_status_ = note.value;
@@ -54,8 +54,8 @@ void RankActivity::settle(std::int64_t time) {
   exchanges_.settle(std::max<std::int64_t>(std::min(time, last_), 0) - longest_exchange);
 }
 
-void RankTally::add(const trace::Process& process, const RankActivity& activity,
-                    trace::ProcessEnd::State end, const std::string& fault) {
+void RankTally::add(const model::Process& process, const RankActivity& activity,
+                    model::ProcessEnd::State end, const std::string& fault) {
   const std::string death = death_by(activity.exit_status_, activity.signal_);
   if (process.launcher) {
     if (activity.rank_)
@@ -82,10 +82,10 @@ void RankTally::add(const trace::Process& process, const RankActivity& activity,
   if (activity.last_ > activity.first_)
     row.span +=
         std::max<std::int64_t>(activity.last_ - activity.first_ - activity.first_wait_.second, 1);
-  row.running = row.running || end == trace::ProcessEnd::State::running;
+  row.running = row.running || end == model::ProcessEnd::State::running;
   if (!fault.empty()) row.death = "faulted with " + fault;
   if (row.death.empty()) row.death = death;
-  if (row.death.empty() && end == trace::ProcessEnd::State::cut_short) row.death = stopped_short;
+  if (row.death.empty() && end == model::ProcessEnd::State::cut_short) row.death = stopped_short;
   if (!row.rank && row.nccl == 0) unranked_.pop_back();
 }
 

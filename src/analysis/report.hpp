@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "trace/events.hpp"
+#include "model/events.hpp"
 #include "warpsight/trace.hpp"
 
 namespace warpsight::analysis {
 
-using Transfers = trace::TransferTotal;
+using Transfers = model::TransferTotal;
 
 inline std::optional<double> bytes_per_second(const Transfers& transfers) {
   if (transfers.time == 0) return std::nullopt;
@@ -25,7 +25,7 @@ inline std::string gpu_label(std::optional<std::uint32_t> device_id) {
 }
 
 struct DeviceRow : TraceDevice {
-  std::array<Transfers, trace::direction_count> copies;
+  std::array<Transfers, model::direction_count> copies;
   Transfers memsets;
   bool used = false;  // And not only sampled.
   std::uint32_t multiprocessors = 0;

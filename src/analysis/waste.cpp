@@ -29,20 +29,20 @@ void Stakes::add(const Stakes& more) {
   }
 }
 
-void WasteSweep::add(const trace::Kernel& kernel, const KernelTraits& traits) {
+void WasteSweep::add(const model::Kernel& kernel, const KernelTraits& traits) {
   kernels_.push_back({kernel.start, kernel.end(), kernel.name, Kind::kernel, Waste::small_grids,
-                      traits.launched_singly ? traits.launched_at : trace::no_value,
+                      traits.launched_singly ? traits.launched_at : model::no_value,
                       traits.unreached});
   latest_ = std::max(latest_, kernel.start);
 }
 
-void WasteSweep::add_transfer(const trace::GpuWork& work, bool tiny) {
+void WasteSweep::add_transfer(const model::GpuWork& work, bool tiny) {
   if (!work.timed()) return;
   others_.push_back({work.start, work.end(), {}, tiny ? Kind::tiny_copy : Kind::transfer});
   latest_ = std::max(latest_, work.start);
 }
 
-void WasteSweep::add_call(const trace::Call& call, Waste cause) {
+void WasteSweep::add_call(const model::Call& call, Waste cause) {
   others_.push_back({call.start, call.start + call.duration, call.api, Kind::call, cause});
   latest_ = std::max(latest_, call.start);
 }
@@ -70,7 +70,7 @@ void WasteSweep::fold_before(std::int64_t time) {
   kernels_.erase(kernels_.begin(), kernels_end);
   others_.erase(others_.begin(), others_end);
   left_last_time_ = kernels_.size() + others_.size();
-  if (time != trace::end_of_time) return;
+  if (time != model::end_of_time) return;
   kernels_.shrink_to_fit();
   others_.shrink_to_fit();
 }
@@ -196,7 +196,7 @@ WasteSummary WasteSweep::summary() const {
   }
   std::array<std::uint64_t, waste_count> most{};
   for (const auto& [key, time] : rest.blame_) {
-    const std::size_t cause = trace::index_of(key.first);
+    const std::size_t cause = model::index_of(key.first);
     if (time > most[cause])
       std::tie(most[cause], summary.culprits[cause]) = std::pair(time, key.second);
   }

@@ -10,7 +10,7 @@
 #include <map>
 #include <vector>
 
-#include "trace/events.hpp"
+#include "model/events.hpp"
 
 namespace warpsight::analysis {
 
@@ -37,7 +37,7 @@ struct Stakes {
     std::uint64_t time = 0;
     std::uint64_t count = 0;
   };
-  Stake& operator[](Waste waste) { return by_cause[trace::index_of(waste)]; }
+  Stake& operator[](Waste waste) { return by_cause[model::index_of(waste)]; }
   void add(const Stakes& more);
 
   std::array<Stake, waste_count> by_cause;
@@ -54,27 +54,27 @@ struct WasteSummary {
   /// Of each cause's time in `steady`, what is left without its two worst moments.
   std::array<std::uint64_t, waste_count> recurring{};
   /// The call or kernel that was charged most, for the causes that have one.
-  std::array<trace::NameId, waste_count> culprits{};
+  std::array<model::NameId, waste_count> culprits{};
 };
 
 class WasteSweep {
  public:
   struct KernelTraits {
     bool launched_singly = true;  // Not by a graph.
-    std::int64_t launched_at = trace::end_of_time;
+    std::int64_t launched_at = model::end_of_time;
     /// The part of the GPU's multiprocessors that its grid cannot reach.
     float unreached = 0;
   };
 
-  void add(const trace::Kernel& kernel, const KernelTraits& traits);
-  void add_transfer(const trace::GpuWork& work, bool tiny);
-  void add_call(const trace::Call& call, Waste cause);
+  void add(const model::Kernel& kernel, const KernelTraits& traits);
+  void add_transfer(const model::GpuWork& work, bool tiny);
+  void add_call(const model::Call& call, Waste cause);
   /// Nothing is known from here to the next work.
   void add_pause(std::int64_t time);
 
   /// No kernel still to come starts before `time`.
   void settle(std::int64_t time);
-  void finish() { fold_before(trace::end_of_time); }
+  void finish() { fold_before(model::end_of_time); }
   [[nodiscard]] WasteSummary summary() const;
 
  private:
@@ -82,10 +82,10 @@ class WasteSweep {
   struct Moment {
     std::int64_t start = 0;
     std::int64_t end = 0;
-    trace::NameId name{};
+    model::NameId name{};
     Kind kind{};
     Waste cause{};
-    std::int64_t launched_at = trace::no_value;
+    std::int64_t launched_at = model::no_value;
     float unreached = 0;
     bool operator<(const Moment& other) const { return start < other.start; }
   };
@@ -122,7 +122,7 @@ class WasteSweep {
 
   std::vector<Stakes> windows_;
   std::uint64_t operations_per_window_ = 1;
-  std::map<std::pair<Waste, trace::NameId>, std::uint64_t> blame_;
+  std::map<std::pair<Waste, model::NameId>, std::uint64_t> blame_;
 };
 
 }  // namespace warpsight::analysis

@@ -30,10 +30,10 @@ class IdSet {
 };
 
 // Keeps the kernels that have one of the ids. Returns whether the trace lacks no kernel at all.
-bool collect(const trace::Source& source, const IdSet& ids, bool by_correlation,
+bool collect(const model::Source& source, const IdSet& ids, bool by_correlation,
              std::optional<std::uint32_t> pid, Answer& answer) {
-  trace::Dictionary dictionary;
-  std::map<std::pair<trace::ProcessId, const DeviceTally*>, std::uint32_t> places;
+  model::Dictionary dictionary;
+  std::map<std::pair<model::ProcessId, const DeviceTally*>, std::uint32_t> places;
   Aggregator aggregator(dictionary, Aggregator::Depth::figures, [&](const SeenKernel& seen) {
     if (pid && seen.process.pid != *pid) return;
     if (by_correlation ? !ids.contains(seen.kernel.correlation)
@@ -49,7 +49,7 @@ bool collect(const trace::Source& source, const IdSet& ids, bool by_correlation,
     found.range = seen.launch->launch.range;
     found.call_start = seen.launch->call_start;
   });
-  trace::ReadContext context{dictionary};
+  model::ReadContext context{dictionary};
   source.read(context, aggregator);
 
   for (const auto& [key, place] : places) {
@@ -57,7 +57,7 @@ bool collect(const trace::Source& source, const IdSet& ids, bool by_correlation,
     answer.places[place].origin = aggregator.origin_of(key.first);
   }
   for (const Answer::Found& found : answer.found) {
-    for (const trace::NameId name : {found.kernel.name, found.api}) {
+    for (const model::NameId name : {found.kernel.name, found.api}) {
       if (const auto [entry, added] = answer.names.try_emplace(name); added) {
         entry->second = full_kernel_name(dictionary, name);
       }
@@ -139,7 +139,7 @@ void pair_stamps(bool whole, const WhichOptions& options, Answer& answer) {
 
 }  // namespace
 
-Answer which(const trace::Source& source, Question question, const WhichOptions& options) {
+Answer which(const model::Source& source, Question question, const WhichOptions& options) {
   Answer answer;
   std::vector<std::uint64_t> ids;
   const auto* correlation = std::get_if<CorrelationId>(&question);
@@ -174,7 +174,7 @@ Answer which(const trace::Source& source, Question question, const WhichOptions&
 
 void Answer::describe(const Pairing& pairing, KernelLaunch& launch) const {
   const Found& one = found[pairing.kernel];
-  const trace::Kernel& kernel = one.kernel;
+  const model::Kernel& kernel = one.kernel;
   const Place& place = places[one.place];
   const auto set_if = [](bool known, auto& field, const auto& value) {
     if (known) {
@@ -190,18 +190,18 @@ void Answer::describe(const Pairing& pairing, KernelLaunch& launch) const {
   launch.device_id = place.device_id;
   set_if(kernel.grid_id != 0, launch.grid_id, kernel.grid_id);
   launch.correlation_id = kernel.correlation;
-  launch.stream_id = trace::known_id(kernel.stream);
-  launch.context_id = trace::known_id(kernel.context);
+  launch.stream_id = model::known_id(kernel.stream);
+  launch.context_id = model::known_id(kernel.context);
   set_if(kernel.graph != 0, launch.graph_id, kernel.graph);
   set_if(kernel.graph_node != 0, launch.graph_node_id, kernel.graph_node);
   launch.grid = {kernel.grid_x, kernel.grid_y, kernel.grid_z};
   launch.block = {kernel.block_x, kernel.block_y, kernel.block_z};
   set_if(kernel.timed(), launch.start, nanoseconds(kernel.start - place.origin));
   set_if(kernel.timed(), launch.duration, nanoseconds(kernel.duration));
-  set_if(one.api != trace::NameId::none, launch.api, names.at(one.api));
-  set_if(one.api != trace::NameId::none, launch.call_start,
+  set_if(one.api != model::NameId::none, launch.api, names.at(one.api));
+  set_if(one.api != model::NameId::none, launch.call_start,
          nanoseconds(one.call_start - place.origin));
-  launch.thread_id = trace::known_id(one.thread);
+  launch.thread_id = model::known_id(one.thread);
   launch.ranges = ranges.at(one.range);
 }
 

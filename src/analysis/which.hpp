@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/stamp_join.hpp"
-#include "trace/source.hpp"
+#include "model/source.hpp"
 #include "warpsight/metrics.hpp"
 #include "warpsight/which.hpp"
 
@@ -18,18 +18,18 @@ using Question = std::variant<GridId, CorrelationId, std::vector<input::StampLin
 /// Like Matches, but a million of them do not each hold their names.
 struct Answer {
   struct Place {
-    trace::ProcessId process{};
+    model::ProcessId process{};
     std::string host;
     std::uint32_t pid = 0;
     std::optional<std::uint32_t> device_id;
     std::int64_t origin = 0;
   };
   struct Found {
-    trace::Kernel kernel;
+    model::Kernel kernel;
     std::uint32_t place = 0;
-    std::uint32_t thread = trace::no_id;
-    trace::NameId api{};
-    trace::PathId range{};
+    std::uint32_t thread = model::no_id;
+    model::NameId api{};
+    model::PathId range{};
     std::int64_t call_start = 0;
   };
 
@@ -45,10 +45,10 @@ struct Answer {
 
   std::deque<Found> found;
   std::vector<Place> places;
-  std::unordered_map<trace::NameId, std::string> names;
-  std::unordered_map<trace::PathId, std::vector<std::string>> ranges;
+  std::unordered_map<model::NameId, std::string> names;
+  std::unordered_map<model::PathId, std::vector<std::string>> ranges;
 };
 
-Answer which(const trace::Source& source, Question question, const WhichOptions& options);
+Answer which(const model::Source& source, Question question, const WhichOptions& options);
 
 }  // namespace warpsight::analysis

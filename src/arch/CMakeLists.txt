@@ -1,3 +1,1 @@
-warpsight_folder(arch
-  SOURCES compatibility.cpp products.cpp spelling.cpp
-  USES base)
+warpsight_folder(arch USES base)

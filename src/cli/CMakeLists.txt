@@ -1,8 +1,4 @@
-warpsight_folder(cli
-  SOURCES arch.cpp check.cpp command.cpp completion.cpp control.cpp devices.cpp diff.cpp
-          doctor.cpp export.cpp live.cpp parser.cpp
-          progress_bar.cpp report.cpp run.cpp which.cpp
-  USES export live
+warpsight_folder(cli USES api export live APART main.cpp
   LINKS CLI11::CLI11)
 # CLI11 is slow to compile, so it is kept to one file.
 set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)

@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "output/architectures.hpp"
+#include "views/architectures.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -19,12 +19,12 @@ class ArchCommand : public Command {
   }
 
   int execute() override {
-    output::ArchQuestion question;
+    views::ArchQuestion question;
     if (!name_.empty()) question.named = arch::parse_target(join(name_, " "));
     if (toolkit_) question.toolkit = CudaVersion::from_str(trim(*toolkit_));
-    printer_.print([&] { return output::architectures_page(question); },
-                   [&](output::Document& document) { describe_architectures(question, document); },
-                   question.named ? output::whole_document : "architectures");
+    printer_.print([&] { return views::architectures_page(question); },
+                   [&](render::Document& document) { describe_architectures(question, document); },
+                   question.named ? render::whole_document : "architectures");
     const bool lacking = question.named && question.toolkit &&
                          !toolkit_support(question.named->target).includes(*question.toolkit);
     return lacking ? status::no : status::fine;

@@ -1,11 +1,11 @@
-#include "output/check.hpp"
+#include "views/check.hpp"
 
 #include <unistd.h>
 
+#include "api/check_options.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/progress_bar.hpp"
-#include "session/check_options.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -32,7 +32,7 @@ class CheckCommand : public Command {
   }
 
   int execute() override {
-    CheckOptions options = session::check_options(targets_, driver_, print_message);
+    CheckOptions options = api::check_options(targets_, driver_, print_message);
     if (isatty(STDERR_FILENO) != 0) {
       options.progress = [](const std::string& path, std::uint64_t bytes) {
         show_progress(format_bytes(bytes) + " read: " + shorten(printable(path), 60));
@@ -41,8 +41,8 @@ class CheckCommand : public Command {
     printer_.protect(paths_);
     const CheckResult result = check({paths_.begin(), paths_.end()}, options);
     printer_.print(
-        [&] { return output::check_page(result, options); },
-        [&](output::Document& document) { output::describe_check(result, options, document); },
+        [&] { return views::check_page(result, options); },
+        [&](render::Document& document) { views::describe_check(result, options, document); },
         "files");
     for (const CheckProblem& problem : result.problems)
       print_message(problem.path + ": " + problem.message);

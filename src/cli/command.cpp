@@ -61,19 +61,19 @@ std::string ResultPrinter::format() const {
   return extension == ".md" ? "markdown" : "text";
 }
 
-void ResultPrinter::print(const std::function<output::Page()>& page,
-                          const std::function<void(output::Document&)>& describe,
+void ResultPrinter::print(const std::function<render::Page()>& page,
+                          const std::function<void(render::Document&)>& describe,
                           const std::string& csv_section) const {
   clear_progress_bar();
   OutputFile out = open();
   const std::string chosen = format();
   if (chosen == "text") {
-    output::write_text(page(), out);
+    render::write_text(page(), out);
   } else if (chosen == "markdown") {
-    output::write_markdown(page(), out);
+    render::write_markdown(page(), out);
   } else {
     const auto document =
-        chosen == "json" ? output::json_document(out) : output::csv_document(out, csv_section);
+        chosen == "json" ? render::json_document(out) : render::csv_document(out, csv_section);
     describe(*document);
     document->finish();
   }

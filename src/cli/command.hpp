@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "output/document.hpp"
-#include "output/page.hpp"
+#include "render/document.hpp"
+#include "render/page.hpp"
 
 namespace warpsight::cli {
 
@@ -88,8 +88,8 @@ class ResultPrinter : public Destination {
   /// A command that takes HTML writes that itself.
   void add_options(std::vector<Option>& options, bool with_html = false);
   /// `csv_section` is the one list that CSV shows, or empty for all.
-  void print(const std::function<output::Page()>& page,
-             const std::function<void(output::Document&)>& describe,
+  void print(const std::function<render::Page()>& page,
+             const std::function<void(render::Document&)>& describe,
              const std::string& csv_section = {}) const;
   [[nodiscard]] std::string format() const;
   [[nodiscard]] bool for_scripts() const { return format() == "json" || format() == "csv"; }

@@ -1,11 +1,11 @@
 // pause, resume and flush.
-#include "trace/control.hpp"
+#include "capture/control.hpp"
 
 #include <thread>
 
 #include "base/fail.hpp"
+#include "capture/capture_reader.hpp"
 #include "cli/command.hpp"
-#include "trace/capture_reader.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::chrono::milliseconds time_to_act{250};
 
 class ControlCommand : public Command {
  public:
-  ControlCommand(trace::Request request, std::string name, std::string summary)
+  ControlCommand(capture::Request request, std::string name, std::string summary)
       : request_(request), name_(std::move(name)), summary_(std::move(summary)) {}
 
   Usage usage() override {
@@ -26,7 +26,7 @@ class ControlCommand : public Command {
   }
 
   int execute() override {
-    trace::CaptureReader reader;
+    capture::CaptureReader reader;
     if (!std::filesystem::is_directory(capture_) || !reader.add(capture_)) {
       fail(ErrorKind::bad_input,
            "{} is not a capture. Name the folder that `warpsight run` is writing.", capture_);
@@ -35,13 +35,13 @@ class ControlCommand : public Command {
       fail(ErrorKind::bad_input, "the program of {} has ended, so there is nothing to {}.",
            capture_, name_);
     }
-    trace::send_request(capture_, request_);
+    capture::send_request(capture_, request_);
     std::this_thread::sleep_for(time_to_act);
     return status::fine;
   }
 
  private:
-  trace::Request request_;
+  capture::Request request_;
   std::string name_;
   std::string summary_;
   std::string capture_;
@@ -50,18 +50,18 @@ class ControlCommand : public Command {
 }  // namespace
 
 std::unique_ptr<Command> pause_command() {
-  return std::make_unique<ControlCommand>(trace::Request::pause, "pause",
+  return std::make_unique<ControlCommand>(capture::Request::pause, "pause",
                                           "Stop recording a running program's kernels and copies");
 }
 
 std::unique_ptr<Command> resume_command() {
-  return std::make_unique<ControlCommand>(trace::Request::resume, "resume",
+  return std::make_unique<ControlCommand>(capture::Request::resume, "resume",
                                           "Start recording them again");
 }
 
 std::unique_ptr<Command> flush_command() {
   return std::make_unique<ControlCommand>(
-      trace::Request::flush, "flush",
+      capture::Request::flush, "flush",
       "Write out what waits behind a hung kernel; unfinished kernels lose their times");
 }
 

@@ -1,4 +1,4 @@
-#include "output/devices.hpp"
+#include "views/devices.hpp"
 
 #include <algorithm>
 
@@ -28,8 +28,8 @@ class DevicesCommand : public Command {
       fail(ErrorKind::driver,
            "the driver is loaded, but finds no GPU. In a container, pass one in.");
     }
-    printer_.print([&] { return output::devices_page(survey); },
-                   [&](output::Document& document) { output::describe_devices(survey, document); },
+    printer_.print([&] { return views::devices_page(survey); },
+                   [&](render::Document& document) { views::describe_devices(survey, document); },
                    topology_ ? "topology" : "devices");
     const bool none_answers =
         std::all_of(survey.gpus.begin(), survey.gpus.end(),

@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/progress_bar.hpp"
-#include "output/comparison.hpp"
-#include "output/report.hpp"
+#include "views/comparison.hpp"
+#include "views/report.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -57,10 +57,8 @@ class DiffCommand : public Command {
       for (const std::string& warning : comparison.warnings) print_message(warning + ".");
     }
     printer_.print(
-        [&] {
-          return output::comparison_page(comparison, top_.value_or(output::default_top_rows));
-        },
-        [&](output::Document& document) { output::describe_comparison(comparison, document); });
+        [&] { return views::comparison_page(comparison, top_.value_or(views::default_top_rows)); },
+        [&](render::Document& document) { views::describe_comparison(comparison, document); });
     return comparison.regressed() ? status::no : status::fine;
   }
 

@@ -1,16 +1,16 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
-#include "session/setup.hpp"
+#include "launch/setup.hpp"
 
 namespace warpsight::cli {
 namespace {
 
-using session::SetupCheck;
+using launch::SetupCheck;
 
-output::Page setup_page(const std::vector<SetupCheck>& checks) {
-  using output::Column;
-  output::Table table{.columns = {{"Part", Column::text},
+render::Page setup_page(const std::vector<SetupCheck>& checks) {
+  using render::Column;
+  render::Table table{.columns = {{"Part", Column::text},
                                   {"State", Column::text},
                                   {"Version", Column::text},
                                   {"Path", Column::name}}};
@@ -20,14 +20,14 @@ output::Page setup_page(const std::vector<SetupCheck>& checks) {
                           !check.problem ? "ok"
                           : check.found  ? "unusable"
                                          : "missing",
-                          output::cell(check.version), output::cell(check.path)});
+                          render::cell(check.version), render::cell(check.path)});
     if (check.problem) problems.push_back(check.name + ": " + *check.problem);
   }
   if (problems.empty())
-    return {table, output::Paragraph{"Ready to record.", output::Paragraph::good}};
+    return {table, render::Paragraph{"Ready to record.", render::Paragraph::good}};
   return {
-      table, output::Paragraph{"To mend:", output::Paragraph::warning, problems},
-      output::Paragraph{
+      table, render::Paragraph{"To mend:", render::Paragraph::warning, problems},
+      render::Paragraph{
           "report, which, diff, export, check and arch need none of these. A program that brings "
           "its own CUPTI is recorded with that one."}};
 }
@@ -43,9 +43,9 @@ class DoctorCommand : public Command {
   }
 
   int execute() override {
-    const std::vector<SetupCheck> checks = session::check_setup();
+    const std::vector<SetupCheck> checks = launch::check_setup();
     printer_.print([&] { return setup_page(checks); },
-                   [&](output::Document& document) {
+                   [&](render::Document& document) {
                      document.list("checks", checks, [&](const SetupCheck& check) {
                        document.field("name", check.name);
                        document.field("ok", !check.problem);

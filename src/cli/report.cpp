@@ -1,9 +1,9 @@
-#include "output/report.hpp"
+#include "views/report.hpp"
 
 #include "analysis/aggregator.hpp"
 #include "cli/command.hpp"
 #include "cli/progress_bar.hpp"
-#include "output/html_report.hpp"
+#include "views/html_report.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -27,8 +27,8 @@ class ReportCommand : public Command {
     if (printer_.format() == "html") return write_html(inputs);
     const analysis::Report report = analysis::analyse(inputs);
     printer_.print(
-        [&] { return output::report_page(report, top_.value_or(output::default_top_rows)); },
-        [&](output::Document& document) { output::describe_report(report, document); });
+        [&] { return views::report_page(report, top_.value_or(views::default_top_rows)); },
+        [&](render::Document& document) { views::describe_report(report, document); });
     return report.empty() ? status::no : status::fine;
   }
 
@@ -38,7 +38,7 @@ class ReportCommand : public Command {
     analysis::Overview overview = analysis::overview_of(inputs);
     clear_progress_bar();
     const bool empty = overview.report.empty();
-    output::write_html_report(std::move(overview), out);
+    views::write_html_report(std::move(overview), out);
     out.commit();
     return empty ? status::no : status::fine;
   }

@@ -1,11 +1,11 @@
-#include "session/run.hpp"
+#include "launch/run.hpp"
 
 #include "analysis/aggregator.hpp"
+#include "api/diagnosis.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "input/inputs.hpp"
-#include "output/report.hpp"
-#include "session/diagnosis.hpp"
+#include "views/report.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -13,11 +13,11 @@ namespace {
 void print_summary(const std::filesystem::path& capture) {
   try {
     analysis::Report report = analysis::analyse(input::Inputs({capture}));
-    session::diagnose_missing_code(report);
-    const output::Page page = output::report_page(report, output::default_top_rows);
+    api::diagnose_missing_code(report);
+    const render::Page page = views::report_page(report, views::default_top_rows);
     OutputFile out = OutputFile::standard_error();
     out.write("\n");
-    output::write_text(page, out);
+    render::write_text(page, out);
     out.write("\nTo see this again: warpsight report " + printable(capture.string()) + "\n");
     out.commit();
   } catch (const std::exception& error) {
@@ -55,12 +55,12 @@ class RunCommand : public Command {
     options_.all_calls = api_ == "all";
     try {
       if (keep_) options_.keep = parse_duration(*keep_, "--keep");
-      const session::RunResult result = session::run(options_, print_message);
+      const launch::RunResult result = launch::run(options_, print_message);
       if (!quiet_ && !result.shared) print_summary(result.capture);
       if (!quiet_ && result.shared && result.first_rank)
         print_message("once every rank has ended: warpsight report " + result.capture.string());
       return result.ending.as_shell_status();
-    } catch (const session::CannotStart& error) {
+    } catch (const launch::CannotStart& error) {
       print_message(error.what());
       return error.status();
     } catch (const std::exception& error) {
@@ -70,7 +70,7 @@ class RunCommand : public Command {
   }
 
  private:
-  session::RunOptions options_;
+  launch::RunOptions options_;
   std::string capture_;
   std::string api_;
   std::optional<std::string> keep_;

@@ -1,4 +1,4 @@
-#include "output/which.hpp"
+#include "views/which.hpp"
 
 #include <malloc.h>
 
@@ -44,7 +44,7 @@ class WhichCommand : public Command {
         1) {
       fail(ErrorKind::bad_input, "give exactly one of --grid-id, --correlation-id and --stamps.");
     }
-    if (pid_ > trace::no_id)
+    if (pid_ > model::no_id)
       fail(ErrorKind::bad_input, "--pid {} is too large for a process id.", *pid_);
     WhichOptions options{.pid = pid_};
     if (max_offset_) options.max_offset = parse_duration(*max_offset_, "--max-offset");
@@ -54,8 +54,8 @@ class WhichCommand : public Command {
     printer_.protect({input_, stamps_.value_or("")});
     const input::Inputs inputs = open_inputs({input_});
     const analysis::Answer answer = analysis::which(inputs, question(), options);
-    printer_.print([&] { return output::which_page(answer, top_.value_or(40)); },
-                   [&](output::Document& document) { output::describe_which(answer, document); },
+    printer_.print([&] { return views::which_page(answer, top_.value_or(40)); },
+                   [&](render::Document& document) { views::describe_which(answer, document); },
                    "matches");
     return answer.pairings.empty() || !answer.unmatched.empty() ? status::no : status::fine;
   }

@@ -1,4 +1,2 @@
-warpsight_folder(export
-  SOURCES chrome.cpp event_tables.cpp perfetto.cpp sqlite.cpp track_layout.cpp
-  USES output)
+warpsight_folder(export USES views)
 target_include_directories(warpsight_export SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

@@ -2,13 +2,13 @@
 
 #include "export/exports.hpp"
 #include "export/track_layout.hpp"
-#include "output/json_text.hpp"
+#include "render/json_text.hpp"
 
 namespace warpsight::exports {
 namespace {
 
 using analysis::LoggedEvent;
-using output::json_string;
+using render::json_string;
 
 // Above every real thread id.
 constexpr std::uint32_t first_lane_tid = 1U << 30U;
@@ -88,7 +88,7 @@ class ChromeWriter {
   std::string slice(const LoggedEvent& event, std::string_view category, std::string_view name,
                     std::string args, bool instant = false) {
     const Track& track = layout_.track_of(event);
-    if (!track.thread && work_in(event) == nullptr && event.thread != trace::no_id)
+    if (!track.thread && work_in(event) == nullptr && event.thread != model::no_id)
       args += fmt::format(R"(,"thread":{})", event.thread);
     const std::int64_t duration = shown_duration(*log_, event);
     std::string place =
@@ -109,13 +109,13 @@ class ChromeWriter {
 
   void add_work(const LoggedEvent& event, std::string_view category, std::string_view name,
                 const std::string& args) {
-    const trace::GpuWork& work = *work_in(event);
+    const model::GpuWork& work = *work_in(event);
     const std::string place = slice(
         event, category, name,
         fmt::format(
             R"(,"device":{},"context":{},"stream":{},"correlation":{},"graph node id":{}{})",
             event.device, work.context, work.stream, work.correlation, work.graph_node, args));
-    if (work.timed() && event.thread != trace::no_id)
+    if (work.timed() && event.thread != model::no_id)
       flow(event, work.correlation, R"("ph":"f","bp":"e")", place);
   }
 
@@ -126,15 +126,15 @@ class ChromeWriter {
          microseconds(event.start), unit, value);
   }
 
-  void add(const LoggedEvent& event, const trace::Range& range) {
-    const trace::PathNode node = log_->node(range.path);
+  void add(const LoggedEvent& event, const model::Range& range) {
+    const model::PathNode node = log_->node(range.path);
     std::string args = range.duration < 0 ? R"(,"unclosed":true)" : "";
-    if (node.domain != trace::NameId::none)
+    if (node.domain != model::NameId::none)
       args += R"(,"domain":)" + json_string(log_->text(node.domain));
     slice(event, "user_annotation", log_->text(node.name), args, range.mark);
   }
 
-  void add(const LoggedEvent& event, const trace::Call& call) {
+  void add(const LoggedEvent& event, const model::Call& call) {
     const std::string& api = log_->text(call.api);
     const std::string place =
         slice(event, api.starts_with("cuda") ? "cuda_runtime" : "cuda_driver", api,
@@ -142,7 +142,7 @@ class ChromeWriter {
     if (starts_gpu_work(call)) flow(event, call.correlation, R"("ph":"s")", place);
   }
 
-  void add(const LoggedEvent& event, const trace::Kernel& kernel) {
+  void add(const LoggedEvent& event, const model::Kernel& kernel) {
     add_work(event, "kernel", log_->kernel_name(kernel.name),
              fmt::format(R"(,"graph id":{},"grid id":{},"grid":[{},{},{}],"block":[{},{},{}],)"
                          R"("registers per thread":{},"shared memory":{})",
@@ -151,30 +151,30 @@ class ChromeWriter {
                          kernel.static_shared_bytes + kernel.dynamic_shared_bytes));
   }
 
-  void add(const LoggedEvent& event, const trace::Copy& copy) {
+  void add(const LoggedEvent& event, const model::Copy& copy) {
     add_work(event, "gpu_memcpy", copy_name(copy),
              fmt::format(R"(,"bytes":{},"count":{})", copy.bytes, copy.count));
   }
 
-  void add(const LoggedEvent& event, const trace::Memset& memset) {
+  void add(const LoggedEvent& event, const model::Memset& memset) {
     add_work(event, "gpu_memset", "Memset (Device)", fmt::format(R"(,"bytes":{})", memset.bytes));
   }
 
-  void add(const LoggedEvent& event, const trace::MemoryChange& change) {
-    const std::string_view kind = trace::memory_kind_names[trace::index_of(change.kind)];
+  void add(const LoggedEvent& event, const model::MemoryChange& change) {
+    const std::string_view kind = model::memory_kind_names[model::index_of(change.kind)];
     slice(event, "warpsight", change.bytes < 0 ? "release" : "allocate",
           fmt::format(R"(,"device":{},"kind":"{}","bytes":{})", event.device, kind, change.bytes));
     counter(event, fmt::format("{} memory", kind), "bytes", static_cast<double>(event.level));
   }
 
-  void add(const LoggedEvent& event, const trace::Failure& failure) {
+  void add(const LoggedEvent& event, const model::Failure& failure) {
     slice(event, "warpsight", log_->text(failure.name),
           fmt::format(R"(,"device":{},"api":{},"code":{})",
-                      number_or_null(trace::known_id(event.device)),
+                      number_or_null(model::known_id(event.device)),
                       json_string(log_->text(failure.api)), failure.code));
   }
 
-  void add(const LoggedEvent& event, const trace::Sample& sample) {
+  void add(const LoggedEvent& event, const model::Sample& sample) {
     for (const auto& [name, unit, value] : readings_of(sample)) {
       if (value >= 0) counter(event, name, unit, value);
     }

@@ -4,7 +4,7 @@ namespace warpsight::exports {
 namespace {
 
 Cell number_cell(std::integral auto value) { return static_cast<std::int64_t>(value); }
-Cell id_cell(std::uint32_t id) { return id == trace::no_id ? Cell() : number_cell(id); }
+Cell id_cell(std::uint32_t id) { return id == model::no_id ? Cell() : number_cell(id); }
 Cell unless_zero(std::uint64_t value) { return value == 0 ? Cell() : number_cell(value); }
 Cell unless_negative(std::int64_t value) { return value < 0 ? Cell() : Cell(value); }
 Cell text_cell(const std::string& text) { return text.empty() ? Cell() : Cell(&text); }
@@ -20,19 +20,19 @@ class RowBuilder {
   RowBuilder(analysis::EventLog& log, const analysis::LoggedEvent& event, std::vector<Cell>& row)
       : log_(&log), event_(&event), row_(&row) {}
 
-  void operator()(const trace::Range& range) const {
-    const trace::PathNode node = log_->node(range.path);
+  void operator()(const model::Range& range) const {
+    const model::PathNode node = log_->node(range.path);
     add({text(node.name), path(), text(node.domain), event_->start,
          unless_negative(event_->duration), id_cell(range.thread), number_cell(range.mark)});
   }
 
-  void operator()(const trace::Call& call) const {
+  void operator()(const model::Call& call) const {
     add({text(call.api), event_->start, call.duration, id_cell(call.thread),
          number_cell(call.correlation),
          log_->processes[event_->process].sees_failures ? number_cell(call.result) : Cell()});
   }
 
-  void operator()(const trace::Kernel& kernel) const {
+  void operator()(const model::Kernel& kernel) const {
     add({text_cell(log_->kernel_name(kernel.name)),
          text_cell(log_->kernel_short_name(kernel.name))});
     add_work(kernel);
@@ -43,38 +43,38 @@ class RowBuilder {
          number_cell(kernel.static_shared_bytes + kernel.dynamic_shared_bytes)});
   }
 
-  void operator()(const trace::Copy& copy) const {
-    add({name_cell<trace::direction_names>(trace::index_of(copy.direction)),
+  void operator()(const model::Copy& copy) const {
+    add({name_cell<model::direction_names>(model::index_of(copy.direction)),
          number_cell(copy.bytes), number_cell(copy.count), number_cell(copy.pageable)});
     add_work(copy);
   }
 
-  void operator()(const trace::Memset& memset) const {
+  void operator()(const model::Memset& memset) const {
     add({number_cell(memset.bytes)});
     add_work(memset);
   }
 
-  void operator()(const trace::MemoryChange& change) const {
-    add({event_->start, name_cell<trace::memory_kind_names>(trace::index_of(change.kind)),
+  void operator()(const model::MemoryChange& change) const {
+    add({event_->start, name_cell<model::memory_kind_names>(model::index_of(change.kind)),
          change.bytes, event_->level, unless_zero(change.address), path()});
   }
 
-  void operator()(const trace::Failure& failure) const {
+  void operator()(const model::Failure& failure) const {
     add({event_->start, text(failure.api), number_cell(failure.code), text(failure.name),
          id_cell(failure.thread), path()});
   }
 
-  void operator()(const trace::Sample& sample) const {
+  void operator()(const model::Sample& sample) const {
     add({event_->start, unless_negative(sample.utilization), unless_negative(sample.memory_used),
          unless_negative(sample.milliwatts)});
   }
 
  private:
   void add(std::initializer_list<Cell> cells) const { row_->insert(row_->end(), cells); }
-  [[nodiscard]] Cell text(trace::NameId name) const { return text_cell(log_->text(name)); }
+  [[nodiscard]] Cell text(model::NameId name) const { return text_cell(log_->text(name)); }
   [[nodiscard]] Cell path() const { return text_cell(log_->path_text(event_->range)); }
 
-  void add_work(const trace::GpuWork& work) const {
+  void add_work(const model::GpuWork& work) const {
     add({work.timed() ? Cell(event_->start) : Cell(), unless_negative(work.duration),
          id_cell(work.stream), id_cell(work.context), number_cell(work.correlation),
          unless_zero(work.graph_node), id_cell(event_->thread)});
@@ -149,9 +149,9 @@ void add_process_cells(const analysis::EventLog& log, std::uint32_t process,
 }
 
 void add_device_cells(const analysis::EventLog& log, std::uint32_t device, std::vector<Cell>& row) {
-  if (device == trace::no_id) return row.resize(row.size() + device_columns.size());
+  if (device == model::no_id) return row.resize(row.size() + device_columns.size());
   const analysis::DeviceRow& gpu = log.devices[device];
-  row.insert(row.end(), {id_cell(gpu.metrics.device_id.value_or(trace::no_id)),
+  row.insert(row.end(), {id_cell(gpu.metrics.device_id.value_or(model::no_id)),
                          gpu.uuid ? Cell(&*gpu.uuid) : Cell()});
 }
 

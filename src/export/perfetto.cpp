@@ -168,18 +168,18 @@ class PerfettoWriter {
               [&](Message& event) { event.add_double(track_event::value, value); });
   }
 
-  void add(const trace::Range& range) {
+  void add(const model::Range& range) {
     add(Slice{"range", log_->text(log_->node(range.path).name), {}, {}, range.mark});
   }
 
-  void add(const trace::Call& call) {
+  void add(const model::Call& call) {
     add(Slice{"call",
               log_->text(call.api),
               {{"correlation_id", call.correlation}, {"result", call.result}},
               starts_gpu_work(call) ? std::optional(call.correlation) : std::nullopt});
   }
 
-  void add(const trace::Kernel& kernel) {
+  void add(const model::Kernel& kernel) {
     Slice slice{
         "kernel",
         log_->kernel_name(kernel.name),
@@ -192,26 +192,26 @@ class PerfettoWriter {
     add(slice);
   }
 
-  void add(const trace::Copy& copy) {
+  void add(const model::Copy& copy) {
     add(Slice{"copy", copy_name(copy), {{"bytes", copy.bytes}}, copy.correlation});
   }
 
-  void add(const trace::Memset& memset) {
+  void add(const model::Memset& memset) {
     add(Slice{"memset", "Memset", {{"bytes", memset.bytes}}, memset.correlation});
   }
 
-  void add(const trace::MemoryChange& change) {
-    add_counter(fmt::format("{} memory", trace::memory_kind_names[trace::index_of(change.kind)]),
+  void add(const model::MemoryChange& change) {
+    add_counter(fmt::format("{} memory", model::memory_kind_names[model::index_of(change.kind)]),
                 "bytes", static_cast<double>(event_->level));
   }
 
-  void add(const trace::Failure& failure) {
+  void add(const model::Failure& failure) {
     add(Slice{"error",
               log_->text(failure.name),
               {{"api", log_->text(failure.api)}, {"code", failure.code}}});
   }
 
-  void add(const trace::Sample& sample) {
+  void add(const model::Sample& sample) {
     for (const auto& [name, unit, value] : readings_of(sample)) {
       if (value >= 0) add_counter(name, unit, value);
     }

@@ -66,7 +66,7 @@ class SqliteWriter {
     std::vector<Cell> row;
     while (const analysis::LoggedEvent* event = log.next()) {
       row = {std::int64_t{event->process},
-             event->device == trace::no_id ? Cell() : Cell(std::int64_t{event->device})};
+             event->device == model::no_id ? Cell() : Cell(std::int64_t{event->device})};
       add_event_cells(log, *event, row);
       for (Cell& cell : row) {
         const auto* text = std::get_if<const std::string*>(&cell);

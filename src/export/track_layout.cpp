@@ -16,31 +16,31 @@ constexpr std::uint32_t first_unused_pid = 1U << 22U;
 
 }  // namespace
 
-const trace::GpuWork* work_in(const analysis::LoggedEvent& event) {
+const model::GpuWork* work_in(const analysis::LoggedEvent& event) {
   return std::visit(
-      []<class Event>(const Event& content) -> const trace::GpuWork* {
-        if constexpr (std::is_base_of_v<trace::GpuWork, Event>) return &content;
+      []<class Event>(const Event& content) -> const model::GpuWork* {
+        if constexpr (std::is_base_of_v<model::GpuWork, Event>) return &content;
         return nullptr;
       },
       event.event);
 }
 
 std::int64_t shown_duration(const analysis::EventLog& log, const analysis::LoggedEvent& event) {
-  if (event.duration >= 0 || !std::holds_alternative<trace::Range>(event.event))
+  if (event.duration >= 0 || !std::holds_alternative<model::Range>(event.event))
     return event.duration;
   return std::max<std::int64_t>(log.report.run.duration - event.start, 0);
 }
 
-std::string copy_name(const trace::Copy& copy) {
+std::string copy_name(const model::Copy& copy) {
   const char* host = copy.pageable ? "Pageable" : "Pinned";
   switch (copy.direction) {
-    case trace::Direction::to_device:
+    case model::Direction::to_device:
       return fmt::format("Memcpy HtoD ({} -> Device)", host);
-    case trace::Direction::from_device:
+    case model::Direction::from_device:
       return fmt::format("Memcpy DtoH (Device -> {})", host);
-    case trace::Direction::on_device:
+    case model::Direction::on_device:
       return "Memcpy DtoD (Device -> Device)";
-    case trace::Direction::peer:
+    case model::Direction::peer:
       return "Memcpy PtoP (Device -> Device)";
     default:
       return "Memcpy";
@@ -69,9 +69,9 @@ std::string TrackLayout::gpu_name(std::uint32_t device) const {
 }
 
 const Track& TrackLayout::track_of(const analysis::LoggedEvent& event) {
-  const trace::GpuWork* work = work_in(event);
+  const model::GpuWork* work = work_in(event);
   const Kind kind = work != nullptr                                            ? Kind::stream
-                    : std::holds_alternative<trace::MemoryChange>(event.event) ? Kind::memory
+                    : std::holds_alternative<model::MemoryChange>(event.event) ? Kind::memory
                                                                                : Kind::thread;
   const std::uint32_t id = work != nullptr ? work->stream : event.thread;
   auto& lanes = lanes_[{event.process, kind, kind == Kind::thread ? 0 : event.device, id}];

@@ -47,11 +47,11 @@ class TrackLayout {
 };
 
 /// Null unless it is a kernel, a copy or a memset.
-const trace::GpuWork* work_in(const analysis::LoggedEvent& event);
+const model::GpuWork* work_in(const analysis::LoggedEvent& event);
 /// A range that was never closed lasts to the end of the run.
 std::int64_t shown_duration(const analysis::EventLog& log, const analysis::LoggedEvent& event);
-inline bool starts_gpu_work(const trace::Call& call) {
-  using enum trace::CallRole;
+inline bool starts_gpu_work(const model::Call& call) {
+  using enum model::CallRole;
   return call.role == launch || call.role == copy || call.role == memset;
 }
 
@@ -60,13 +60,13 @@ struct Reading {
   std::string_view unit;
   double value;  // Negative where there is none.
 };
-inline std::array<Reading, 3> readings_of(const trace::Sample& sample) {
+inline std::array<Reading, 3> readings_of(const model::Sample& sample) {
   return {{{"utilization", "percent", static_cast<double>(sample.utilization)},
            {"memory in use", "bytes", static_cast<double>(sample.memory_used)},
            {"power", "watts", static_cast<double>(sample.milliwatts) / 1000}}};
 }
 
 /// As PyTorch spells it: `Memcpy HtoD (Pageable -> Device)`.
-std::string copy_name(const trace::Copy& copy);
+std::string copy_name(const model::Copy& copy);
 
 }  // namespace warpsight::exports

@@ -1,6 +1,6 @@
 #include "input/call_replay.hpp"
 
-#include "trace/cuda_calls.hpp"
+#include "model/cuda_calls.hpp"
 
 namespace warpsight::input {
 
@@ -11,25 +11,25 @@ void CallReplay::end_ranges_by(std::int64_t time) {
   }
 }
 
-void CallReplay::add_range(std::uint32_t thread, trace::NameId domain, trace::NameId name,
+void CallReplay::add_range(std::uint32_t thread, model::NameId domain, model::NameId name,
                            std::int64_t start, std::int64_t duration) {
   end_ranges_by(start);
   const std::uint64_t handle = ranges_.start(thread, domain, name, start);
   if (duration >= 0) range_ends_.push({start + duration, handle});
 }
 
-void CallReplay::add_mark(std::uint32_t thread, trace::NameId domain, trace::NameId name,
+void CallReplay::add_mark(std::uint32_t thread, model::NameId domain, model::NameId name,
                           std::int64_t time) {
   end_ranges_by(time);
   batch.ranges.push_back(ranges_.mark(thread, domain, name, time));
 }
 
-bool CallReplay::add_call(const trace::Call& call, std::string_view plain_name) {
+bool CallReplay::add_call(const model::Call& call, std::string_view plain_name) {
   end_ranges_by(call.start);
   auto& [outer_end, outer_correlation] = outer_calls_[call.thread];
   // Whole microseconds can make one call seem to start just before the last one ended.
   const bool nested = call.start < outer_end && call.start + call.duration <= outer_end;
-  const bool launch = call.role == trace::CallRole::launch;
+  const bool launch = call.role == model::CallRole::launch;
   if (nested && (!launch || call.correlation == outer_correlation)) return false;
   if (!nested) {
     outer_end = call.start + call.duration;
@@ -41,15 +41,15 @@ bool CallReplay::add_call(const trace::Call& call, std::string_view plain_name) 
                               .thread = call.thread,
                               .range = range,
                               .inherited = inherited,
-                              .graph = trace::is_graph_launch(plain_name)});
+                              .graph = model::is_graph_launch(plain_name)});
   }
-  if (call.role != trace::CallRole::other) batch.calls.push_back(call);
+  if (call.role != model::CallRole::other) batch.calls.push_back(call);
   return !nested;
 }
 
 void CallReplay::finish() {
-  end_ranges_by(trace::end_of_time);
-  for (const trace::Range& range : ranges_.still_open()) batch.ranges.push_back(range);
+  end_ranges_by(model::end_of_time);
+  for (const model::Range& range : ranges_.still_open()) batch.ranges.push_back(range);
 }
 
 }  // namespace warpsight::input

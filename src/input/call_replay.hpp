@@ -7,7 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "trace/range_tracker.hpp"
+#include "model/range_tracker.hpp"
 
 namespace warpsight::input {
 
@@ -18,21 +18,21 @@ inline constexpr std::size_t events_per_delivery = 16 << 10;
 /// Of one process. Give it events by their start, and the longer first of two that start together.
 class CallReplay {
  public:
-  CallReplay(trace::Dictionary& dictionary, std::uint32_t main_thread)
+  CallReplay(model::Dictionary& dictionary, std::uint32_t main_thread)
       : ranges_(dictionary, main_thread) {}
 
   /// With no duration, the range was never closed.
-  void add_range(std::uint32_t thread, trace::NameId domain, trace::NameId name, std::int64_t start,
+  void add_range(std::uint32_t thread, model::NameId domain, model::NameId name, std::int64_t start,
                  std::int64_t duration);
-  void add_mark(std::uint32_t thread, trace::NameId domain, trace::NameId name, std::int64_t time);
+  void add_mark(std::uint32_t thread, model::NameId domain, model::NameId name, std::int64_t time);
   /// Returns whether the program made the call itself, and not another call on its behalf.
-  bool add_call(const trace::Call& call, std::string_view plain_name);
-  [[nodiscard]] trace::PathId range_of(std::uint32_t thread) const {
+  bool add_call(const model::Call& call, std::string_view plain_name);
+  [[nodiscard]] model::PathId range_of(std::uint32_t thread) const {
     return ranges_.current(thread).path;
   }
   void finish();
 
-  trace::Batch batch;
+  model::Batch batch;
 
  private:
   struct RangeEnd {
@@ -45,7 +45,7 @@ class CallReplay {
   };
   void end_ranges_by(std::int64_t time);
 
-  trace::RangeTracker ranges_;
+  model::RangeTracker ranges_;
   std::priority_queue<RangeEnd> range_ends_;
   /// The end and the correlation id of each thread's latest outermost call.
   std::unordered_map<std::uint32_t, std::pair<std::int64_t, std::uint32_t>> outer_calls_;

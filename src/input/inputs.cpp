@@ -5,10 +5,10 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/input_file.hpp"
-#include "input/database.hpp"
-#include "input/nsight_reader.hpp"
-#include "input/pytorch_reader.hpp"
-#include "trace/capture_reader.hpp"
+#include "capture/capture_reader.hpp"
+#include "input/nsight/database.hpp"
+#include "input/nsight/nsight_reader.hpp"
+#include "input/pytorch/pytorch_reader.hpp"
 
 namespace warpsight::input {
 namespace {
@@ -73,25 +73,25 @@ void require_file_or_folder(const fs::path& path) {
 
 // Sources are read one after another, so what one settles says nothing about a GPU that the next
 // may have used too. A GPU with no UUID is joined with no other.
-class InputSink : public trace::Sink {
+class InputSink : public model::Sink {
  public:
-  InputSink(trace::Sink& sink, bool only_source, const Progress& progress)
+  InputSink(model::Sink& sink, bool only_source, const Progress& progress)
       : sink_(&sink), only_source_(only_source), progress_(&progress) {}
 
-  void begin_process(trace::ProcessId id, const trace::Process& process) override {
+  void begin_process(model::ProcessId id, const model::Process& process) override {
     sink_->begin_process(id, process);
   }
-  void consume(trace::ProcessId id, const trace::Batch& batch) override {
+  void consume(model::ProcessId id, const model::Batch& batch) override {
     if (*progress_) (*progress_)(std::nullopt);
-    for (const trace::DeviceInfo& device : batch.devices) {
-      if (device.uuid != trace::NameId::none) with_uuid_.insert(id);
+    for (const model::DeviceInfo& device : batch.devices) {
+      if (device.uuid != model::NameId::none) with_uuid_.insert(id);
     }
     sink_->consume(id, batch);
   }
-  void settle(trace::ProcessId id, std::int64_t time) override {
+  void settle(model::ProcessId id, std::int64_t time) override {
     if (only_source_ || !with_uuid_.contains(id)) sink_->settle(id, time);
   }
-  void end_process(trace::ProcessId id, const trace::ProcessEnd& end) override {
+  void end_process(model::ProcessId id, const model::ProcessEnd& end) override {
     sink_->end_process(id, end);
   }
   void end_host(const std::string& host) override {
@@ -100,17 +100,17 @@ class InputSink : public trace::Sink {
   void gap(const std::string& sentence) override { sink_->gap(sentence); }
 
  private:
-  trace::Sink* sink_;
+  model::Sink* sink_;
   bool only_source_;
   const Progress* progress_;
-  std::set<trace::ProcessId> with_uuid_;
+  std::set<model::ProcessId> with_uuid_;
 };
 
 }  // namespace
 
 Inputs::Inputs(const std::vector<fs::path>& paths, Progress progress)
     : progress_(std::move(progress)) {
-  auto captures = std::make_unique<trace::CaptureReader>();
+  auto captures = std::make_unique<capture::CaptureReader>();
   auto traces = std::make_unique<PyTorchReader>(progress_);
   bool any_capture = false;
   std::set<fs::path> seen;
@@ -130,7 +130,7 @@ Inputs::Inputs(const std::vector<fs::path>& paths, Progress progress)
   sources_.push_back(std::move(traces));
 }
 
-void Inputs::read(trace::ReadContext& context, trace::Sink& sink) const {
+void Inputs::read(model::ReadContext& context, model::Sink& sink) const {
   InputSink forwarding(sink, only_source_, progress_);
   for (const auto& source : sources_) source->read(context, forwarding);
 }

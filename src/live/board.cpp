@@ -6,7 +6,7 @@
 namespace warpsight::live {
 
 std::shared_ptr<Board> Board::start(const WatchOptions& options) {
-  const session::CaptureSearch search(options.folders);
+  const CaptureSearch search(options.folders);
   auto board = std::make_shared<Board>();
   start_quiet_thread("gpus", [=] { watch_gpus(board, options); }).detach();
   start_quiet_thread("jobs", [=] { watch_jobs(*board, search, options); }).detach();

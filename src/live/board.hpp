@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "device/survey.hpp"
-#include "session/followed_job.hpp"
+#include "live/followed_job.hpp"
 
 namespace warpsight::live {
 
@@ -29,7 +29,7 @@ struct GpuReading : device::GpuState {
 
 struct FollowedCapture {
   std::string job_id;  // No other followed capture has it.
-  std::shared_ptr<const session::JobState> state;
+  std::shared_ptr<const JobState> state;
 };
 
 struct Latest {

@@ -11,7 +11,7 @@ namespace warpsight::live {
 namespace {
 
 namespace fs = std::filesystem;
-using Origin = session::CaptureSearch::Origin;
+using Origin = CaptureSearch::Origin;
 using namespace std::chrono_literals;
 
 // A live `run` writes a sample five times a second, so a capture that is not written to has ended.
@@ -53,7 +53,7 @@ class JobWatch {
 
  private:
   struct Job {
-    std::unique_ptr<session::FollowedJob> reader;
+    std::unique_ptr<FollowedJob> reader;
     Origin origin{};
     FollowedCapture shown;
     Clock::time_point last_alive = Clock::now();
@@ -81,7 +81,7 @@ class JobWatch {
       return;
     }
     const auto host = origin == Origin::named ? std::nullopt : std::optional(host_name());
-    jobs_[capture] = {std::make_unique<session::FollowedJob>(capture, host), origin};
+    jobs_[capture] = {std::make_unique<FollowedJob>(capture, host), origin};
   }
 
   bool drop_a_finished_job() {
@@ -135,7 +135,7 @@ class JobWatch {
 
 }  // namespace
 
-void watch_jobs(Board& board, session::CaptureSearch search, const WatchOptions& options) {
+void watch_jobs(Board& board, CaptureSearch search, const WatchOptions& options) {
   JobWatch watch(board, options);
   for (;;) {
     if (watch.update(search.find())) std::this_thread::sleep_for(options.interval / 2);

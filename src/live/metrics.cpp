@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "capture/capture_format.hpp"
 #include "live/prometheus_text.hpp"
-#include "trace/capture_format.hpp"
 
 namespace warpsight::live {
 namespace {
@@ -122,10 +122,10 @@ void add_job_gpu(const analysis::DeviceRow& gpu, std::string labels, PrometheusT
 // its own, whichever others are shown.
 std::string kernel_labels(const analysis::KernelRow& kernel) {
   return fmt::format("{},function=\"{:08x}\"", label("kernel", kernel.short_name),
-                     trace::checksum(kernel.name));
+                     capture::checksum(kernel.name));
 }
 
-void add_rank(const session::RankState& rank, const std::string& job, PrometheusText& out) {
+void add_rank(const RankState& rank, const std::string& job, PrometheusText& out) {
   const std::string labels = job + (rank.rank ? fmt::format(",rank=\"{}\"", *rank.rank) : "");
   const analysis::Report& report = rank.report;
   out.add("job_dropped_kernels_total", "Kernels whose records were lost.", labels,
@@ -163,7 +163,7 @@ std::string metrics_text(const Latest& latest) {
   for (const auto& [id, state] : latest.jobs) {
     const std::string job = label("job_id", id);
     out.add("job_running", "Whether any process of the job still runs.", job, state->running);
-    for (const session::RankState& rank : state->ranks) {
+    for (const RankState& rank : state->ranks) {
       if (++ranks <= max_rank_series) add_rank(rank, job, out);
     }
   }

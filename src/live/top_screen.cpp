@@ -6,12 +6,12 @@
 
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
-#include "output/page.hpp"
+#include "render/page.hpp"
 
 namespace warpsight::live {
 namespace {
 
-using output::cell;
+using render::cell;
 
 constexpr std::size_t max_history = 512;
 constexpr std::array graph_names{"Use", "SM", "Tensor", "Memory", "Power", "Temperature"};
@@ -60,7 +60,7 @@ std::array<std::optional<double>, graph_names.size()> graphed_values(const GpuRe
 }
 
 const char* throttle_cell(const GpuReading& gpu) {
-  if (!gpu.clock_limits) return output::not_available;
+  if (!gpu.clock_limits) return render::not_available;
   const auto has = [&](ClockLimit limit) {
     return std::count(gpu.clock_limits->begin(), gpu.clock_limits->end(), limit) > 0;
   };
@@ -70,7 +70,7 @@ const char* throttle_cell(const GpuReading& gpu) {
   return has(power_cap) ? "power" : has(application_setting) ? "set" : "-";
 }
 
-std::vector<Line> job_lines(const FollowedCapture& job, const session::RankState& rank,
+std::vector<Line> job_lines(const FollowedCapture& job, const RankState& rank,
                             const analysis::DeviceRow* gpu, std::size_t columns) {
   const analysis::Report& report = rank.report;
   std::vector<Line> lines{
@@ -144,7 +144,7 @@ void TopScreen::list_processes() {
                           : std::nullopt;
   processes_.clear();
   for (const FollowedCapture& job : latest_.jobs) {
-    for (const session::RankState& rank : job.state->ranks) {
+    for (const RankState& rank : job.state->ranks) {
       for (const analysis::DeviceRow& gpu : rank.report.devices) {
         processes_.push_back({gpu.metrics.device_id,
                               rank.pids.empty() ? std::nullopt : std::optional(rank.pids.front()),
@@ -321,13 +321,13 @@ std::vector<Line> TopScreen::lines(ScreenSize size) const {
 
 std::vector<Line> TopScreen::snapshot() const {
   constexpr std::size_t lines_per_job = 12;
-  std::vector<Line> lines = gpu_lines(output::page_width, false);
+  std::vector<Line> lines = gpu_lines(render::page_width, false);
   if (!lines.empty()) lines.emplace_back();
   append(lines, process_lines(processes_.size(), false), processes_.size() + 1);
   for (const ProcessRow& row : processes_) {
     if (row.rank == nullptr) continue;
     lines.emplace_back();
-    append(lines, job_lines(*row.job, *row.rank, row.figures, output::page_width), lines_per_job);
+    append(lines, job_lines(*row.job, *row.rank, row.figures, render::page_width), lines_per_job);
   }
   return lines;
 }

@@ -33,7 +33,7 @@ class TopScreen {
     std::optional<std::uint64_t> memory;
     std::string name;
     const FollowedCapture* job = nullptr;
-    const session::RankState* rank = nullptr;
+    const RankState* rank = nullptr;
     const analysis::DeviceRow* figures = nullptr;
     [[nodiscard]] auto identity() const { return std::tuple(gpu, pid, name); }
   };

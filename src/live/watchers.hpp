@@ -2,7 +2,7 @@
 #pragma once
 
 #include "live/board.hpp"
-#include "session/capture_search.hpp"
+#include "live/capture_search.hpp"
 
 namespace warpsight::live {
 
@@ -10,7 +10,6 @@ inline constexpr std::size_t max_followed_jobs = 64;
 
 /// Starts a thread for each GPU, so that one that is stuck holds up no other.
 void watch_gpus(const std::shared_ptr<Board>& board, const WatchOptions& options);
-[[noreturn]] void watch_jobs(Board& board, session::CaptureSearch search,
-                             const WatchOptions& options);
+[[noreturn]] void watch_jobs(Board& board, CaptureSearch search, const WatchOptions& options);
 
 }  // namespace warpsight::live

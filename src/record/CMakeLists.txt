@@ -1,9 +1,4 @@
-warpsight_folder(record
-  SOURCES activity_buffers.cpp activity_records.cpp call_watcher.cpp calling_file.cpp
-          capture_output.cpp
-          engine.cpp gpu_ids.cpp journal.cpp memory_calls.cpp memory_ledger.cpp nvtx_hooks.cpp
-          watch_list.cpp worker.cpp
-  USES trace driver)
+warpsight_folder(record USES capture driver APART injection.cpp)
 
 add_library(warpsight_recorder MODULE injection.cpp)
 target_link_libraries(warpsight_recorder PRIVATE warpsight_record)

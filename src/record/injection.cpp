@@ -10,13 +10,13 @@
 
 #include "base/host.hpp"
 #include "base/job.hpp"
-#include "record/capture_output.hpp"
-#include "record/engine.hpp"
-#include "record/nvtx_hooks.hpp"
-#include "record/settings.hpp"
-#include "record/tap.hpp"
-#include "record/tap_output.hpp"
-#include "trace/control.hpp"
+#include "capture/control.hpp"
+#include "model/settings.hpp"
+#include "model/tap.hpp"
+#include "record/core/capture_output.hpp"
+#include "record/core/engine.hpp"
+#include "record/core/tap_output.hpp"
+#include "record/nvtx/nvtx_hooks.hpp"
 #include "warpsight/error.hpp"
 
 namespace warpsight::record {
@@ -47,14 +47,15 @@ void finish_recording() {
 
 void note_exit_status(int status, void*) noexcept try {
   if (recording->engine == nullptr) return;
-  process_journal().note(trace::NoteKind::rank_exited, status & 0xff);
+  process_journal().note(model::NoteKind::rank_exited, status & 0xff);
 } catch (const std::exception&) {  // It is ignored, and the status stays unknown.
 }
 
 void attach(const std::shared_ptr<Output>& output) {
   const std::scoped_lock lock(recording->mutex);
   if (recording->engine == nullptr) recording->engine = new Engine(process_journal());
-  recording->engine.load()->attach(output, environment_value(all_calls_variable).has_value());
+  recording->engine.load()->attach(output,
+                                   environment_value(model::all_calls_variable).has_value());
   if (std::exchange(recording->finishes_at_exit, true)) return;
   // Registered after CUPTI's own handlers, so that they run before them.
   std::ignore = std::atexit(finish_recording);
@@ -77,14 +78,14 @@ void record_into(const std::filesystem::path& folder) {
   try {
     attach(output);
   } catch (const std::exception& error) {
-    trace::Batch batch;
+    model::Batch batch;
     batch.notes.push_back(
-        {now_ns(), trace::NoteKind::not_recorded, 0, journal.dictionary().intern(error.what())});
+        {now_ns(), model::NoteKind::not_recorded, 0, journal.dictionary().intern(error.what())});
     output->write(batch);
     output->finish();
     start_quiet_thread("warpsight", [&] {
       try {
-        trace::post_refusal(folder, error.what());
+        capture::post_refusal(folder, error.what());
       } catch (const std::exception&) {  // It is ignored, since the summary says it too.
       }
     }).join();
@@ -94,7 +95,7 @@ void record_into(const std::filesystem::path& folder) {
 // The driver and a Recorder can ask at once, and the later must wait or its calls are missed. The
 // wait ends, because the driver asks from inside cuInit and may hold a lock that CUPTI needs.
 void inject() noexcept try {
-  const auto folder = environment_value(capture_variable);
+  const auto folder = environment_value(model::capture_variable);
   if (!folder) return;
   // ThreadSanitizer does not see a wait on the steady clock.
   const std::unique_lock turn(recording->injection_mutex,

@@ -1,8 +1,8 @@
 // Reads the input as a PyTorch trace, and writes what it holds as a page and as exports.
 #include "export/exports.hpp"
 #include "input/inputs.hpp"
-#include "output/html_report.hpp"
 #include "scratch_file.hpp"
+#include "views/html_report.hpp"
 #include "warpsight/error.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) try {
@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) try {
   const input::Inputs inputs({scratch_file_with({data, size})});
   OutputFile out("/dev/null", false);
   if (size % 3 == 0) {
-    output::write_html_report(analysis::overview_of(inputs), out);
+    views::write_html_report(analysis::overview_of(inputs), out);
   } else {
     analysis::EventLog log(inputs);
     (size % 3 == 1 ? exports::write_chrome : exports::write_perfetto)(log, out);

@@ -6,7 +6,7 @@ add_executable(unit_tests
   sorter_test.cpp stamp_test.cpp
   text_test.cpp)
 target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE warpsight_output warpsight_device GTest::gtest_main rapidcheck
+target_link_libraries(unit_tests PRIVATE warpsight_api warpsight_device GTest::gtest_main rapidcheck
   -Wl,--no-as-needed fake_cuda fake_nvml)
 add_test(NAME unit_tests COMMAND unit_tests)
 set_tests_properties(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")
@@ -19,6 +19,6 @@ target_link_libraries(recorder_tests PRIVATE warpsight::warpsight warpsight_warn
 add_test(NAME recorder_tests COMMAND recorder_tests)
 
 add_executable(racing_program racing_program.cpp)
-target_link_libraries(racing_program PRIVATE warpsight::warpsight warpsight_warnings warpsight_trace
+target_link_libraries(racing_program PRIVATE warpsight::warpsight warpsight_warnings warpsight_capture
   warpsight_nvidia_headers -Wl,--no-as-needed fake_cuda fake_cupti fake_nvml)
 add_test(NAME racing_program COMMAND racing_program $<TARGET_FILE:warpsight_recorder>)

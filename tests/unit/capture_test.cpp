@@ -3,29 +3,30 @@
 #include <random>
 
 #include "analysis/aggregator.hpp"
+#include "capture/capture_follower.hpp"
+#include "capture/capture_schema.hpp"
+#include "capture/capture_writer.hpp"
 #include "support.hpp"
-#include "trace/capture_follower.hpp"
-#include "trace/capture_schema.hpp"
-#include "trace/capture_writer.hpp"
 
 namespace warpsight::test {
 namespace {
 
-using trace::Batch;
-using trace::Dictionary;
+using model::Batch;
+using model::Dictionary;
 
 template <class Event, class Visitor>
 void for_each_field(Event& event, const Visitor& visit) {
-  std::apply([&](auto... members) { (visit(event.*members), ...); }, schema(&event).columns);
+  std::apply([&](auto... members) { (visit(event.*members), ...); },
+             capture::schema(&event).columns);
 }
 
 Batch random_batch(std::uint64_t seed, Dictionary& dictionary) {
   std::mt19937_64 random(seed);
   const auto name = [&] { return dictionary.intern(std::to_string(random() % 20)); };
   const auto fill = [&]<class Value>(Value& value) {
-    if constexpr (std::is_same_v<Value, trace::NameId>) {
+    if constexpr (std::is_same_v<Value, model::NameId>) {
       value = name();
-    } else if constexpr (std::is_same_v<Value, trace::PathId>) {
+    } else if constexpr (std::is_same_v<Value, model::PathId>) {
       value = dictionary.intern({dictionary.intern({{}, name(), {}}), name(), name()});
     } else {
       value = static_cast<Value>(static_cast<std::int64_t>(random()) >> (2 + random() % 62));
@@ -43,9 +44,9 @@ Batch random_batch(std::uint64_t seed, Dictionary& dictionary) {
 std::string spelled_out(const Batch& batch, const Dictionary& dictionary) {
   std::ostringstream text;
   const auto spell = [&]<class Value>(const Value& value) {
-    if constexpr (std::is_same_v<Value, trace::NameId>) {
+    if constexpr (std::is_same_v<Value, model::NameId>) {
       text << dictionary.text(value);
-    } else if constexpr (std::is_same_v<Value, trace::PathId>) {
+    } else if constexpr (std::is_same_v<Value, model::PathId>) {
       for (const auto& node : dictionary.nodes(value)) {
         text << dictionary.text(node.domain) << ':' << dictionary.text(node.name) << '/';
       }
@@ -65,10 +66,10 @@ RC_GTEST_PROP(Capture, ColumnsSurviveEncoding, (std::vector<std::uint64_t> value
   RC_PRE(!values.empty());
   if (rising) std::sort(values.begin(), values.end());
   std::vector<std::uint64_t> scratch = values;
-  trace::PlainChunk chunk;
-  trace::encode_column(scratch, chunk);
-  trace::ByteReader in(chunk.bytes);
-  trace::decode_column(in, scratch);
+  capture::PlainChunk chunk;
+  capture::encode_column(scratch, chunk);
+  capture::ByteReader in(chunk.bytes);
+  capture::decode_column(in, scratch);
   RC_ASSERT(scratch == values);
   RC_ASSERT(in.empty());
 }
@@ -76,8 +77,8 @@ RC_GTEST_PROP(Capture, ColumnsSurviveEncoding, (std::vector<std::uint64_t> value
 RC_GTEST_PROP(Capture, BatchesSurviveEncodingAndLostOnesDoNoHarm, (std::uint64_t seed)) {
   Dictionary written;
   Dictionary read;
-  trace::BatchEncoder encoder(written);
-  trace::BatchDecoder decoder(read);
+  capture::BatchEncoder encoder(written);
+  capture::BatchDecoder decoder(read);
   encoder.encode(random_batch(seed, written));
   encoder.undo();
   for (std::uint64_t round = 1; round <= 2; ++round) {
@@ -99,18 +100,18 @@ RC_GTEST_PROP(Capture, AnyEventsCanBeAnalysed, (std::uint64_t seed)) {
 }
 
 TEST(Capture, TablesAndColumnsOfLaterReleasesAreSkipped) {
-  trace::PlainChunk chunk{std::string(2, '\0')};
+  capture::PlainChunk chunk{std::string(2, '\0')};
   for (const auto& [table, columns] : {std::pair{2, 3}, std::pair{200, 1}}) {
     chunk.bytes += {static_cast<char>(table | 0x80), static_cast<char>(table >> 7), 1,
                     static_cast<char>(columns)};
     for (int column = 0; column < columns; ++column) {
       std::array<std::uint64_t, 1> value{column == 1 ? 0U : 77U};
-      trace::encode_column(value, chunk);
+      capture::encode_column(value, chunk);
     }
   }
   Dictionary dictionary;
   Batch batch;
-  trace::BatchDecoder(dictionary).decode_plain(chunk.bytes, batch);
+  capture::BatchDecoder(dictionary).decode_plain(chunk.bytes, batch);
   ASSERT_EQ(batch.size(), 1);
   EXPECT_EQ(batch.graph_nodes.at(0).node, 77);
 }
@@ -120,9 +121,9 @@ RC_GTEST_PROP(Capture, AFollowerGetsEachChunkOnceHoweverTheFileGrows,
   const ScratchFolder source;
   const ScratchFolder growing;
   Dictionary written;
-  trace::CaptureWriter writer(source.path, trace::this_process(), written);
+  capture::CaptureWriter writer(source.path, capture::this_process(), written);
   for (std::size_t kernels = 1; kernels <= 4; ++kernels)
-    writer.write({.kernels = std::vector<trace::Kernel>(
+    writer.write({.kernels = std::vector<model::Kernel>(
                       kernels, {{.start = 5, .duration = 7, .device = 0}})});
   writer.finish(100);
   const std::string whole = read_file(*std::filesystem::directory_iterator(source.path));
@@ -134,13 +135,13 @@ RC_GTEST_PROP(Capture, AFollowerGetsEachChunkOnceHoweverTheFileGrows,
   RC_ASSERT(fcntl(file.get(), F_OFD_SETLK, &lock) == 0);
   Dictionary dictionary;
   analysis::Aggregator totals(dictionary, analysis::Aggregator::Depth::figures);
-  trace::CaptureFollower follower(growing.path, std::nullopt, dictionary);
+  capture::CaptureFollower follower(growing.path, std::nullopt, dictionary);
   const auto grow = [&](std::size_t bytes) {
     RC_ASSERT(write_all(file.get(), rest.substr(0, bytes)) == 0);
     rest.remove_prefix(std::min(bytes, rest.size()));
     RC_ASSERT(follower.poll(totals, std::chrono::steady_clock::time_point::max()));
   };
-  grow(trace::segment_header_bytes);
+  grow(capture::segment_header_bytes);
   for (const std::uint8_t step : steps) grow(step % 64);
   grow(rest.size());
   RC_ASSERT(totals.report().completeness.recorded == 10U);
@@ -152,7 +153,7 @@ class DamagedCapture : public testing::Test {
  protected:
   DamagedCapture() {
     Dictionary dictionary;
-    trace::CaptureWriter writer(folder_.path, trace::this_process(), dictionary);
+    capture::CaptureWriter writer(folder_.path, capture::this_process(), dictionary);
     segment_ = *std::filesystem::directory_iterator(folder_.path);
     for (int chunk = 0; chunk < 3; ++chunk) {
       Batch batch;
@@ -168,15 +169,16 @@ class DamagedCapture : public testing::Test {
   // Damage from `position` on must cost exactly the chunks that reach that far.
   void expect_prefix(const std::string& bytes, std::size_t position) {
     write_file(segment_, bytes);
-    if (position < trace::segment_header_bytes) {
+    if (position < capture::segment_header_bytes) {
       EXPECT_THROW(Trace::open(folder_.path), Error) << position;
       return;
     }
     const Completeness result = Trace::open(folder_.path).completeness();
     const auto chunks = std::count_if(chunk_ends_.begin(), chunk_ends_.end(),
                                       [&](std::size_t end) { return end <= position; });
-    const bool only_the_losses = bytes.size() == whole_.size() &&
-                                 position < trace::segment_header_bytes + trace::write_losses_bytes;
+    const bool only_the_losses =
+        bytes.size() == whole_.size() &&
+        position < capture::segment_header_bytes + capture::write_losses_bytes;
     EXPECT_EQ(result.recorded, only_the_losses ? 30 : 10 * chunks) << position;
     EXPECT_EQ(result.complete, bytes == whole_) << position;
   }

@@ -3,8 +3,8 @@
 #include "analysis/aggregator.hpp"
 #include "base/text.hpp"
 #include "input/inputs.hpp"
-#include "input/json_cursor.hpp"
-#include "output/json_text.hpp"
+#include "input/pytorch/json_cursor.hpp"
+#include "render/json_text.hpp"
 #include "support.hpp"
 #include "warpsight/error.hpp"
 
@@ -27,7 +27,7 @@ analysis::Report report_on_json(const std::string& text) {
 }  // namespace
 
 RC_GTEST_PROP(Json, AnyTextSurvivesWritingAndReading, (const std::string& text)) {
-  const std::string json = output::json_string(text) + ",";
+  const std::string json = render::json_string(text) + ",";
   input::JsonCursor cursor(json);
   RC_ASSERT(input::unescape_json(cursor.string()) == valid_utf8(text));
   RC_ASSERT(cursor.rest() == ",");

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "../fakes/program_api.hpp"
-#include "trace/control.hpp"
+#include "capture/control.hpp"
 #include "warpsight/recorder.hpp"
 
 namespace {
@@ -44,7 +44,7 @@ void race(const char* capture) {
     for (int thread = 0; thread < threads_per_round; ++thread) threads.emplace_back(work, thread);
     const Recorder inner;
     fake_profile(round % 3);
-    trace::send_request(capture, static_cast<trace::Request>(round % 3));
+    capture::send_request(capture, static_cast<capture::Request>(round % 3));
     std::this_thread::sleep_for(30ms);
     std::ignore = inner.snapshot();
   }

@@ -1,0 +1,1 @@
+warpsight_folder(api USES input launch views)

@@ -1,0 +1,181 @@
+#include "warpsight/recorder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <mutex>
+
+#include "analysis/which.hpp"
+#include "api/live_recording.hpp"
+#include "api/recorder_source.hpp"
+#include "base/fail.hpp"
+#include "base/host.hpp"
+#include "driver/cuda.hpp"
+#include "launch/recorder_library.hpp"
+#include "model/settings.hpp"
+#include "model/tap.hpp"
+
+namespace warpsight {
+
+struct TapLibrary {
+  const WarpsightTapV1* tap;
+  bool sees_all_ranges;
+};
+
+namespace {
+
+// The one that `warpsight run` injected, if it did, so that a process never has two.
+const TapLibrary& tap_library() {
+  static const TapLibrary loaded = [] {
+    launch::refuse_other_profiler(true);
+    const auto injected = environment_value(model::cuda_injection_variable);
+    const driver::SharedLibrary library(injected ? *injected : launch::recorder_library().string());
+    if (!library) fail(ErrorKind::unavailable, "cannot load the recorder: {}.", library.problem());
+    decltype(&warpsight_tap_v1) entry = library.required("warpsight_tap_v1");
+    const auto nvtx = environment_value(model::nvtx_injection_variable);
+    std::error_code ignored;
+    const bool ours = nvtx && std::filesystem::equivalent(*nvtx, library.name(), ignored);
+    setenv(model::nvtx_injection_variable, library.name().c_str(), 0);
+    return TapLibrary{entry(), ours};
+  }();
+  return loaded;
+}
+
+bool cuda_has_started() {
+  int count = 0;
+  return driver::Cuda::get().device_count(&count) != CUDA_ERROR_NOT_INITIALIZED;
+}
+
+TraceDevice difference(TraceDevice after, const TraceDevice& before) {
+  DeviceMetrics& now = after.metrics;
+  const DeviceMetrics& then = before.metrics;
+  now.kernel_executions -= then.kernel_executions;
+  now.total_kernel_time -= then.total_kernel_time;
+  now.memory_transfers_to_device -= then.memory_transfers_to_device;
+  now.memory_transfers_from_device -= then.memory_transfers_from_device;
+  now.bytes_to_device -= then.bytes_to_device;
+  now.bytes_from_device -= then.bytes_from_device;
+  if (now.error_count) *now.error_count -= then.error_count.value_or(0);
+  after.busy_time -= before.busy_time;
+  after.untimed_kernels -= before.untimed_kernels;
+  const auto timed = static_cast<std::int64_t>(now.kernel_executions - after.untimed_kernels);
+  now.avg_kernel_time = timed > 0 ? std::optional(now.total_kernel_time / timed) : std::nullopt;
+  now.peak_memory_usage = after.peak_memory_growth = std::nullopt;
+  after.mean_utilization = std::nullopt;
+  return after;
+}
+
+}  // namespace
+
+Snapshot operator-(const Snapshot& after, const Snapshot& before) {
+  if (after.completeness.recorded < before.completeness.recorded) {
+    fail(ErrorKind::bad_input,
+         "the snapshots are the wrong way round. Subtract the earlier from the later.");
+  }
+  Snapshot between{{}, after.completeness};
+  between.completeness.recorded -= before.completeness.recorded;
+  between.completeness.untimed -= before.completeness.untimed;
+  between.completeness.dropped -= before.completeness.dropped;
+  for (const TraceDevice& device : after.devices) {
+    const auto earlier =
+        std::find_if(before.devices.begin(), before.devices.end(),
+                     [&](const TraceDevice& other) { return other.uuid == device.uuid; });
+    between.devices.push_back(
+        difference(device, earlier != before.devices.end() ? *earlier : TraceDevice{}));
+  }
+  return between;
+}
+
+class Recorder::State {
+ public:
+  State() {
+    if (!library_.sees_all_ranges) {
+      recording_.note(
+          model::NoteKind::remark,
+          fmt::format("NVTX ranges are not seen from code that used NVTX before the first Recorder "
+                      "began. To see all, set {} to {}",
+                      model::nvtx_injection_variable, model::recorder_file_name));
+    }
+    int kind = 0;
+    std::array<char, 8192> message{};
+    tap_ = library_.tap->attach(receive, this, &kind, message.data(), message.size());
+    if (tap_ == nullptr) throw Error(static_cast<ErrorKind>(kind), message.data());
+  }
+  State(const State&) = delete;
+  ~State() { stop(); }
+
+  void stop() {
+    if (getpid() != owner_) return;  // In a forked child, the locks may be held for ever.
+    const std::scoped_lock lock(tap_mutex_);
+    if (tap_ == nullptr) return;
+    library_.tap->detach(std::exchange(tap_, nullptr));
+    const std::scoped_lock events(recording_mutex_);
+    recording_.sample();
+  }
+
+  // Brings the recording up to date, and lends it to `reader`.
+  template <class Reader>
+  auto read(const Reader& reader) {
+    const std::scoped_lock lock(tap_mutex_);
+    if (tap_ != nullptr) library_.tap->flush(tap_);
+    const std::scoped_lock events(recording_mutex_);
+    if (tap_ != nullptr) recording_.sample();
+    return reader(recording_);
+  }
+
+ private:
+  static void receive(void* context, const char* payload, std::size_t size) noexcept {
+    auto& self = *static_cast<State*>(context);
+    const std::scoped_lock events(self.recording_mutex_);
+    try {
+      self.recording_.receive({payload, size});
+    } catch (const std::exception&) {
+      self.recording_.lose_events();
+    }
+  }
+
+  pid_t owner_ = getpid();
+  api::LiveRecording recording_{cuda_has_started()};
+  TapLibrary library_ = tap_library();
+  std::mutex tap_mutex_;
+  std::mutex recording_mutex_;
+  void* tap_ = nullptr;
+};
+
+Recorder::Recorder() : state_(std::make_unique<State>()) {}
+Recorder::Recorder(Recorder&&) noexcept = default;
+Recorder& Recorder::operator=(Recorder&&) noexcept = default;
+Recorder::~Recorder() = default;
+
+void Recorder::stop() { state_->stop(); }
+
+Snapshot Recorder::snapshot() const {
+  return state_->read([](const api::LiveRecording& recording) {
+    const analysis::Report report = recording.report();
+    return Snapshot{{report.devices.begin(), report.devices.end()}, report.completeness};
+  });
+}
+
+std::vector<DeviceMetrics> Recorder::metrics() const {
+  return analysis::metrics_of(snapshot().devices);
+}
+
+Matches Recorder::which(std::span<const Stamp> stamps) const {
+  return state_->read([&](const api::LiveRecording& recording) {
+    const WhichOptions own{.pid = static_cast<std::uint32_t>(getpid())};
+    return analysis::which(recording, input::as_lines(stamps), own).spelled_out();
+  });
+}
+
+void RecorderSource::read(model::ReadContext& context, model::Sink& sink) const {
+  recorder_->state_->read(
+      [&](const api::LiveRecording& recording) { recording.read(context, sink); });
+}
+
+void Recorder::save(const std::filesystem::path& folder) const {
+  state_->read([&](const api::LiveRecording& recording) { recording.save(folder); });
+}
+
+}  // namespace warpsight

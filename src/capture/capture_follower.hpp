@@ -1,0 +1,36 @@
+// Reads a capture as it grows, each chunk once.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "model/source.hpp"
+
+namespace warpsight::capture {
+
+class CaptureFollower {
+ public:
+  /// With `only_host`, the processes of other hosts are left to their own followers.
+  CaptureFollower(std::filesystem::path folder, std::optional<std::string> only_host,
+                  model::Dictionary& dictionary);
+  ~CaptureFollower();
+
+  /// Gives `sink` what is new. Returns false if it stopped at `deadline` with more to read.
+  /// Throws Error if the folder is gone or unreadable.
+  bool poll(model::Sink& sink, std::chrono::steady_clock::time_point deadline);
+
+ private:
+  class FollowedProcess;
+  void find_segments();
+
+  std::filesystem::path folder_;
+  std::optional<std::string> only_host_;
+  model::ReadContext context_;
+  std::set<std::filesystem::path> seen_;
+  std::map<std::uint64_t, std::unique_ptr<FollowedProcess>> processes_;  // Null once it has ended.
+};
+
+}  // namespace warpsight::capture

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "capture/segment_reader.hpp"
+#include "model/source.hpp"
+
+namespace warpsight::capture {
+
+/// The segments of any number of captures, read as one. Segments are known by their content, so
+/// renamed and gzipped ones count, and a second copy of one does not.
+class CaptureReader : public model::Source {
+ public:
+  /// Adds a capture folder or one segment file. False if it holds no segment.
+  bool add(const std::filesystem::path& path);
+
+  /// Whether a process may still be writing. On another host, any that has not ended may be.
+  [[nodiscard]] bool is_live() const;
+
+  /// Reads host by host, interleaving each host's processes by time.
+  void read(model::ReadContext& context, model::Sink& sink) const override;
+
+ private:
+  using SegmentsByIndex = std::map<std::uint32_t, Segment>;
+  bool add_file(const std::filesystem::path& path);
+
+  std::map<std::string, std::map<std::uint64_t, SegmentsByIndex>> hosts_;
+  std::vector<std::string> unreadable_;
+};
+
+}  // namespace warpsight::capture

@@ -1,0 +1,109 @@
+// How events are stored: each table's number, and its columns in file order.
+// Released numbers and positions never change. New columns go at the end.
+#pragma once
+
+#include <tuple>
+
+#include "model/events.hpp"
+
+namespace warpsight::capture {
+
+template <class... Members>
+struct Table {
+  std::uint64_t number;
+  std::tuple<Members...> columns;
+};
+
+template <class... Members>
+constexpr Table<Members...> table(std::uint64_t number, Members... columns) {
+  return {number, {columns...}};
+}
+
+template <class... Members>
+constexpr auto work_table(std::uint64_t number, Members... columns) {
+  using W = model::GpuWork;
+  return table(number, &W::start, &W::duration, &W::correlation, &W::device, &W::context,
+               &W::stream, &W::graph_node, columns...);
+}
+
+constexpr auto schema(const model::DeviceInfo*) {
+  using E = model::DeviceInfo;
+  return table(1, &E::device, &E::shown_id, &E::uuid, &E::name, &E::multiprocessors);
+}
+
+constexpr auto schema(const model::GraphNode*) {
+  return table(2, &model::GraphNode::node, &model::GraphNode::range);
+}
+
+constexpr auto schema(const model::Launch*) {
+  using E = model::Launch;
+  return table(3, &E::correlation, &E::thread, &E::device, &E::context, &E::stream, &E::name,
+               &E::range, &E::inherited, &E::graph);
+}
+
+constexpr auto schema(const model::Call*) {
+  using E = model::Call;
+  return table(4, &E::start, &E::duration, &E::correlation, &E::thread, &E::context, &E::stream,
+               &E::api, &E::result, &E::role, &E::captured);
+}
+
+constexpr auto schema(const model::Kernel*) {
+  using E = model::Kernel;
+  return work_table(5, &E::name, &E::graph, &E::grid_id, &E::grid_x, &E::grid_y, &E::grid_z,
+                    &E::block_x, &E::block_y, &E::block_z, &E::cluster_x, &E::cluster_y,
+                    &E::cluster_z, &E::registers, &E::static_shared_bytes,
+                    &E::dynamic_shared_bytes);
+}
+
+constexpr auto schema(const model::Copy*) {
+  using E = model::Copy;
+  return work_table(6, &E::bytes, &E::count, &E::direction, &E::pageable, &E::asynchronous);
+}
+
+constexpr auto schema(const model::Memset*) {
+  return work_table(7, &model::Memset::bytes, &model::Memset::asynchronous);
+}
+
+constexpr auto schema(const model::MemoryChange*) {
+  using E = model::MemoryChange;
+  return table(8, &E::time, &E::bytes, &E::address, &E::device, &E::range, &E::kind, &E::carried);
+}
+
+constexpr auto schema(const model::Failure*) {
+  using E = model::Failure;
+  return table(9, &E::time, &E::bytes, &E::thread, &E::device, &E::code, &E::api, &E::name,
+               &E::range, &E::fatal, &E::carried, &E::file);
+}
+
+constexpr auto schema(const model::Range*) {
+  using E = model::Range;
+  return table(10, &E::start, &E::duration, &E::thread, &E::path, &E::mark);
+}
+
+constexpr auto schema(const model::Sample*) {
+  using E = model::Sample;
+  return table(11, &E::time, &E::device, &E::utilization, &E::memory_used, &E::milliwatts,
+               &E::on_demand, &E::throttle, &E::sm_mhz, &E::max_sm_mhz);
+}
+
+constexpr auto schema(const model::Note*) {
+  return table(12, &model::Note::time, &model::Note::kind, &model::Note::value, &model::Note::text);
+}
+
+constexpr auto schema(const model::KernelTotal*) {
+  using E = model::KernelTotal;
+  return table(13, &E::device, &E::name, &E::count, &E::timed, &E::time, &E::shortest, &E::longest);
+}
+
+constexpr auto schema(const model::TransferTotal*) {
+  using E = model::TransferTotal;
+  return table(14, &E::device, &E::direction, &E::memset, &E::count, &E::bytes, &E::time,
+               &E::timed_bytes);
+}
+
+constexpr auto schema(const model::MemoryTotal*) {
+  using E = model::MemoryTotal;
+  return table(15, &E::device, &E::kind, &E::peak, &E::allocations);
+}
+
+}  // namespace warpsight::capture

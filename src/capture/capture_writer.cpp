@@ -1,0 +1,177 @@
+#include "capture/capture_writer.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <cstdio>
+
+#include "base/fail.hpp"
+#include "base/host.hpp"
+
+namespace warpsight::capture {
+namespace {
+
+std::string segment_name(const SegmentHeader& header) {
+  std::string host = header.process.host;
+  std::replace_if(
+      host.begin(), host.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; },
+      '_');
+  return fmt::format("{}-{}-{:08x}-{:06}{}", host, header.process.pid, header.token & 0xffffffff,
+                     header.index, segment_extension);
+}
+
+bool is_group_readable(const std::filesystem::path& folder) {
+  struct stat status{};
+  return stat(folder.c_str(), &status) == 0 && (status.st_mode & 0077U) == 0050;
+}
+
+}  // namespace
+
+bool create_capture_folder(const std::filesystem::path& folder, bool group_readable) {
+  // Private to its user: kernel and range names can say much about a model.
+  if (mkdir(folder.c_str(), group_readable ? 0750 : 0700) == 0) {
+    if (group_readable && !is_group_readable(folder))
+      chmod(folder.c_str(), 0750);  // A strict umask.
+    return true;
+  }
+  if (errno == EEXIST) return false;
+  fail(ErrorKind::io, "cannot create {}: {}. Name a place that you can write to.", folder.string(),
+       errno_text(errno));
+}
+
+model::Process this_process() {
+  return {host_name(), static_cast<std::uint32_t>(getpid()), now_ns()};
+}
+
+CaptureWriter::CaptureWriter(std::filesystem::path folder, const model::Process& process,
+                             const model::Dictionary& dictionary,
+                             std::optional<std::chrono::nanoseconds> keep)
+    : folder_(std::move(folder)),
+      header_{process, random_token()},
+      dictionary_(&dictionary),
+      segment_(open_segment(0)),
+      keep_(keep) {}
+
+CaptureWriter::OpenSegment CaptureWriter::open_segment(std::uint32_t index) const {
+  const SegmentHeader header{header_.process, header_.token, index};
+  const std::filesystem::path path = folder_ / segment_name(header);
+  // It has a hidden name until it is whole, since readers may be looking.
+  const std::filesystem::path hidden = folder_ / ("." + segment_name(header));
+  const std::string start = encode(header) + encode(losses_);
+  OpenSegment segment{
+      path, FileDescriptor(open(hidden.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)),
+      BatchEncoder(*dictionary_)};
+  // The lock tells a reader that this process still lives. Forked children do not inherit it.
+  const struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  int problem = segment.file ? 0 : errno;
+  // The folder decides who may read, whatever the program's umask and group.
+  if (problem == 0 && is_group_readable(folder_)) fchmod(segment.file.get(), 0644);
+  if (problem == 0) fcntl(segment.file.get(), F_SETLK, &lock);
+  if (problem == 0) problem = write_all(segment.file.get(), start);
+  segment.bytes = start.size();
+  if (problem == 0 && index > 0)
+    problem = segment.append(ChunkKind::summary, summary_.as_batch(now_ns()));
+  if (problem == 0 && std::rename(hidden.c_str(), path.c_str()) != 0) problem = errno;
+  if (problem != 0) {
+    unlink(hidden.c_str());
+    fail(ErrorKind::io, "cannot write {}: {}. Choose another folder.", path.string(),
+         errno_text(problem));
+  }
+  return segment;
+}
+
+int CaptureWriter::OpenSegment::append(ChunkHeader header, std::string_view payload) {
+  header.payload_bytes = static_cast<std::uint32_t>(payload.size());
+  header.payload_checksum = checksum(payload);
+  header.sequence = chunks;
+  const std::string chunk = encode(header).append(payload);
+  if (const int problem = write_all(file.get(), chunk); problem != 0) {
+    std::ignore = ftruncate(file.get(), static_cast<off_t>(bytes));
+    lseek(file.get(), static_cast<off_t>(bytes), SEEK_SET);
+    return problem;
+  }
+  bytes += chunk.size();
+  ++chunks;
+  return 0;
+}
+
+int CaptureWriter::OpenSegment::append(ChunkKind kind, const model::Batch& batch) {
+  int problem = 0;
+  try {
+    problem = append({.kind = kind, .earliest = batch.earliest_time()}, encoder.encode(batch));
+  } catch (const std::exception&) {
+    problem = ENOMEM;
+  }
+  if (problem != 0) encoder.undo();
+  return problem;
+}
+
+// The disk holds between one and one and a quarter windows.
+void CaptureWriter::move_window() {
+  const Clock::time_point now = Clock::now();
+  for (; !closed_.empty() && now - closed_.front().second > *keep_; closed_.pop_front()) {
+    unlink(closed_.front().first.c_str());
+  }
+  if (now - segment_.opened < *keep_ / 4) return;
+  try {
+    closed_.emplace_back(std::exchange(segment_, open_segment(header_.index + 1)).path, now);
+    ++header_.index;
+  } catch (const Error&) {
+    segment_.opened = now;  // With no room for a new segment, this one goes on.
+  }
+}
+
+void CaptureWriter::count_loss(const model::Batch& batch, int problem) {
+  constexpr std::size_t max_retried = 64 << 10;
+  losses_.kernels += batch.kernels.size();
+  losses_.other_events += batch.size() - batch.kernels.size();
+  const auto retry = [this](auto& table, const auto& event) {
+    if (table.size() == max_retried) return;
+    table.push_back(event);
+    --losses_.other_events;
+  };
+  for (const model::DeviceInfo& device : batch.devices) retry(to_retry_.devices, device);
+  for (const model::GraphNode& node : batch.graph_nodes) retry(to_retry_.graph_nodes, node);
+  for (const model::Note& note : batch.notes) {
+    if (note.kind == model::NoteKind::dropped_kernels) {
+      losses_.kernels += note.value;
+    } else if (note.kind == model::NoteKind::dropped_events) {
+      losses_.other_events += note.value;
+    } else {
+      retry(to_retry_.notes, note);
+    }
+  }
+  losses_.last_errno = static_cast<std::uint32_t>(problem);
+  const std::string bytes = encode(losses_);
+  std::ignore = pwrite(segment_.file.get(), bytes.data(), bytes.size(), segment_header_bytes);
+}
+
+void CaptureWriter::write(const model::Batch& batch) {
+  if (batch.size() == 0) return;
+  if (keep_) move_window();
+  const auto append = [this](const model::Batch& events) {
+    const int problem = segment_.append(ChunkKind::events, events);
+    if (problem == 0 && keep_) summary_.add(events);
+    return problem;
+  };
+  int problem = to_retry_.size() > 0 ? append(to_retry_) : 0;
+  if (problem == 0) {
+    to_retry_.clear();
+    problem = append(batch);
+  }
+  if (problem != 0) count_loss(batch, problem);
+}
+
+void CaptureWriter::discard() const { unlink(segment_.path.c_str()); }
+
+void CaptureWriter::finish(std::int64_t time) {
+  const int problem = segment_.append({.kind = ChunkKind::end, .earliest = time}, {});
+  if (problem != 0) count_loss({}, problem);
+  segment_.file = {};
+}
+
+}  // namespace warpsight::capture

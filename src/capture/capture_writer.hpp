@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <filesystem>
+#include <optional>
+
+#include "base/files.hpp"
+#include "capture/batch_codec.hpp"
+#include "capture/capture_format.hpp"
+#include "capture/summary.hpp"
+
+namespace warpsight::capture {
+
+/// False if something has that name. Throws Error where it cannot be made.
+bool create_capture_folder(const std::filesystem::path& folder, bool group_readable = false);
+
+/// The calling process, with its recording beginning now.
+model::Process this_process();
+
+/// Appends one process's events to a capture folder. Each batch goes to the kernel in one write, so
+/// it outlives the process. A batch that the disk refuses is counted, and later ones are tried.
+class CaptureWriter {
+ public:
+  /// With `keep`, it deletes segments once all their events are older than that.
+  /// Throws Error if it cannot create its first segment.
+  CaptureWriter(std::filesystem::path folder, const model::Process& process,
+                const model::Dictionary& dictionary,
+                std::optional<std::chrono::nanoseconds> keep = std::nullopt);
+
+  void write(const model::Batch& batch);
+  /// Adds the end mark, without which a reader calls the recording cut short.
+  void finish(std::int64_t time);
+  /// Deletes the segment that it is writing.
+  void discard() const;
+  /// The errno of the latest write that failed, or 0.
+  [[nodiscard]] int last_problem() const { return static_cast<int>(losses_.last_errno); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct OpenSegment {
+    std::filesystem::path path;
+    FileDescriptor file;
+    BatchEncoder encoder;
+    Clock::time_point opened = Clock::now();
+    std::uint64_t bytes = 0;
+    std::uint64_t chunks = 0;
+
+    /// Both return 0, or the errno that kept it out of the file.
+    [[nodiscard]] int append(ChunkHeader header, std::string_view payload);
+    [[nodiscard]] int append(ChunkKind kind, const model::Batch& batch);
+  };
+
+  [[nodiscard]] OpenSegment open_segment(std::uint32_t index) const;
+  void move_window();
+  void count_loss(const model::Batch& batch, int problem);
+
+  std::filesystem::path folder_;
+  SegmentHeader header_;
+  const model::Dictionary* dictionary_;
+  WriteLosses losses_;
+  OpenSegment segment_;
+  /// What the disk refused, and later events make no sense without.
+  model::Batch to_retry_;
+
+  std::optional<std::chrono::nanoseconds> keep_;
+  Summary summary_;
+  std::deque<std::pair<std::filesystem::path, Clock::time_point>> closed_;
+};
+
+}  // namespace warpsight::capture

@@ -1,0 +1,25 @@
+// A column holds each value's distance from a base, or from the value before it, split into byte
+// planes: all lowest bytes, then all second bytes, and so on. A constant column has no planes, and
+// the high planes of a noisy one compress to little.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "capture/bytes.hpp"
+
+namespace warpsight::capture {
+
+/// Bytes to compress, with the places where their statistics change.
+struct PlainChunk {
+  std::string bytes;
+  std::vector<std::size_t> breaks;
+};
+
+/// Overwrites `values`.
+void encode_column(std::span<std::uint64_t> values, PlainChunk& out);
+void decode_column(ByteReader& in, std::span<std::uint64_t> values);
+
+}  // namespace warpsight::capture

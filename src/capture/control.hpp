@@ -1,0 +1,39 @@
+// How a running recording is paused, resumed or flushed: through a small file in its capture, which
+// reaches every process on every host that shares the folder.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace warpsight::capture {
+
+enum class Request { pause, resume, flush };
+
+/// Throws Error where the capture cannot be written to.
+void send_request(const std::filesystem::path& capture, Request request);
+
+/// Asks for a pause, unless another run of the job, or its user, has asked for something already.
+void start_paused(const std::filesystem::path& capture);
+
+/// The other way: tells `run` at once why a process goes unrecorded. Throws Error if it cannot.
+void post_refusal(const std::filesystem::path& capture, std::string_view reason);
+/// Empty while none was posted.
+std::string posted_refusal(const std::filesystem::path& capture);
+
+class ControlReader {
+ public:
+  /// A flush that was asked for earlier is not for this reader. A pause is.
+  explicit ControlReader(std::filesystem::path capture);
+
+  /// A request that it has not given before.
+  std::optional<Request> poll();
+
+ private:
+  std::filesystem::path capture_;
+  std::string last_state_;
+  std::string last_flush_;
+};
+
+}  // namespace warpsight::capture

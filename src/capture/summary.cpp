@@ -1,0 +1,82 @@
+#include "capture/summary.hpp"
+
+#include <algorithm>
+
+namespace warpsight::capture {
+namespace {
+
+// A job that makes graphs without end must not grow without end.
+constexpr std::size_t max_carried_nodes = 512 << 10;
+
+}  // namespace
+
+void Summary::add(const model::TransferTotal& total) {
+  const auto [entry, added] =
+      transfers_.try_emplace({total.device, total.direction, total.memset}, total);
+  if (!added) entry->second.add(total);
+}
+
+void Summary::add(const model::MemoryChange& change) {
+  if (change.device == model::no_id) return;
+  last_change_ = change.time;
+  auto& [total, live] =
+      levels_.try_emplace({change.device, change.kind}, Level{{change.device, change.kind}})
+          .first->second;
+  live = std::max<std::int64_t>(live + change.bytes, 0);
+  total.peak = std::max(total.peak, static_cast<std::uint64_t>(live));
+  if (change.bytes > 0) ++total.allocations;
+  const auto key = std::tuple(change.device, change.kind, change.range);
+  std::int64_t& held = live_[key];
+  held += change.bytes;
+  if (held <= 0) live_.erase(key);
+}
+
+void Summary::add(const model::Batch& batch) {
+  for (const model::DeviceInfo& device : batch.devices) devices_[device.device] = device;
+  for (const model::GraphNode& node : batch.graph_nodes) {
+    if (graph_nodes_.size() == max_carried_nodes) graph_nodes_.clear();
+    graph_nodes_[node.node] = node.range;
+  }
+  for (const model::Kernel& kernel : batch.kernels) {
+    const model::KernelTotal none{kernel.device, kernel.name};
+    kernels_.try_emplace({kernel.device, kernel.name}, none)
+        .first->second.add(model::KernelTotal::of(kernel));
+  }
+  for (const model::Copy& copy : batch.copies) add(model::TransferTotal::of(copy));
+  for (const model::Memset& memset : batch.memsets) add(model::TransferTotal::of(memset));
+  for (const model::MemoryChange& change : batch.memory) add(change);
+  for (const model::Failure& failure : batch.failures) {
+    model::Failure& latest = failures_[{failure.api, failure.code, failure.device}];
+    const std::uint64_t count = latest.carried + 1;
+    latest = failure;
+    latest.carried = count;
+  }
+  for (const model::Note& note : batch.notes) {
+    model::Note& latest = notes_[{note.kind, note.text}];
+    const bool adds_up = note.kind == model::NoteKind::dropped_kernels ||
+                         note.kind == model::NoteKind::dropped_events;
+    latest = {note.time, note.kind, note.value + (adds_up ? latest.value : 0), note.text};
+  }
+}
+
+model::Batch Summary::as_batch(std::int64_t time) const {
+  model::Batch batch;
+  const auto copy_values = [](const auto& map, auto& table) {
+    for (const auto& [key, value] : map) table.push_back(value);
+  };
+  copy_values(devices_, batch.devices);
+  copy_values(kernels_, batch.kernel_totals);
+  copy_values(transfers_, batch.transfer_totals);
+  copy_values(failures_, batch.failures);
+  copy_values(notes_, batch.notes);
+  for (const auto& [node, range] : graph_nodes_) batch.graph_nodes.push_back({node, range});
+  for (const auto& [key, level] : levels_) batch.memory_totals.push_back(level.total);
+  for (const auto& [key, bytes] : live_) {
+    const auto [device, kind, range] = key;
+    batch.memory.push_back({last_change_, bytes, 0, device, range, kind, true});
+  }
+  batch.notes.push_back({time, model::NoteKind::window_start});
+  return batch;
+}
+
+}  // namespace warpsight::capture

@@ -1,0 +1,124 @@
+#include "input/nsight/database.hpp"
+
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/fail.hpp"
+#include "base/input_file.hpp"
+#include "base/scratch_file.hpp"
+
+namespace warpsight::input {
+namespace {
+
+constexpr std::uint64_t max_unpacked_bytes = std::uint64_t{64} << 30U;
+
+// SQLite needs to seek, so a gzipped file is unpacked. The copy has a name only until it is open.
+const std::string& unpack(InputFile& packed, const std::string& name, ScratchFile& copy) {
+  std::string bytes;
+  while (packed.read(1U << 20U, bytes), !bytes.empty()) {
+    if (copy.append(bytes.data(), bytes.size()) > max_unpacked_bytes) {
+      fail(ErrorKind::bad_input, "{} unpacks to over 64 GiB. Unpack it yourself first.", name);
+    }
+  }
+  if (packed.failed()) {
+    fail(ErrorKind::bad_input, "{} is cut or damaged gzip data. Copy it again.", name);
+  }
+  return copy.path();
+}
+
+std::string immutable_uri(const std::filesystem::path& path) {
+  std::string uri = "file:";
+  for (const char letter : std::filesystem::absolute(path).string()) {
+    uri += fmt::format("%{:02x}", static_cast<unsigned char>(letter));
+  }
+  return uri + "?immutable=1";
+}
+
+}  // namespace
+
+Database::Database(const std::filesystem::path& path)
+    : name_(path.string()), connection_(nullptr, sqlite3_close) {
+  InputFile file(path);
+  std::optional<ScratchFile> copy;
+  const std::filesystem::path plain =
+      file.gzipped() ? unpack(file, name_, copy.emplace(true)) : name_;
+  sqlite3* opened = nullptr;
+  const int result =
+      sqlite3_open_v2(immutable_uri(plain).c_str(), &opened,
+                      SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
+  connection_.reset(opened);
+  if (result != SQLITE_OK) refuse();
+  sqlite3_db_config(opened, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
+  sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+  for (Rows rows = query("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0");
+       rows.next();) {
+    tables_.emplace(rows.text(0));
+  }
+  // SQLite reads the missing end of a last page as zeros, without a word.
+  Rows size = query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+  if (size.next() && size.bits(0) > std::filesystem::file_size(plain)) {
+    fail(ErrorKind::bad_input, "{} is a cut SQLite file. Copy or export it again.", name_);
+  }
+}
+
+void Database::refuse() const {
+  const int code = sqlite3_errcode(connection_.get());
+  const char* message = sqlite3_errmsg(connection_.get());
+  if (code == SQLITE_FULL) {
+    fail(ErrorKind::io, "sorting {} filled the disk. Set TMPDIR to a folder with room.", name_);
+  }
+  fail(ErrorKind::bad_input, "{} is {} ({}). Copy or export it again.", name_,
+       code == SQLITE_ERROR ? "not laid out as Nsight Systems 2023 and later export"
+                            : "a cut or damaged SQLite file",
+       message);
+}
+
+Database::Rows Database::query(const std::string& sql) const {
+  sqlite3_stmt* statement = nullptr;
+  if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK)
+    refuse();
+  return {*this, statement};
+}
+
+Database::Rows Database::select(const std::string& columns, const std::string& table,
+                                const std::string& rest) const {
+  return query(has(table) ? fmt::format("SELECT {} FROM {} {}", columns, table, rest)
+                          : "SELECT 0 WHERE 0");
+}
+
+std::string Database::column_or_null(const std::string& table, const std::string& column) const {
+  const auto sql =
+      fmt::format("SELECT 1 FROM pragma_table_info('{}') WHERE name = '{}'", table, column);
+  return has(table) && query(sql).next() ? column : "NULL";
+}
+
+Database::Rows::Rows(const Database& database, sqlite3_stmt* statement)
+    : database_(&database), statement_(statement, sqlite3_finalize) {}
+
+bool Database::Rows::next() {
+  const int result = sqlite3_step(statement_.get());
+  if (result != SQLITE_ROW && result != SQLITE_DONE) database_->refuse();
+  return result == SQLITE_ROW;
+}
+
+bool Database::Rows::is_null(int column) const {
+  return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL;
+}
+
+std::uint64_t Database::Rows::bits(int column) const {
+  return static_cast<std::uint64_t>(sqlite3_column_int64(statement_.get(), column));
+}
+
+std::int64_t Database::Rows::number(int column) const {
+  constexpr std::int64_t limit = std::int64_t{1} << 61;
+  return std::clamp(static_cast<std::int64_t>(bits(column)), -limit, limit - 1);
+}
+
+std::string_view Database::Rows::text(int column) const {
+  const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), column));
+  return {text, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+}  // namespace warpsight::input

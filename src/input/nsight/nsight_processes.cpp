@@ -1,0 +1,125 @@
+#include "input/nsight/nsight_processes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace warpsight::input {
+namespace {
+
+namespace table = nsight_table;
+
+std::uint64_t process_key(std::uint64_t global_id) { return global_id >> 24U; }
+
+std::map<std::uint64_t, std::set<std::uint32_t>> devices_by_process(const Database& database) {
+  std::map<std::uint64_t, std::set<std::uint32_t>> devices;
+  for (const auto& name : {table::kernels, table::copies, table::memsets, table::memory}) {
+    for (auto rows = database.select("DISTINCT globalPid, deviceId", name); rows.next();) {
+      devices[process_key(rows.bits(0))].insert(rows.id(1));
+    }
+  }
+  for (auto rows = database.select("DISTINCT globalTid", table::calls); rows.next();) {
+    devices[process_key(rows.bits(0))];
+  }
+  return devices;
+}
+
+}  // namespace
+
+NsightProcesses::NsightProcesses(const Database& database, model::ReadContext& context,
+                                 model::Sink& sink)
+    : database_(&database), dictionary_(&context.dictionary), sink_(&sink) {
+  if (auto start = database.select("utcEpochNs", "TARGET_INFO_SESSION_START_TIME"); start.next()) {
+    origin_ = std::max<std::int64_t>(start.number(0), 0);
+  }
+  model::Process process{.origin = origin_, .tells_captured_launches = false};
+  if (auto host = database.select("value", "TARGET_INFO_SYSTEM_ENV", "WHERE name = 'Hostname'");
+      host.next()) {
+    process.host = host.text(0);
+  }
+  // Its memory events leave out cuMemCreate, so with that they would give too low a peak.
+  process.sees_allocations =
+      database.has(table::memory) &&
+      !database.select("1", table::strings, "WHERE value = 'cuMemCreate'").next();
+  const bool any_failure =
+      database.select("1", table::calls, "WHERE returnValue NOT IN (0, 600)").next();
+  for (const auto& [key, used] : devices_by_process(database)) {
+    process.pid = thread_of(key);
+    process.sees_failures = database.has(table::calls) && (used.size() == 1 || !any_failure);
+    NsightProcess added{context.next_process(),
+                        {*dictionary_, process.pid},
+                        used.size() == 1 ? *used.begin() : model::no_id};
+    describe_devices(process.pid, used, added.calls.batch);
+    sink.begin_process(added.id, process);
+    processes_.emplace(key, std::move(added));
+  }
+}
+
+// An event's deviceId is its process's CUDA ordinal, and the table of GPUs has numbers of its own.
+void NsightProcesses::describe_devices(std::uint32_t pid, const std::set<std::uint32_t>& used,
+                                       model::Batch& batch) {
+  for (const std::uint32_t ordinal : used) {
+    model::DeviceInfo& info = batch.devices.emplace_back(model::DeviceInfo{ordinal, ordinal});
+    auto mapped = database_->select("gpuId", "TARGET_INFO_CUDA_DEVICE",
+                                    fmt::format("WHERE pid = {} AND cudaId = {}", pid, ordinal));
+    const std::string gpus = "TARGET_INFO_GPU";
+    const std::string filter =
+        mapped.next() ? fmt::format("WHERE id = {}", mapped.number(0))
+                      : fmt::format("WHERE coalesce({}, id) = {}",
+                                    database_->column_or_null(gpus, "cuDevice"), ordinal);
+    auto gpu =
+        database_->select(fmt::format("name, {}, {}", database_->column_or_null(gpus, "uuid"),
+                                      database_->column_or_null(gpus, "smCount")),
+                          gpus, filter);
+    if (!gpu.next()) continue;
+    info.name = dictionary_->intern(gpu.text(0));
+    if (!gpu.text(1).empty()) info.uuid = dictionary_->intern("GPU-" + lower_case(gpu.text(1)));
+    if (!gpu.is_null(2)) info.multiprocessors = gpu.id(2);
+  }
+}
+
+NsightProcess* NsightProcesses::find(std::uint64_t global_id) {
+  const auto found = processes_.find(process_key(global_id));
+  return found == processes_.end() ? nullptr : &found->second;
+}
+
+void NsightProcesses::deliver(std::int64_t time) {
+  for (auto& [key, process] : processes_) {
+    sink_->consume(process.id, process.calls.batch);
+    process.calls.batch.clear();
+  }
+  for (auto& [key, process] : processes_) sink_->settle(process.id, time);
+}
+
+void NsightProcesses::report_gaps() {
+  if (database_->select("1", table::whole_graphs).next()) {
+    sink_->gap(
+        "Nsight Systems traced whole graphs, so their kernels are missing. Profile again with "
+        "--cuda-graph-trace=node");
+  }
+  if (processes_.empty())
+    sink_->gap("the export has no CUDA events. Profile again with --trace=cuda");
+  const char* about_lost_events =
+      "WHERE severity IN (2, 3) AND text LIKE '%CUDA%' AND (text LIKE 'Not all%' OR text LIKE "
+      "'%dropped%' OR text LIKE '%lost%')";
+  for (auto rows = database_->select("DISTINCT text", "DIAGNOSTIC_EVENT", about_lost_events);
+       rows.next();) {
+    sink_->gap(fmt::format("Nsight Systems warned: {}", rows.text(0)));
+  }
+}
+
+void NsightProcesses::finish() {
+  auto session = database_->select("duration", "ANALYSIS_DETAILS");
+  model::ProcessEnd end;
+  if (session.next()) end.time = origin_ + session.number(0);
+  for (auto& [key, process] : processes_) {
+    process.calls.finish();
+    sink_->consume(process.id, process.calls.batch);
+  }
+  for (auto& [key, process] : processes_) sink_->end_process(process.id, end);
+  report_gaps();
+}
+
+}  // namespace warpsight::input

@@ -1,0 +1,224 @@
+// The export has a table for each kind of event. They are sorted and merged by time here, so that
+// ranges can be followed as the recorder follows them, and launches precede their kernels.
+#include "input/nsight/nsight_reader.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "input/nsight/nsight_processes.hpp"
+#include "model/cuda_calls.hpp"
+
+namespace warpsight::input {
+namespace {
+
+using Rows = Database::Rows;
+
+enum NvtxType { nvtx_mark = 34, nvtx_push_pop = 59, nvtx_start_end = 60, nvtx_domain = 75 };
+enum NsightMemory { pageable_memory, pinned_memory, device_memory, array_memory, managed_memory };
+
+class NsightEvents {
+ public:
+  NsightEvents(const Database& database, model::ReadContext& context, model::Sink& sink)
+      : database_(&database),
+        dictionary_(&context.dictionary),
+        processes_(database, context, sink) {}
+
+  void read() {
+    std::vector<Cursor> cursors = open_cursors();
+    std::erase_if(cursors, [](Cursor& cursor) { return !cursor.advance(); });
+    for (std::size_t events = 1; !cursors.empty(); ++events) {
+      const auto next = std::min_element(cursors.begin(), cursors.end(),
+                                         [](auto& a, auto& b) { return a.time < b.time; });
+      if (events % events_per_delivery == 0) processes_.deliver(instant(next->time - clock_skew));
+      if (NsightProcess* process = processes_.find(next->rows.bits(2))) {
+        (this->*next->add)(*process, next->rows);
+      }
+      if (!next->advance()) cursors.erase(next);
+    }
+    processes_.finish();
+  }
+
+ private:
+  // Every query starts with the start, the end and the global id.
+  struct Cursor {
+    Rows rows;
+    void (NsightEvents::*add)(NsightProcess&, const Rows&);
+    std::int64_t delay = 0;
+    std::int64_t time = 0;
+
+    bool advance() {
+      if (!rows.next()) return false;
+      time = rows.number(0) + delay;
+      return true;
+    }
+  };
+
+  std::vector<Cursor> open_cursors() {
+    namespace from = nsight_table;
+    const auto optional = [this](const std::string& table, const char* column) {
+      return database_->column_or_null(table, column);
+    };
+    const auto work = [&](const std::string& table, const std::string& columns) {
+      return database_->select(
+          "start, end, globalPid, correlationId, deviceId, contextId, streamId, " +
+              optional(table, "graphNodeId") + ", " + columns,
+          table, "ORDER BY start");
+    };
+    std::vector<Cursor> cursors;
+    cursors.push_back(
+        {database_->select("start, end, globalTid, eventType, text, textId, domainId", from::ranges,
+                           "ORDER BY start, eventType != 75, end IS NOT NULL, end DESC"),
+         &NsightEvents::add_range});
+    cursors.push_back(
+        {database_->select("start, end, globalTid, correlationId, nameId, returnValue", from::calls,
+                           "ORDER BY start, end DESC"),
+         &NsightEvents::add_call});
+    // The mangled name gives the same spelling as in our own captures.
+    cursors.push_back(
+        {work(from::kernels,
+              fmt::format(
+                  "coalesce({}, demangledName), {}, gridId, gridX, gridY, gridZ, blockX, blockY, "
+                  "blockZ, registersPerThread, staticSharedMemory, dynamicSharedMemory",
+                  optional(from::kernels, "mangledName"), optional(from::kernels, "graphId"))),
+         &NsightEvents::add_kernel, clock_skew});
+    cursors.push_back({work(from::copies, "bytes, copyKind, srcKind, dstKind, " +
+                                              optional(from::copies, "copyCount")),
+                       &NsightEvents::add_copy, clock_skew});
+    cursors.push_back({work(from::memsets, "bytes"), &NsightEvents::add_memset, clock_skew});
+    cursors.push_back(
+        {database_->select(
+             "start, NULL, globalPid, deviceId, address, bytes, memKind, memoryOperationType",
+             from::memory, "ORDER BY start"),
+         &NsightEvents::add_memory, clock_skew});
+    return cursors;
+  }
+
+  [[nodiscard]] std::int64_t instant(std::int64_t time) const { return processes_.origin() + time; }
+
+  static std::int64_t duration_of(const Rows& row) {
+    return row.is_null(1) ? model::no_value
+                          : std::max(row.number(1) - row.number(0), model::no_value);
+  }
+
+  model::NameId string_at(const Rows& row, int column) {
+    const auto [entry, added] = strings_.try_emplace(row.number(column));
+    if (added) {
+      auto found = database_->select("value", nsight_table::strings,
+                                     fmt::format("WHERE id = {}", entry->first));
+      if (found.next()) entry->second = dictionary_->intern(found.text(0));
+    }
+    return entry->second;
+  }
+
+  void add_range(NsightProcess& process, const Rows& row) {
+    const std::int64_t type = row.number(3);
+    model::NameId name = row.is_null(5) ? dictionary_->intern(row.text(4)) : string_at(row, 5);
+    if (name == model::NameId::none) name = dictionary_->intern("(unnamed)");
+    model::NameId& domain = process.domains[row.bits(6)];
+    const std::uint32_t thread = thread_of(row.bits(2));
+    const std::int64_t start = instant(row.number(0));
+    if (type == nvtx_domain) {
+      domain = name;
+    } else if (type == nvtx_mark) {
+      process.calls.add_mark(thread, domain, name, start);
+    } else if (type == nvtx_push_pop || type == nvtx_start_end) {
+      process.calls.add_range(thread, domain, name, start, duration_of(row));
+    }
+  }
+
+  void add_call(NsightProcess& process, const Rows& row) {
+    const auto [known, added] = calls_.try_emplace(row.number(4));
+    if (added) {
+      const std::string_view plain = model::plain_call_name(dictionary_->text(string_at(row, 4)));
+      known->second = {plain, dictionary_->intern(plain), model::role_of_call(plain)};
+    }
+    const auto& [name, api, role] = known->second;
+    const model::Call call{.start = instant(row.number(0)),
+                           .duration = std::max<std::int64_t>(duration_of(row), 0),
+                           .correlation = row.id(3),
+                           .thread = thread_of(row.bits(2)),
+                           .api = api,
+                           .result = row.id(5),
+                           .role = role};
+    const bool outermost = process.calls.add_call(call, name);
+    const bool watched = role != model::CallRole::other || model::is_fatal_error(call.result);
+    if (outermost && watched && process.errors.is_new(name, call.result)) {
+      process.calls.batch.failures.push_back(
+          {.time = call.start + call.duration,
+           .thread = call.thread,
+           .device = role == model::CallRole::select_device ? model::no_id : process.only_device,
+           .code = call.result,
+           .api = api,
+           .name = dictionary_->intern(model::error_name(name, call.result)),
+           .range = process.calls.range_of(call.thread),
+           .fatal = model::is_fatal_error(call.result)});
+    }
+  }
+
+  [[nodiscard]] model::GpuWork work_at(const Rows& row) const {
+    return {instant(row.number(0)),
+            duration_of(row),
+            row.id(3),
+            row.id(4),
+            row.id(5),
+            row.id(6),
+            row.bits(7)};
+  }
+
+  void add_kernel(NsightProcess& process, const Rows& row) {
+    process.calls.batch.kernels.push_back({work_at(row), string_at(row, 8), row.id(9), row.bits(10),
+                                           row.id(11), row.id(12), row.id(13), row.id(14),
+                                           row.id(15), row.id(16), 0, 0, 0, row.id(17), row.id(18),
+                                           row.id(19)});
+  }
+
+  void add_copy(NsightProcess& process, const Rows& row) {
+    const auto is_pageable = [&](int column) {
+      return !row.is_null(column) && row.number(column) == pageable_memory;
+    };
+    process.calls.batch.copies.push_back(
+        {work_at(row), row.bits(8), std::max<std::uint64_t>(row.bits(12), 1),
+         model::direction_of_copy_kind(row.number(9)), is_pageable(10) || is_pageable(11)});
+  }
+
+  void add_memset(NsightProcess& process, const Rows& row) {
+    process.calls.batch.memsets.push_back({work_at(row), row.bits(8)});
+  }
+
+  void add_memory(NsightProcess& process, const Rows& row) {
+    const std::int64_t kind = row.number(6);
+    if (kind < pinned_memory || kind > managed_memory) return;
+    using enum model::MemoryKind;
+    const bool release = row.number(7) != 0;
+    process.calls.batch.memory.push_back({instant(row.number(0)),
+                                          release ? -row.number(5) : row.number(5),
+                                          row.bits(4),
+                                          row.id(3),
+                                          {},
+                                          kind == pinned_memory    ? pinned
+                                          : kind == managed_memory ? managed
+                                                                   : device});
+  }
+
+  const Database* database_;
+  model::Dictionary* dictionary_;
+  NsightProcesses processes_;
+  std::unordered_map<std::int64_t, model::NameId> strings_;
+  std::unordered_map<std::int64_t, std::tuple<std::string_view, model::NameId, model::CallRole>>
+      calls_;
+};
+
+}  // namespace
+
+void NsightReader::read(model::ReadContext& context, model::Sink& sink) const {
+  const Database database(path_);
+  if (!database.has(nsight_table::strings)) {
+    fail(ErrorKind::bad_input,
+         "{} is an SQLite file, but not an export of Nsight Systems. Make one with `nsys export "
+         "--type sqlite REPORT.nsys-rep`.",
+         path_.string());
+  }
+  NsightEvents(database, context, sink).read();
+}
+
+}  // namespace warpsight::input

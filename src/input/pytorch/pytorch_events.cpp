@@ -1,0 +1,258 @@
+#include "input/pytorch/pytorch_events.hpp"
+
+#include "input/call_replay.hpp"
+#include "input/pytorch/event_args.hpp"
+#include "model/cuda_calls.hpp"
+#include "model/cuda_errors.hpp"
+
+namespace warpsight::input {
+namespace {
+
+enum class Category {
+  unused,
+  operation,
+  old_operation,
+  annotation,
+  call,
+  kernel,
+  copy,
+  memset,
+  own
+};
+
+Category category_of(std::string_view name) {
+  using enum Category;
+  constexpr auto known =
+      std::to_array<std::pair<std::string_view, Category>>({{"cpu_op", operation},
+                                                            {"cuda_runtime", call},
+                                                            {"kernel", kernel},
+                                                            {"cuda_driver", call},
+                                                            {"user_annotation", annotation},
+                                                            {"gpu_memcpy", copy},
+                                                            {"gpu_memset", memset},
+                                                            {"warpsight", own},
+                                                            // Until 2022.
+                                                            {"operator", old_operation},
+                                                            {"runtime", call},
+                                                            {"memcpy", copy},
+                                                            {"memset", memset}});
+  for (const auto& [spelling, category] : known) {
+    const auto same = [](char letter, char lower) { return (letter | 0x20) == (lower | 0x20); };
+    if (std::equal(name.begin(), name.end(), spelling.begin(), spelling.end(), same))
+      return category;
+  }
+  return unused;
+}
+
+bool has_text(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// Early traces file record_function under operators. Real operators but detach have a
+// namespace, and autograd's nodes a sequence number.
+bool is_annotation(Category category, const TraceEvent& event) {
+  if (category == Category::operation) {
+    return event.name.starts_with("ProfilerStep#") || event.name.starts_with("Optimizer.");
+  }
+  return category == Category::annotation ||
+         (category == Category::old_operation && !has_text(event.name, "::") &&
+          !event.name.starts_with("detach") &&
+          EventArgs(event.args).id("Sequence number") == model::no_id);
+}
+
+// From a name such as "Memcpy HtoD (Pageable -> Device)". A is a CUDA array.
+model::Direction direction_in(std::string_view name) {
+  using enum model::Direction;
+  const std::size_t to = name.find("to");
+  if (to == 0 || to == std::string_view::npos || to + 2 >= name.size()) return other;
+  const auto is_device = [](char side) { return side == 'D' || side == 'A'; };
+  const char source = name[to - 1];
+  const char target = name[to + 2];
+  if (source == 'P') return peer;
+  if (is_device(source)) return is_device(target) ? on_device : target == 'H' ? from_device : other;
+  return source == 'H' && is_device(target) ? to_device : other;
+}
+
+std::uint32_t track_of(const TraceEvent& event) { return number_in(event.pid, model::no_id); }
+
+std::uint32_t thread_in(const TraceEvent& event, const EventArgs& args) {
+  return args.id("thread", number_in<std::uint32_t>(event.tid, 0));
+}
+
+}  // namespace
+
+bool PyTorchEvents::needs(std::string_view category) const {
+  return category_of(category) >= Category::annotation;
+}
+
+model::NameId PyTorchEvents::intern(std::string_view escaped) {
+  return has_text(escaped, "\\") ? dictionary_->intern(unescape_json(escaped))
+                                 : dictionary_->intern(escaped);
+}
+
+void PyTorchEvents::note(std::uint32_t track, model::NoteKind kind, std::int64_t value,
+                         std::string_view text) {
+  trace_->notes.emplace(track, model::Note{0, kind, value, intern(text)});
+}
+
+void PyTorchEvents::event(const TraceEvent& event) {
+  if (event.phase == "M") return declare(event);
+  const bool complete = event.phase == "X";
+  if (!complete && event.phase != "i") return;
+  const Category category = category_of(event.category);
+  if (category == Category::unused && event.category != "Trace") return;
+  const auto start = microseconds_as_ns(event.start);
+  if (!start) {
+    if (category >= Category::annotation) ++timeless;
+    return;
+  }
+  const std::int64_t duration =
+      complete ? std::max(microseconds_as_ns(event.duration).value_or(-1), model::no_value) : -1;
+  trace_->first_time = std::min(trace_->first_time, *start);
+  trace_->last_time = std::max(trace_->last_time, *start + std::max<std::int64_t>(duration, 0));
+  if (category == Category::own) {
+    add_own(event, *start);
+  } else if (category >= Category::kernel) {
+    add_work(event, *start, duration);
+  } else if (category == Category::call) {
+    add_call(event, *start, std::max<std::int64_t>(duration, 0));
+  } else if (is_annotation(category, event)) {
+    add_annotation(event, *start, duration);
+  }
+}
+
+void PyTorchEvents::add_annotation(const TraceEvent& event, std::int64_t start,
+                                   std::int64_t duration) {
+  const EventArgs args(event.args);
+  if (args.flag("unclosed")) duration = model::no_value;
+  const Annotation range{start,
+                         duration,
+                         thread_in(event, args),
+                         intern(event.name.empty() ? "(unnamed)" : event.name),
+                         intern(args.text("domain")),
+                         event.phase == "i"};
+  const std::int64_t length = duration >= 0 || range.mark ? duration : model::end_of_time;
+  if (!pid_from_call_) trace_->process.pid = number_in<std::uint32_t>(event.pid, 0);
+  trace_->events.add({start, length, track_of(event), range});
+}
+
+void PyTorchEvents::add_call(const TraceEvent& event, std::int64_t start, std::int64_t duration) {
+  const model::NameId name = intern(event.name);
+  const auto [known, added] = calls_.try_emplace(name);
+  if (added) {
+    const std::string_view plain = model::plain_call_name(dictionary_->text(name));
+    known->second = {dictionary_->intern(plain), model::role_of_call(plain)};
+  }
+  const auto [api, role] = known->second;
+  if (role == model::CallRole::other) return;
+  if (!std::exchange(pid_from_call_, true))
+    trace_->process.pid = number_in<std::uint32_t>(event.pid, 0);
+  const EventArgs args(event.args);
+  trace_->events.add({start, duration, track_of(event),
+                      model::Call{.start = start,
+                                  .duration = duration,
+                                  .correlation = args.id("correlation", 0),
+                                  .thread = thread_in(event, args),
+                                  .api = api,
+                                  .result = args.id("result", 0),
+                                  .role = role}});
+}
+
+void PyTorchEvents::add_work(const TraceEvent& event, std::int64_t start, std::int64_t duration) {
+  const EventArgs args(event.args);
+  const model::GpuWork work{start,
+                            duration,
+                            args.id("correlation", 0),
+                            args.id("device", args.id("inDevice", track_of(event))),
+                            args.id("context", args.id("inContext")),
+                            args.id("stream", number_in(event.tid, model::no_id)),
+                            args.number("graph node id")};
+  SortedEvent sorted{start + clock_skew, 0, track_of(event)};
+  const Category category = category_of(event.category);
+  if (category == Category::kernel) {
+    model::Kernel kernel{work, intern(event.name), args.id("graph id", 0), args.number("grid id")};
+    args.triple("grid", kernel.grid_x, kernel.grid_y, kernel.grid_z);
+    args.triple("block", kernel.block_x, kernel.block_y, kernel.block_z);
+    kernel.registers = args.id("registers per thread", 0);
+    kernel.static_shared_bytes = args.id("shared memory", 0);  // PyTorch gives only the sum.
+    sorted.event = kernel;
+  } else if (category == Category::copy) {
+    sorted.event = model::Copy{work, args.number("bytes"), args.number("count", 1),
+                               direction_in(event.name), has_text(event.name, "Pageable")};
+  } else {
+    sorted.event = model::Memset{work, args.number("bytes")};
+  }
+  ++trace_->gpu_events;
+  trace_->events.add(sorted);
+}
+
+void PyTorchEvents::add_own(const TraceEvent& event, std::int64_t start) {
+  const EventArgs args(event.args);
+  SortedEvent sorted{start + clock_skew, 0, track_of(event)};
+  if (const std::uint32_t code = args.id("code"); code != model::no_id) {
+    sorted.event = model::Failure{.time = start,
+                                  .thread = thread_in(event, args),
+                                  .device = args.id("device"),
+                                  .code = code,
+                                  .api = intern(args.text("api")),
+                                  .name = intern(event.name),
+                                  .fatal = model::is_fatal_error(code)};
+  } else {
+    const auto* kind = std::find(model::memory_kind_names.begin(), model::memory_kind_names.end(),
+                                 args.text("kind"));
+    sorted.event = model::MemoryChange{
+        .time = start,
+        .bytes = args.signed_number("bytes"),
+        .device = args.id("device"),
+        .kind = static_cast<model::MemoryKind>(kind - model::memory_kind_names.begin())};
+  }
+  trace_->events.add(sorted);
+}
+
+void PyTorchEvents::describe_device(const EventArgs& args, std::string_view key) {
+  trace_->devices[args.id(key)] = {args.id(key), args.id("id"), intern(args.text("uuid")),
+                                   intern(args.text("name")), args.id("numSms")};
+}
+
+void PyTorchEvents::declare(const TraceEvent& event) {
+  if (!event.name.starts_with("warpsight_")) return;
+  const EventArgs args(event.args);
+  if (event.name == "warpsight_device") describe_device(args, "device");
+  if (event.name == "warpsight_gap") note(model::no_id, model::NoteKind::gap, 0, args.text("text"));
+  if (event.name != "warpsight_process") return;
+  trace_->declared[track_of(event)] = {.host = unescape_json(args.text("host")),
+                                       .pid = args.id("pid", 0),
+                                       .sees_allocations = args.flag("allocations"),
+                                       .sees_failures = args.flag("errors"),
+                                       .started_late = args.flag("started_late"),
+                                       .tells_captured_launches = false};
+  if (const auto rank = model::known_id(args.id("rank")))
+    note(track_of(event), model::NoteKind::rank, *rank);
+}
+
+// The handler cannot tell a string from the object that it spells, so a misfit is passed over.
+void PyTorchEvents::member(std::string_view key, std::string_view value) try {
+  JsonCursor json(value);
+  if (key == "baseTimeNanoseconds") {
+    trace_->base_time = std::clamp<std::int64_t>(parse_integer<std::int64_t>(value).value_or(0), 0,
+                                                 std::int64_t{1} << 61);
+  } else if (key == "host_name") {
+    trace_->process.host = unescape_json(value);
+  } else if (key == "deviceProperties") {
+    json.array([&] { describe_device(EventArgs(json.value()), "id"); });
+  } else if (key == "distributedInfo") {
+    const EventArgs args(value);
+    if (const auto rank = model::known_id(args.id("rank")))
+      note(model::no_id, model::NoteKind::rank, *rank);
+  } else if (key == "WARNING" || key == "ERROR") {
+    json.array([&] {
+      if (has_text(json.value(), "Exceeded max GPU buffer count")) {
+        note(model::no_id, model::NoteKind::gap, 0,
+             "PyTorch's profiler ran out of buffers and stopped early. Profile fewer steps");
+      }
+    });
+  }
+} catch (const JsonProblem&) {  // It is ignored.
+}
+
+}  // namespace warpsight::input

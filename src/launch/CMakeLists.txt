@@ -1,0 +1,1 @@
+warpsight_folder(launch USES capture device)

@@ -1,0 +1,124 @@
+#include "launch/capture_claim.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "base/fail.hpp"
+#include "base/host.hpp"
+#include "base/input_file.hpp"
+#include "base/output_file.hpp"
+#include "capture/capture_writer.hpp"
+
+namespace warpsight::launch {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string time_stamp() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  std::array<char, 32> text{};
+  std::ignore = std::strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+  return text.data();
+}
+
+std::string as_file_name(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(),
+      [](unsigned char letter) {
+        return std::isalnum(letter) == 0 && letter != '.' && letter != '-';
+      },
+      '_');
+  return text.substr(0, 100);
+}
+
+[[noreturn]] void refuse_existing(const fs::path& folder) {
+  fail(ErrorKind::io,
+       "{} already exists, and a capture never replaces anything. Name a new folder with -o.",
+       folder.string());
+}
+
+fs::path create_own(const CaptureWish& wish) {
+  const std::string stem = fmt::format("{:.100}-{}", wish.program, time_stamp());
+  for (int attempt = 1;; ++attempt) {
+    const std::string suffix = attempt == 1 ? "" : fmt::format("-{}", attempt);
+    fs::path folder = wish.folder.empty() ? fs::path(stem + suffix + ".warpsight") : wish.folder;
+    if (capture::create_capture_folder(folder, wish.group_readable)) return folder;
+    if (!wish.folder.empty()) refuse_existing(folder);
+  }
+}
+
+// A visible file is never written before the job's id, so they are looked at in that order.
+void join_job(const fs::path& folder, const std::string& job_id) {
+  const fs::path id_file = folder / ".job";
+  struct stat status{};
+  if (stat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+    refuse_existing(folder);
+  const bool in_use = std::any_of(fs::directory_iterator(folder), {}, [](const auto& entry) {
+    return !entry.path().filename().string().starts_with(".job");
+  });
+  if (!exists(id_file)) {
+    if (in_use) refuse_existing(folder);
+    // Unlike a rename, a link never replaces its target on NFS.
+    const fs::path draft = folder / fmt::format(".job-{:x}", random_token());
+    OutputFile file(draft, false);
+    file.write(job_id);
+    file.commit();
+    if (link(draft.c_str(), id_file.c_str()) != 0 && errno != EEXIST && !exists(id_file))
+      fs::rename(draft, id_file);
+    unlink(draft.c_str());
+  }
+  std::string owner;
+  InputFile(id_file).read(1 << 20, owner);
+  if (owner != job_id) {
+    fail(ErrorKind::io,
+         "{} belongs to job {}, and this is job {}. Name a new folder with -o or, if they are "
+         "one job, give each run the same --job-id.",
+         folder.string(), owner, job_id);
+  }
+}
+
+CaptureClaim claim_shared(const fs::path& folder, const CaptureWish& wish) {
+  capture::create_capture_folder(folder, wish.group_readable);
+  join_job(folder, wish.place.world_size
+                       ? fmt::format("{} of {} runs", wish.place.job_id, *wish.place.world_size)
+                       : wish.place.job_id);
+  const std::string who =
+      wish.place.rank ? fmt::format("rank {}", *wish.place.rank) : "host " + host_name();
+  const fs::path claim = folder / as_file_name(fmt::format(".run-{}-{}", who, wish.place.attempt));
+  if (!FileDescriptor(open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600))) {
+    if (errno != EEXIST)
+      fail(ErrorKind::io, "cannot write {}: {}. Choose another folder.", claim.string(),
+           errno_text(errno));
+    fail(ErrorKind::io,
+         "{} already has a run of {}, from an earlier job. Name a new folder with -o.",
+         folder.string(), who);
+  }
+  return {folder, claim};
+}
+
+}  // namespace
+
+CaptureClaim claim_capture(const CaptureWish& wish) {
+  if (wish.shared && !wish.folder.empty()) return claim_shared(wish.folder, wish);
+  if (wish.shared && !wish.place.job_id.empty()) {
+    try {
+      return claim_shared(
+          fmt::format("{:.100}-{}.warpsight", wish.program, as_file_name(wish.place.job_id)), wish);
+    } catch (const Error&) {  // An earlier job's folder is ignored, since no name was asked for.
+    }
+  }
+  return {create_own(wish)};
+}
+
+void CaptureClaim::withdraw() const {
+  std::error_code ignored;
+  fs::remove_all(claim.empty() ? folder : claim, ignored);
+}
+
+}  // namespace warpsight::launch

@@ -1,0 +1,34 @@
+// Gets a `run` its capture folder. The runs of one job share one: the first writes the job's id
+// into it, and each then claims its own rank there, so that a second job or a rerun is refused.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "base/job.hpp"
+
+namespace warpsight::launch {
+
+struct CaptureWish {
+  /// Empty for a new name in the working folder.
+  std::filesystem::path folder;
+  std::string program;
+  JobPlace place;
+  /// Other runs of the job may write there too.
+  bool shared = false;
+  bool group_readable = false;
+};
+
+struct CaptureClaim {
+  std::filesystem::path folder;
+  /// Empty where the whole folder is this run's.
+  std::filesystem::path claim;
+
+  /// Undoes the claim, for a program that never started. Other runs' files stay.
+  void withdraw() const;
+};
+
+/// Throws Error where the folder cannot be made, or belongs to something else.
+CaptureClaim claim_capture(const CaptureWish& wish);
+
+}  // namespace warpsight::launch

@@ -1,0 +1,103 @@
+#include "launch/child.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "base/files.hpp"
+
+namespace warpsight::launch {
+namespace {
+
+constexpr std::array forwarded_signals{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                       SIGUSR2, SIGALRM, SIGURG,  SIGXCPU};
+
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (!added.contains(std::string(text.substr(0, text.find('='))))) entries.emplace_back(text);
+  }
+  for (const auto& [name, value] : added) entries.emplace_back(name).append("=").append(value);
+  return entries;
+}
+
+std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+[[noreturn]] void throw_errno(int code) { throw std::system_error(code, std::generic_category()); }
+
+}  // namespace
+
+Child::Child(const std::vector<std::string>& command,
+             const std::map<std::string, std::string>& added_environment) {
+  const std::vector<std::string> environment = environment_with(added_environment);
+  const std::vector<char*> arguments = null_terminated(command);
+  const std::vector<char*> variables = null_terminated(environment);
+
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno(errno);
+  const FileDescriptor failure_in(ends[0]);
+  FileDescriptor failure_out(ends[1]);
+
+  sigemptyset(&handled_);
+  sigaddset(&handled_, SIGCHLD);
+  for (const int signal : forwarded_signals) sigaddset(&handled_, signal);
+  pthread_sigmask(SIG_BLOCK, &handled_, &original_mask_);
+  // Were it ignored, the exit status would be thrown away.
+  const sighandler_t on_child = std::signal(SIGCHLD, SIG_DFL);
+
+  pid_ = fork();
+  if (pid_ < 0) throw_errno(errno);
+  if (pid_ == 0) {
+    std::ignore = std::signal(SIGCHLD, on_child);
+    pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
+    execvpe(arguments.front(), arguments.data(), variables.data());
+    const int problem = errno;
+    std::ignore = write(failure_out.get(), &problem, sizeof problem);
+    _exit(127);
+  }
+  failure_out = FileDescriptor();
+  int problem = 0;
+  if (read(failure_in.get(), &problem, sizeof problem) == sizeof problem) {
+    wait();
+    throw_errno(problem);
+  }
+}
+
+void Child::forward(const siginfo_t& signal) const {
+  // The terminal signals the whole group, so the program has it already. A hang-up is the
+  // exception: it goes to the session's leader alone.
+  const bool ours_alone = signal.si_signo == SIGHUP && getsid(0) == getpid();
+  if (signal.si_code == SI_KERNEL && !ours_alone && getpgid(pid_) == getpgrp()) return;
+  if (signal.si_code == SI_USER && signal.si_pid == pid_) return;
+  kill(pid_, signal.si_signo);
+}
+
+Ending Child::wait() {
+  int status = 0;
+  while (waitpid(pid_, &status, WNOHANG) == 0) {
+    siginfo_t signal{};
+    if (sigwaitinfo(&handled_, &signal) > 0 && signal.si_signo != SIGCHLD) forward(signal);
+  }
+  if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
+  return {.status = WEXITSTATUS(status)};
+}
+
+void Child::stop_forwarding() {
+  constexpr timespec no_wait{};
+  while (sigtimedwait(&handled_, nullptr, &no_wait) > 0) {
+  }
+  pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
+}
+
+}  // namespace warpsight::launch

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace warpsight::launch {
+
+/// How a program ended.
+struct Ending {
+  int status = 0;
+  std::optional<int> signal;
+
+  [[nodiscard]] int as_shell_status() const { return signal ? 128 + *signal : status; }
+};
+
+/// A program that shares our terminal, files and process group, and gets the signals sent to us.
+/// Make it before any thread that does not block signals.
+class Child {
+ public:
+  /// Throws std::system_error where the program cannot be started.
+  Child(const std::vector<std::string>& command,
+        const std::map<std::string, std::string>& added_environment);
+
+  Ending wait();
+  /// Discards signals that came too late for the program. Later ones act on us again.
+  void stop_forwarding();
+
+ private:
+  void forward(const siginfo_t& signal) const;
+
+  pid_t pid_ = 0;
+  sigset_t handled_{};
+  sigset_t original_mask_{};
+};
+
+}  // namespace warpsight::launch

@@ -1,0 +1,92 @@
+#include "launch/run.hpp"
+
+#include "base/fail.hpp"
+#include "base/host.hpp"
+#include "capture/control.hpp"
+#include "driver/cuda.hpp"
+#include "launch/capture_claim.hpp"
+#include "launch/monitor.hpp"
+#include "launch/recorder_library.hpp"
+#include "model/settings.hpp"
+
+namespace warpsight::launch {
+namespace {
+
+namespace fs = std::filesystem;
+using Environment = std::map<std::string, std::string>;
+
+// Throws Error where injecting the recorder is impossible or would displace another tool.
+Environment recording_environment(const RunOptions& options, const fs::path& capture) {
+  refuse_other_profiler(false);
+  const fs::path recorder = recorder_library();
+  Environment added{{model::cuda_injection_variable, recorder},
+                    {model::nvtx_injection_variable, recorder},
+                    {model::capture_variable, fs::absolute(capture)}};
+  if (options.all_calls) added[model::all_calls_variable] = "1";
+  if (options.blocking_launches) added[model::blocking_variable] = "1";
+  if (options.keep) added[model::keep_variable] = std::to_string(options.keep->count());
+  return added;
+}
+
+Child start_program(const RunOptions& options, const Environment& environment) {
+  try {
+    return {options.command, environment};
+  } catch (const std::system_error& error) {
+    const std::string& program = options.command.front();
+    if (error.code() == std::errc::no_such_file_or_directory) {
+      throw CannotStart(127, fmt::format("{}: no such program. Check its name and PATH; for one in "
+                                         "this folder, write ./ before it.",
+                                         program));
+    }
+    throw CannotStart(126, fmt::format("cannot run {}: {}. Check that it is an executable file.",
+                                       program, error.code().message()));
+  }
+}
+
+}  // namespace
+
+RunResult run(const RunOptions& options, const std::function<void(const std::string&)>& warn) {
+  const std::string program = fs::path(options.command.front()).filename();
+  JobPlace place = job_place();
+  const bool shared = options.job_id || place.world_size > 1U;
+  if (options.job_id) place.job_id = *options.job_id;
+  const CaptureClaim claim =
+      claim_capture({options.capture, program, place, shared, options.group_readable});
+  const fs::path& capture = claim.folder;
+  std::optional<Monitor> monitor;
+  std::optional<Child> child;
+  try {
+    monitor.emplace(capture, program, place, options.keep);
+    if (options.paused) capture::start_paused(capture);
+    Environment environment;
+    try {
+      environment = recording_environment(options, capture);
+      driver::Cuda::get();
+    } catch (const Error& error) {
+      warn(fmt::format("{} The program runs unrecorded.", error.what()));
+      monitor->note(model::NoteKind::not_recorded, 0, error.what());
+    }
+    child.emplace(start_program(options, environment));
+  } catch (const std::exception&) {
+    if (monitor) monitor->discard();
+    claim.withdraw();
+    throw;
+  }
+  // From here on, a full disk or a closed pipe must not take the exit status from the program.
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  // A long job must not have to end before its user learns that nothing is being recorded.
+  const bool first_rank = place.rank.value_or(0) == 0;
+  monitor->start_sampling([&capture, &warn, silent = !first_rank]() mutable {
+    const std::string reason = silent ? "" : capture::posted_refusal(capture);
+    if (reason.empty()) return;
+    silent = true;
+    warn("a process runs unrecorded: " + reason);
+  });
+  const Ending ending = child->wait();
+  child->stop_forwarding();
+  monitor->finish(ending);
+  return {capture, ending, !claim.claim.empty(), first_rank};
+}
+
+}  // namespace warpsight::launch

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "launch/child.hpp"
+
+namespace warpsight::launch {
+
+struct RunOptions {
+  std::vector<std::string> command;
+  /// Empty for a new name in the working folder.
+  std::filesystem::path capture;
+  bool all_calls = false;
+  bool blocking_launches = false;
+  bool paused = false;
+  std::optional<std::chrono::nanoseconds> keep;
+  /// Runs with one id share a capture. The default is the launcher's.
+  std::optional<std::string> job_id;
+  bool group_readable = false;
+};
+
+struct RunResult {
+  std::filesystem::path capture;
+  Ending ending;
+  /// Other runs write to the capture too, and may not have ended.
+  bool shared = false;
+  bool first_rank = true;
+};
+
+/// The program was not found (127), or cannot be run (126).
+class CannotStart : public std::runtime_error {
+ public:
+  CannotStart(int status, const std::string& message)
+      : std::runtime_error(message), status_(status) {}
+  [[nodiscard]] int status() const { return status_; }
+
+ private:
+  int status_;
+};
+
+/// Runs a program under the recorder. Where recording is impossible, it warns and runs it anyway.
+/// Throws CannotStart, or Error where the capture cannot be made; then nothing is left behind.
+RunResult run(const RunOptions& options, const std::function<void(const std::string&)>& warn);
+
+}  // namespace warpsight::launch

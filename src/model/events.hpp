@@ -1,0 +1,327 @@
+// The one event model: every source produces these, and every analysis reads only these.
+//
+// Times are nanoseconds on the source's clock. Device, context, stream and correlation ids belong
+// to the process that the event came from. Captures store the enumerators' values: append only.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "model/dictionary.hpp"
+
+namespace warpsight::model {
+
+inline constexpr std::uint32_t no_id = 0xffffffff;
+inline constexpr std::int64_t no_value = -1;
+inline constexpr std::int64_t end_of_time = std::numeric_limits<std::int64_t>::max();
+
+inline std::optional<std::uint32_t> known_id(std::uint32_t id) {
+  return id == no_id ? std::nullopt : std::optional(id);
+}
+
+struct DeviceInfo {
+  std::uint32_t device = no_id;
+  /// The NVML index, where the source knows it, or the id that another tool gave.
+  std::uint32_t shown_id = no_id;
+  NameId uuid{};
+  NameId name{};
+  std::uint32_t multiprocessors = no_id;
+};
+
+/// The range that was open when a graph node was captured.
+struct GraphNode {
+  std::uint64_t node = 0;
+  PathId range{};
+};
+
+/// Logged before the driver sees a launch, so that it precedes the launch's kernels and survives a
+/// call that never returns. The Call with the same correlation id says how it went.
+struct Launch {
+  std::uint32_t correlation = 0;
+  std::uint32_t thread = 0;
+  std::uint32_t device = no_id;
+  std::uint32_t context = no_id;
+  std::uint32_t stream = no_id;
+  NameId name{};
+  PathId range{};
+  bool inherited = false;  // The range is the main thread's.
+  bool graph = false;
+};
+
+enum class CallRole : std::uint8_t {
+  other,
+  launch,
+  copy,
+  memset,
+  allocate,
+  release,
+  sync_context,
+  sync_stream,
+  sync_event,
+  graph,
+  load_module,
+  select_device,
+};
+
+/// A call of the program's own. Driver calls that the runtime makes for it are not listed apart.
+struct Call {
+  std::int64_t start = 0;
+  std::int64_t duration = 0;
+  std::uint32_t correlation = 0;
+  std::uint32_t thread = 0;
+  std::uint32_t context = no_id;
+  std::uint32_t stream = no_id;
+  NameId api{};
+  std::uint32_t result = 0;
+  CallRole role{};
+  bool captured = false;  // It added to a graph and ran nothing.
+};
+
+/// What kernels, copies and memsets have in common.
+struct GpuWork {
+  std::int64_t start = 0;
+  std::int64_t duration = no_value;
+  std::uint32_t correlation = 0;
+  std::uint32_t device = no_id;
+  std::uint32_t context = no_id;
+  std::uint32_t stream = no_id;
+  std::uint64_t graph_node = 0;
+
+  [[nodiscard]] bool timed() const { return duration >= 0; }
+  [[nodiscard]] std::int64_t end() const { return start + duration; }
+};
+
+struct Kernel : GpuWork {
+  NameId name{};
+  std::uint32_t graph = 0;
+  std::uint64_t grid_id = 0;
+  std::uint32_t grid_x = 0, grid_y = 0, grid_z = 0;
+  std::uint32_t block_x = 0, block_y = 0, block_z = 0;
+  std::uint32_t cluster_x = 0, cluster_y = 0, cluster_z = 0;
+  std::uint32_t registers = 0;
+  std::uint32_t static_shared_bytes = 0;
+  std::uint32_t dynamic_shared_bytes = 0;
+};
+
+enum class Direction : std::uint8_t { other, to_device, from_device, on_device, peer };
+inline constexpr std::size_t direction_count = 5;
+inline constexpr std::array<std::string_view, direction_count> direction_names{
+    "other", "to_device", "from_device", "on_device", "peer"};
+
+struct Copy : GpuWork {
+  std::uint64_t bytes = 0;
+  std::uint64_t count = 1;  // One record can stand for a batch of copies.
+  Direction direction{};
+  bool pageable = false;
+  bool asynchronous = false;
+};
+
+struct Memset : GpuWork {
+  std::uint64_t bytes = 0;
+  bool asynchronous = false;
+};
+
+enum class MemoryKind : std::uint8_t { device, managed, pinned };
+inline constexpr std::size_t memory_kind_count = 3;
+inline constexpr std::array<std::string_view, memory_kind_count> memory_kind_names{
+    "device", "managed", "pinned"};
+
+/// An allocation, or with negative `bytes` its release. Both carry the allocation's range.
+struct MemoryChange {
+  std::int64_t time = 0;
+  std::int64_t bytes = 0;
+  std::uint64_t address = 0;
+  std::uint32_t device = no_id;
+  PathId range{};
+  MemoryKind kind{};
+  bool carried = false;  // In a summary: the sum of what was live, and no new allocation.
+};
+
+/// A call that failed with a new error.
+struct Failure {
+  std::int64_t time = 0;
+  std::int64_t bytes = no_value;  // What a failed allocation asked for.
+  std::uint32_t thread = 0;
+  std::uint32_t device = no_id;
+  std::uint32_t code = 0;
+  NameId api{};
+  NameId name{};
+  PathId range{};
+  bool fatal = false;         // The context cannot be used again.
+  std::uint64_t carried = 0;  // In a summary: how many like it there were.
+  NameId file{};  // Where no code fits the GPU or the driver: the file whose code it is.
+};
+
+/// An NVTX range or mark. One that was never closed has no duration.
+struct Range {
+  std::int64_t start = 0;
+  std::int64_t duration = no_value;
+  std::uint32_t thread = 0;
+  PathId path{};
+  bool mark = false;
+};
+
+/// What holds a GPU's clocks back. Where several do, the latest of these.
+enum class Throttle : std::uint8_t { none, setting, power_cap, heat, hardware };
+
+/// One NVML reading of a whole GPU.
+struct Sample {
+  std::int64_t time = 0;
+  std::uint32_t device = no_id;
+  std::int64_t utilization = no_value;
+  std::int64_t memory_used = no_value;
+  std::int64_t milliwatts = no_value;
+  bool on_demand = false;  // It is not one of a regular series, so means leave it out.
+  Throttle throttle{};
+  std::uint32_t sm_mhz = 0;  // These two are read only while it is throttled.
+  std::uint32_t max_sm_mhz = 0;
+};
+
+enum class NoteKind : std::uint8_t {
+  remark,           // `text` is worth knowing, but nothing is missing.
+  gap,              // `text` says what is missing, and why.
+  not_recorded,     // `text` says why this process could not be recorded at all.
+  cupti_version,    // `value`; `text` is the library's file name.
+  program,          // `text` is the name of the program that `run` started.
+  exited,           // `value` is its exit status.
+  signalled,        // `value` is the signal that ended it.
+  dropped_kernels,  // `value` more of them.
+  dropped_events,   // `value` more, of any other kind.
+  paused,
+  resumed,
+  window_start,    // Earlier events were deleted, and a summary stands for them.
+  launches_block,  // A launch returns only once its kernel has finished.
+  cupti_shared,    // The program loads CUPTI too. CUPTI does not tell whether it was turned away.
+  rank,            // `value` is the process's rank in a job of many.
+  world_size,      // `value` is how many ranks the job has.
+  job,             // `text` is the job's id.
+  rank_exited,     // `value` is the status that a rank's own process passed to exit.
+};
+
+struct Note {
+  std::int64_t time = 0;
+  NoteKind kind{};
+  std::int64_t value = 0;
+  NameId text{};
+};
+
+// A summary, which stands for deleted events, has these three besides ordinary ones.
+
+struct KernelTotal {
+  std::uint32_t device = no_id;
+  NameId name{};
+  std::uint64_t count = 0;
+  std::uint64_t timed = 0;
+  std::uint64_t time = 0;
+  std::uint64_t shortest = ~std::uint64_t{0};
+  std::uint64_t longest = 0;
+
+  static KernelTotal of(const Kernel& kernel) {
+    if (!kernel.timed()) return {kernel.device, kernel.name, 1};
+    const auto time = static_cast<std::uint64_t>(kernel.duration);
+    return {kernel.device, kernel.name, 1, 1, time, time, time};
+  }
+
+  void add(const KernelTotal& more) {
+    count += more.count;
+    timed += more.timed;
+    time += more.time;
+    shortest = std::min(shortest, more.shortest);
+    longest = std::max(longest, more.longest);
+  }
+};
+
+struct TransferTotal {
+  std::uint32_t device = no_id;
+  Direction direction{};
+  bool memset = false;
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t time = 0;
+  std::uint64_t timed_bytes = 0;
+
+  static TransferTotal of(const Copy& copy) {
+    return of(copy, {copy.device, copy.direction, false, copy.count, copy.bytes});
+  }
+  static TransferTotal of(const Memset& set) {
+    return of(set, {set.device, {}, true, 1, set.bytes});
+  }
+
+  void add(const TransferTotal& more) {
+    count += more.count;
+    bytes += more.bytes;
+    time += more.time;
+    timed_bytes += more.timed_bytes;
+  }
+
+ private:
+  static TransferTotal of(const GpuWork& work, TransferTotal total) {
+    if (work.timed())
+      std::tie(total.time, total.timed_bytes) = std::pair(work.duration, total.bytes);
+    return total;
+  }
+};
+
+struct MemoryTotal {
+  std::uint32_t device = no_id;
+  MemoryKind kind{};
+  std::uint64_t peak = 0;
+  std::uint64_t allocations = 0;
+};
+
+/// Events of one process. Consume the tables in this order, since later ones refer to earlier ones.
+struct Batch {
+  std::vector<DeviceInfo> devices;
+  std::vector<GraphNode> graph_nodes;
+  std::vector<Launch> launches;
+  std::vector<Call> calls;
+  std::vector<Kernel> kernels;
+  std::vector<Copy> copies;
+  std::vector<Memset> memsets;
+  std::vector<MemoryChange> memory;
+  std::vector<Failure> failures;
+  std::vector<Range> ranges;
+  std::vector<Sample> samples;
+  std::vector<Note> notes;
+  std::vector<KernelTotal> kernel_totals;
+  std::vector<TransferTotal> transfer_totals;
+  std::vector<MemoryTotal> memory_totals;
+
+  template <class Self, class Visitor>
+  static void for_each_table(Self& self, const Visitor& visit) {
+    std::apply(
+        [&](auto&... table) { (visit(table), ...); },
+        std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
+                 self.copies, self.memsets, self.memory, self.failures, self.ranges, self.samples,
+                 self.notes, self.kernel_totals, self.transfer_totals, self.memory_totals));
+  }
+
+  [[nodiscard]] std::size_t size() const {
+    std::size_t events = 0;
+    for_each_table(*this, [&](const auto& table) { events += table.size(); });
+    return events;
+  }
+
+  /// Of a kernel's start or a memory change, which is what `Sink::settle` is about.
+  [[nodiscard]] std::int64_t earliest_time() const {
+    std::int64_t earliest = end_of_time;
+    for (const Kernel& kernel : kernels) {
+      if (kernel.timed()) earliest = std::min(earliest, kernel.start);
+    }
+    for (const MemoryChange& change : memory) earliest = std::min(earliest, change.time);
+    return earliest;
+  }
+
+  /// Keeps the tables' capacity.
+  void clear() {
+    for_each_table(*this, [](auto& table) { table.clear(); });
+  }
+};
+
+}  // namespace warpsight::model

@@ -1,0 +1,190 @@
+#include "record/core/engine.hpp"
+
+#include "base/host.hpp"
+#include "driver/cuda.hpp"
+#include "model/settings.hpp"
+
+namespace warpsight::record {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto delivery_period = 100ms;
+constexpr auto patience_at_exit = 5s;
+constexpr std::size_t events_per_chunk = 32 << 10;
+
+}  // namespace
+
+Engine::Engine(Journal& journal)
+    : cupti_(&driver::Cupti::get()),
+      journal_(&journal),
+      calls_(*cupti_, journal, [this](bool paused) { set_paused(paused, 0ms); }),
+      buffers_(*cupti_, journal),
+      decoder_(*cupti_, journal.dictionary()),
+      worker_(delivery_period, [this] { return tick(); }) {
+  worker_.submit(CallWatcher::ignore_this_thread);
+}
+
+// CUPTI is called on the caller's thread, which may be inside cuInit and hold the driver's locks.
+void Engine::take_cupti(bool all_calls) {
+  journal_->open();
+  // Subscribing comes first: where that fails, the buffers are another tool's.
+  calls_.subscribe(all_calls);
+  try {
+    buffers_.install();
+    for (const CUpti_ActivityKind kind : activity_kinds) {
+      cupti_->check(cupti_->enable(kind), "cuptiActivityEnable");
+    }
+  } catch (const std::exception&) {
+    release_cupti();
+    throw;
+  }
+}
+
+void Engine::release_cupti() {
+  for (const CUpti_ActivityKind kind : activity_kinds) cupti_->disable(kind);
+  calls_.unsubscribe();
+}
+
+// Launches are logged only while their kernels are sure to be traced. `grace` lets one that another
+// thread has logged reach the driver.
+void Engine::set_paused(bool paused, std::chrono::milliseconds grace) {
+  const std::scoped_lock lock(pause_mutex_);
+  if (paused == journal_->paused()) return;
+  if (paused) {
+    journal_->set_paused(true);
+    std::this_thread::sleep_for(grace);
+  }
+  for (const CUpti_ActivityKind kind : activity_kinds)
+    (paused ? cupti_->disable : cupti_->enable)(kind);
+  if (!paused) journal_->set_paused(false);
+}
+
+void Engine::attach(const std::shared_ptr<Output>& output, bool all_calls) {
+  const bool first = attached_ == 0;
+  if (first) take_cupti(all_calls);
+  ++attached_;
+  if (first && output->new_request() == capture::Request::pause) set_paused(true, 0ms);
+  const auto add = [this, output] {
+    if (!outputs_.empty()) deliver(false);  // What came before is not this output's.
+    model::Batch known;
+    known.graph_nodes = calls_.graph_nodes();
+    const std::string library = std::filesystem::path(cupti_->library.name()).filename();
+    known.notes.push_back({now_ns(), model::NoteKind::cupti_version, cupti_->api_version(),
+                           journal_->dictionary().intern(library)});
+    if (cupti_->programs_own) known.notes.push_back({now_ns(), model::NoteKind::cupti_shared});
+    if (journal_->paused()) known.notes.push_back({now_ns(), model::NoteKind::paused});
+    if (environment_value(model::blocking_variable) == "1")
+      known.notes.push_back({now_ns(), model::NoteKind::launches_block});
+    output->write(known);
+    outputs_.push_back(output);
+    devices_described_ = false;
+  };
+  const std::future<void> added = worker_.submit(add);
+  if (!first) added.wait();
+}
+
+void Engine::detach(const Output* output) {
+  if (--attached_ > 0) {
+    worker_
+        .submit([this, output] {
+          tick();
+          std::erase_if(outputs_,
+                        [output](const auto& attached) { return attached.get() == output; });
+        })
+        .wait();
+    return;
+  }
+  calls_.mute();
+  worker_.submit([this] { finish_outputs(); }).wait();
+  release_cupti();
+}
+
+void Engine::flush() {
+  worker_.submit([this] { tick(); }).wait();
+}
+
+void Engine::finish_at_exit() {
+  calls_.mute();
+  const auto outcome = worker_.submit([this] { finish_outputs(); }).wait_for(patience_at_exit);
+  // CUPTI's own exit handlers come next, and other threads may still be launching.
+  if (outcome == std::future_status::ready && attached_ > 0) release_cupti();
+}
+
+void Engine::abandon() {
+  calls_.mute();
+  ActivityBuffers::abandon();
+}
+
+bool Engine::tick() {
+  if (outputs_.empty()) return false;
+  try {
+    bool forced = false;
+    for (const auto& output : outputs_) {
+      const auto request = output->new_request();
+      forced = forced || request == capture::Request::flush;
+      if (request && request != capture::Request::flush)
+        set_paused(request == capture::Request::pause, 5ms);
+    }
+    deliver(forced);
+  } catch (const std::exception&) {
+    journal_->count_dropped();
+  }
+  return true;
+}
+
+void Engine::finish_outputs() {
+  if (outputs_.empty()) return;
+  journal_->close();
+  try {
+    deliver(true);
+    for (const auto& output : outputs_) output->finish();
+  } catch (const std::exception&) {
+    journal_->count_dropped();  // With no end mark, readers know that something is missing.
+  }
+  outputs_.clear();
+}
+
+void Engine::write(const model::Batch& batch) {
+  for (const auto& output : outputs_) output->write(batch);
+}
+
+void Engine::deliver(bool forced) {
+  // The journal is taken second, so that no kernel is written before its launch.
+  const std::vector<ActivityBuffers::Buffer> full = buffers_.collect(forced);
+  batch_.clear();
+  journal_->take(batch_);
+  if (!devices_described_) describe_devices(batch_);
+  for (const ActivityBuffers::Buffer buffer : full) {
+    if (batch_.size() >= events_per_chunk) {
+      write(batch_);
+      batch_.clear();
+    }
+    decoder_.decode(buffer, batch_);
+    buffers_.recycle(buffer);
+  }
+  write(batch_);
+}
+
+// Recording can start before or inside cuInit, and these calls fail until that has returned.
+void Engine::describe_devices(model::Batch& batch) {
+  const driver::Cuda& cuda = driver::Cuda::get();
+  int count = 0;
+  if (cuda.device_count(&count) != CUDA_SUCCESS) return;
+  devices_described_ = true;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    CUdevice device = 0;
+    const auto uuid = cuda.uuid_of(ordinal);
+    if (!uuid || cuda.device(&device, ordinal) != CUDA_SUCCESS) continue;
+    std::array<char, 256> name{};
+    int multiprocessors = -1;
+    cuda.device_name(name.data(), name.size() - 1, device);
+    cuda.device_attribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
+    batch.devices.push_back({.device = static_cast<std::uint32_t>(ordinal),
+                             .uuid = journal_->dictionary().intern(*uuid),
+                             .name = journal_->dictionary().intern(name.data()),
+                             .multiprocessors = static_cast<std::uint32_t>(multiprocessors)});
+  }
+}
+
+}  // namespace warpsight::record

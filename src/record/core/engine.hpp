@@ -1,0 +1,63 @@
+// A process's recording. It holds CUPTI while it has any output, and its worker moves events to
+// the outputs every 100 ms.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "record/core/output.hpp"
+#include "record/core/worker.hpp"
+#include "record/cupti/activity_buffers.hpp"
+#include "record/cupti/activity_records.hpp"
+#include "record/cupti/call_watcher.hpp"
+
+namespace warpsight::record {
+
+/// Never destroy one: the program's threads can be inside its callbacks at any time, even at exit.
+/// Calls of `attach` and `detach` must not overlap.
+class Engine {
+ public:
+  /// Throws Error where there is no CUPTI.
+  explicit Engine(Journal& journal);
+
+  /// The first output starts the recording. Throws Error where CUPTI cannot be had.
+  void attach(const std::shared_ptr<Output>& output, bool all_calls);
+  /// The last output's going ends it.
+  void detach(const Output* output);
+  void flush();
+
+  /// Writes what is left and the end marks, waiting only so long for a stuck disk or driver.
+  void finish_at_exit();
+  /// In a forked child, which has no worker and must not call CUPTI.
+  void abandon();
+
+ private:
+  void take_cupti(bool all_calls);
+  void release_cupti();
+  void set_paused(bool paused, std::chrono::milliseconds grace);
+
+  // These run on the worker.
+  bool tick();
+  void deliver(bool forced);
+  void write(const model::Batch& batch);
+  void finish_outputs();
+  void describe_devices(model::Batch& batch);
+
+  const driver::Cupti* cupti_;
+  Journal* journal_;
+  CallWatcher calls_;
+  ActivityBuffers buffers_;
+  std::atomic<std::size_t> attached_ = 0;
+  std::mutex pause_mutex_;
+
+  // The worker's own.
+  ActivityDecoder decoder_;
+  std::vector<std::shared_ptr<Output>> outputs_;
+  model::Batch batch_;
+  bool devices_described_ = false;
+
+  Worker worker_;
+};
+
+}  // namespace warpsight::record

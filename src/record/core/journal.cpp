@@ -1,0 +1,163 @@
+#include "record/core/journal.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/host.hpp"
+
+namespace warpsight::record {
+namespace {
+
+// More than a program can make between two rounds of the worker, unless the disk stalls.
+constexpr std::size_t max_pending_rows = 256 << 10;
+constexpr std::size_t max_dictionary_bytes = 256 << 20;
+
+thread_local std::uint32_t known_thread_id = 0;
+
+}  // namespace
+
+std::uint32_t this_thread() {
+  if (known_thread_id == 0) known_thread_id = static_cast<std::uint32_t>(syscall(SYS_gettid));
+  return known_thread_id;
+}
+
+void forget_this_thread() { known_thread_id = 0; }
+
+Journal::Journal() : ranges_(dictionary_, static_cast<std::uint32_t>(getpid())) {}
+
+template <class Event>
+void Journal::append(std::vector<Event>& table, const Event& event) {
+  if (table.size() < max_pending_rows) {
+    table.push_back(event);
+  } else {
+    ++dropped_;
+  }
+}
+
+void Journal::add(model::Launch launch) {
+  const std::scoped_lock lock(mutex_);
+  const auto [path, inherited] = ranges_.current(launch.thread);
+  launch.range = path;
+  launch.inherited = inherited;
+  append(pending_.launches, launch);
+}
+
+void Journal::add(model::Failure failure) {
+  const std::scoped_lock lock(mutex_);
+  failure.range = ranges_.current(failure.thread).path;
+  append(pending_.failures, failure);
+}
+
+void Journal::add(const model::Call& call) {
+  const std::scoped_lock lock(mutex_);
+  append(pending_.calls, call);
+}
+
+void Journal::add(const model::MemoryChange& change) {
+  const std::scoped_lock lock(mutex_);
+  append(pending_.memory, change);
+}
+
+void Journal::add(const model::GraphNode& node) {
+  const std::scoped_lock lock(mutex_);
+  append(pending_.graph_nodes, node);
+}
+
+void Journal::note(model::NoteKind kind, std::int64_t value, std::string_view text) {
+  const model::Note note{now_ns(), kind, value, dictionary_.intern(text)};
+  const std::scoped_lock lock(mutex_);
+  append(pending_.notes, note);
+}
+
+void Journal::gap_once(std::string_view text) {
+  const model::NameId name = dictionary_.intern(text);
+  const std::scoped_lock lock(mutex_);
+  if (std::find(noted_.begin(), noted_.end(), name) != noted_.end()) return;
+  noted_.push_back(name);
+  append(pending_.notes, {now_ns(), model::NoteKind::gap, 0, name});
+}
+
+model::PathId Journal::current_range() {
+  const std::scoped_lock lock(mutex_);
+  return ranges_.current(this_thread()).path;
+}
+
+model::NameId Journal::range_name(std::string_view text) {
+  if (text.empty()) text = "(unnamed)";
+  if (const model::NameId known = dictionary_.find(text); known != model::NameId::none)
+    return known;
+  if (dictionary_.bytes() < max_dictionary_bytes) return dictionary_.intern(text);
+  gap_once("the program's distinct range names passed 256 MiB; later ones are shown as (other)");
+  return dictionary_.intern("(other)");
+}
+
+void Journal::append_range(const std::optional<model::Range>& range) {
+  if (range && open_ && !paused_) append(pending_.ranges, *range);
+}
+
+int Journal::push_range(model::NameId domain, model::NameId name) {
+  const std::int64_t time = now_ns();
+  const std::scoped_lock lock(mutex_);
+  return ranges_.push(this_thread(), domain, name, time);
+}
+
+int Journal::pop_range(model::NameId domain) {
+  const std::int64_t time = now_ns();
+  const std::scoped_lock lock(mutex_);
+  const int level = ranges_.depth(this_thread(), domain) - 1;
+  append_range(ranges_.pop(this_thread(), domain, time));
+  return level;
+}
+
+std::uint64_t Journal::start_range(model::NameId domain, model::NameId name) {
+  const std::int64_t time = now_ns();
+  const std::scoped_lock lock(mutex_);
+  return ranges_.start(this_thread(), domain, name, time);
+}
+
+void Journal::end_range(std::uint64_t handle) {
+  const std::int64_t time = now_ns();
+  const std::scoped_lock lock(mutex_);
+  append_range(ranges_.end(handle, time));
+}
+
+void Journal::mark(model::NameId domain, model::NameId name) {
+  const std::int64_t time = now_ns();
+  const std::scoped_lock lock(mutex_);
+  if (open_ && !paused_) append_range(ranges_.mark(this_thread(), domain, name, time));
+}
+
+void Journal::end_thread() {
+  const std::scoped_lock lock(mutex_);
+  ranges_.end_thread(this_thread());
+}
+
+void Journal::open() {
+  const std::scoped_lock lock(mutex_);
+  pending_.clear();
+  noted_.clear();
+  open_ = true;
+  paused_ = false;
+}
+
+void Journal::set_paused(bool paused) {
+  paused_ = paused;
+  note(paused ? model::NoteKind::paused : model::NoteKind::resumed, 0);
+}
+
+void Journal::close() {
+  const std::scoped_lock lock(mutex_);
+  for (const model::Range& range : ranges_.still_open()) append_range(range);
+  open_ = false;
+}
+
+void Journal::take(model::Batch& batch) {
+  const std::scoped_lock lock(mutex_);
+  std::swap(batch, pending_);
+  if (dropped_ == 0) return;
+  batch.notes.push_back({now_ns(), model::NoteKind::dropped_events, dropped_.exchange(0)});
+}
+
+}  // namespace warpsight::record

@@ -1,0 +1,79 @@
+// Where the program's threads leave events for the worker.
+//
+// One lock guards it. The driver already serialises launches, so per-thread queues would gain
+// little, and one order across threads is what makes inherited ranges and memory peaks exact.
+// Nobody holds the lock across a call into CUDA, CUPTI or the file system.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string_view>
+
+#include "model/events.hpp"
+#include "model/range_tracker.hpp"
+#include "record/core/spinning_mutex.hpp"
+
+namespace warpsight::record {
+
+class Journal {
+ public:
+  Journal();
+
+  model::Dictionary& dictionary() { return dictionary_; }
+
+  /// Each of these fills in the calling thread's range.
+  void add(model::Launch launch);
+  void add(model::Failure failure);
+
+  void add(const model::Call& call);
+  void add(const model::MemoryChange& change);
+  void add(const model::GraphNode& node);
+  void note(model::NoteKind kind, std::int64_t value, std::string_view text = {});
+  void count_dropped() noexcept { ++dropped_; }
+  /// Notes a gap, unless the same one was noted before.
+  void gap_once(std::string_view text);
+
+  model::PathId current_range();
+  /// Interns a name of the program's own making, of which there can be any number.
+  model::NameId range_name(std::string_view text);
+  int push_range(model::NameId domain, model::NameId name);
+  /// Returns the level of the range that it closed, or -1.
+  int pop_range(model::NameId domain);
+  std::uint64_t start_range(model::NameId domain, model::NameId name);
+  void end_range(std::uint64_t handle);
+  void mark(model::NameId domain, model::NameId name);
+  void end_thread();
+
+  /// Ranges are followed at all times, but are written down only in between these.
+  void open();
+  void close();
+
+  /// While it is paused, ranges are followed but not written down, and nor should calls be.
+  void set_paused(bool paused);
+  [[nodiscard]] bool paused() const { return paused_.load(std::memory_order_relaxed); }
+
+  /// Swaps what was added with the empty `batch`.
+  void take(model::Batch& batch);
+
+ private:
+  template <class Event>
+  void append(std::vector<Event>& table, const Event& event);
+  void append_range(const std::optional<model::Range>& range);
+
+  model::Dictionary dictionary_;
+  SpinningMutex mutex_;
+  model::RangeTracker ranges_;
+  model::Batch pending_;
+  std::vector<model::NameId> noted_;
+  std::atomic<std::int64_t> dropped_ = 0;
+  std::atomic<bool> paused_ = false;
+  bool open_ = false;
+};
+
+/// The system's id for the calling thread.
+std::uint32_t this_thread();
+/// To be called in a forked child, whose thread has a new id.
+void forget_this_thread();
+
+}  // namespace warpsight::record

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "capture/control.hpp"
+#include "model/events.hpp"
+
+namespace warpsight::record {
+
+/// Where a recording goes. Only the worker calls it, so it may wait for a disk.
+class Output {
+ public:
+  virtual ~Output() = default;
+  virtual void write(const model::Batch& batch) = 0;
+  virtual void finish() = 0;
+  /// What its user has asked for since the last call.
+  virtual std::optional<capture::Request> new_request() { return std::nullopt; }
+};
+
+}  // namespace warpsight::record

@@ -1,0 +1,55 @@
+// The buffers that CUPTI fills with activity records.
+//
+// CUPTI is never refused one, which old releases do not survive. Where the worker has fallen too
+// far behind, a full buffer's records are counted and thrown away instead.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <unordered_set>
+#include <vector>
+
+#include "driver/cupti.hpp"
+#include "record/core/journal.hpp"
+
+namespace warpsight::record {
+
+class ActivityBuffers {
+ public:
+  using Buffer = std::span<std::uint8_t>;
+
+  ActivityBuffers(const driver::Cupti& cupti, Journal& journal)
+      : cupti_(&cupti), journal_(&journal) {}
+
+  /// Makes this the pool that CUPTI draws on. It must then never be destroyed.
+  void install();
+  /// In a forked child, where the parent's pool may be locked for ever.
+  static void abandon();
+
+  /// Has CUPTI hand over what is complete or, with `forced`, everything. Forcing ruins the times of
+  /// kernels that have not finished. Give each buffer back to `recycle`.
+  std::vector<Buffer> collect(bool forced);
+  void recycle(Buffer buffer);
+
+ private:
+  static void CUPTIAPI on_request(std::uint8_t** buffer, std::size_t* size,
+                                  std::size_t* max_records) noexcept;
+  static void CUPTIAPI on_complete(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
+                                   std::size_t size, std::size_t valid_size) noexcept;
+  std::uint8_t* lend();
+  void receive(Buffer buffer);
+
+  const driver::Cupti* cupti_;
+  Journal* journal_;
+  std::mutex mutex_;
+  std::vector<std::uint8_t*> spare_;
+  std::unordered_set<std::uint8_t*> lent_;
+  std::vector<Buffer> full_;
+  std::size_t waiting_bytes_ = 0;
+  std::int64_t dropped_kernels_ = 0;
+  std::int64_t dropped_events_ = 0;
+};
+
+}  // namespace warpsight::record

@@ -1,0 +1,93 @@
+#include "record/cupti/activity_records.hpp"
+
+#include <algorithm>
+
+#include "model/cuda_calls.hpp"
+
+namespace warpsight::record {
+namespace {
+
+constexpr std::uint32_t cupti_12_8 = 26;
+
+template <class Record>
+const Record& as(const CUpti_Activity& record) {
+  return reinterpret_cast<const Record&>(record);
+}
+
+template <class Record>
+model::GpuWork work_of(const Record& record) {
+  const bool timed = record.start != CUPTI_TIMESTAMP_UNKNOWN && record.end >= record.start;
+  return {
+      .start = timed ? static_cast<std::int64_t>(record.start) : 0,
+      .duration = timed ? static_cast<std::int64_t>(record.end - record.start) : model::no_value,
+      .correlation = record.correlationId,
+      .device = record.deviceId,
+      .context = record.contextId,
+      .stream = record.streamId,
+      .graph_node = record.graphNodeId};
+}
+
+template <class Record>
+model::Copy plain_copy_of(const Record& record) {
+  return {work_of(record),
+          record.bytes,
+          1,
+          model::direction_of_copy_kind(record.copyKind),
+          record.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+              record.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE,
+          (record.flags & CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC) != 0};
+}
+
+}  // namespace
+
+ActivityDecoder::ActivityDecoder(const driver::Cupti& cupti, model::Dictionary& dictionary)
+    : cupti_(&cupti),
+      dictionary_(&dictionary),
+      copies_are_batched_(cupti.api_version() >= cupti_12_8) {}
+
+model::Kernel ActivityDecoder::kernel_of(const CUpti_ActivityKernel9& record) {
+  const auto size = [](std::int32_t value) { return static_cast<std::uint32_t>(value); };
+  model::Kernel kernel{work_of(record)};
+  kernel.name = names_.intern(record.name, *dictionary_);
+  kernel.graph = record.graphId;
+  kernel.grid_id = static_cast<std::uint64_t>(record.gridId);
+  kernel.grid_x = size(record.gridX);
+  kernel.grid_y = size(record.gridY);
+  kernel.grid_z = size(record.gridZ);
+  kernel.block_x = size(record.blockX);
+  kernel.block_y = size(record.blockY);
+  kernel.block_z = size(record.blockZ);
+  kernel.cluster_x = record.clusterX;
+  kernel.cluster_y = record.clusterY;
+  kernel.cluster_z = record.clusterZ;
+  kernel.registers = record.registersPerThread;
+  kernel.static_shared_bytes = size(record.staticSharedMemory);
+  kernel.dynamic_shared_bytes = size(record.dynamicSharedMemory);
+  return kernel;
+}
+
+model::Copy ActivityDecoder::copy_of(const CUpti_Activity& record) const {
+  model::Copy copy = plain_copy_of(as<CUpti_ActivityMemcpy5>(record));
+  if (copies_are_batched_) {
+    copy.count = std::max(std::uint64_t{as<CUpti_ActivityMemcpy6>(record).copyCount}, copy.count);
+  }
+  return copy;
+}
+
+void ActivityDecoder::decode(std::span<std::uint8_t> buffer, model::Batch& batch) {
+  for_each_record(*cupti_, buffer, [&](const CUpti_Activity& record) {
+    if (is_kernel(record)) {
+      batch.kernels.push_back(kernel_of(as<CUpti_ActivityKernel9>(record)));
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+      batch.copies.push_back(copy_of(record));
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+      batch.copies.push_back(plain_copy_of(as<CUpti_ActivityMemcpyPtoP4>(record)));
+    } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+      const auto& memset = as<CUpti_ActivityMemset4>(record);
+      batch.memsets.push_back(
+          {work_of(memset), memset.bytes, (memset.flags & CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC) != 0});
+    }
+  });
+}
+
+}  // namespace warpsight::record

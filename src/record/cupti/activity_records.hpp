@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "driver/cupti.hpp"
+#include "model/events.hpp"
+#include "record/core/name_cache.hpp"
+
+namespace warpsight::record {
+
+inline constexpr std::array activity_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                           CUPTI_ACTIVITY_KIND_MEMSET};
+
+inline bool is_kernel(const CUpti_Activity& record) {
+  return record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+}
+
+template <class Visitor>
+void for_each_record(const driver::Cupti& cupti, std::span<std::uint8_t> buffer,
+                     const Visitor& visit) {
+  CUpti_Activity* record = nullptr;
+  while (!buffer.empty() &&
+         cupti.next_record(buffer.data(), buffer.size(), &record) == CUPTI_SUCCESS) {
+    visit(*record);
+  }
+}
+
+/// Reads activity records through CUPTI 12.0's structs, which later releases only append to.
+class ActivityDecoder {
+ public:
+  ActivityDecoder(const driver::Cupti& cupti, model::Dictionary& dictionary);
+
+  void decode(std::span<std::uint8_t> buffer, model::Batch& batch);
+
+ private:
+  model::Kernel kernel_of(const CUpti_ActivityKernel9& record);
+  [[nodiscard]] model::Copy copy_of(const CUpti_Activity& record) const;
+
+  const driver::Cupti* cupti_;
+  model::Dictionary* dictionary_;
+  bool copies_are_batched_;
+  NameCache names_;
+};
+
+}  // namespace warpsight::record

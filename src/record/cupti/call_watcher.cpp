@@ -1,0 +1,275 @@
+#include "record/cupti/call_watcher.hpp"
+
+#include <array>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/host.hpp"
+#include "record/core/name_cache.hpp"
+#include "record/cupti/calling_file.hpp"
+
+namespace warpsight::record {
+
+using model::CallRole;
+
+namespace {
+
+const char* module_file(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const CUpti_CallbackData& call) {
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return nullptr;
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuModuleLoad)
+    return parameters_of<cuModuleLoad_params>(call).fname;
+  const bool library = id == CUPTI_DRIVER_TRACE_CBID_cuLibraryLoadFromFile;
+  return library ? parameters_of<cuLibraryLoadFromFile_params>(call).fileName : nullptr;
+}
+
+}  // namespace
+
+// What a thread knows about the outermost call that it is in.
+struct CallWatcher::Frame {
+  std::uint64_t subscription = 0;
+  bool ignored = false;
+  unsigned depth = 0;
+  bool paused = false;  // As it was when the call began.
+  model::Call call;
+  std::int64_t requested_bytes = model::no_value;
+  CUgraph capturing = nullptr;
+  GpuIds ids;
+  NameCache names;
+};
+
+CallWatcher::Frame& CallWatcher::frame() {
+  thread_local Frame own;
+  return own;
+}
+
+void CallWatcher::ignore_this_thread() { frame().ignored = true; }
+
+CallWatcher::CallWatcher(const driver::Cupti& cupti, Journal& journal,
+                         std::function<void(bool)> set_paused)
+    : cupti_(&cupti),
+      journal_(&journal),
+      set_paused_(std::move(set_paused)),
+      watched_(cupti, journal.dictionary()),
+      memory_(journal) {}
+
+void CallWatcher::subscribe(bool all_calls) {
+  std::array<char, CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN + 1> holder{};
+  CUpti_SubscriberParams names{CUpti_SubscriberParams_STRUCT_SIZE, "Warpsight", holder.data(),
+                               holder.size() - 1};
+  const CUptiResult result = cupti_->subscribe_v2 != nullptr
+                                 ? cupti_->subscribe_v2(&subscriber_, on_callback, this, &names)
+                                 : cupti_->subscribe(&subscriber_, on_callback, this);
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    // CUPTI 13 writes a placeholder for a tool that gave no name, as PyTorch's does not.
+    const std::string_view name = holder.data();
+    const bool named = !name.empty() && !name.ends_with("<not provided>");
+    fail(ErrorKind::unavailable,
+         "CUPTI serves one tool at a time, and {} had it first, so that tool got the records. "
+         "Turn it off to record with Warpsight.{}",
+         named ? name : "another profiler",
+         named ? ""
+               : " Once torch.profiler has run, it keeps CUPTI unless TEARDOWN_CUPTI=1 is set.");
+  }
+  cupti_->check(result, "cuptiSubscribe");
+  all_calls_ = all_calls;
+  subscription_ = random_token();
+  memory_.forget_all();
+  listening_ = true;
+  try {
+    watched_.enable(subscriber_, all_calls);
+  } catch (const Error&) {
+    unsubscribe();
+    throw;
+  }
+}
+
+std::vector<model::GraphNode> CallWatcher::graph_nodes() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<model::GraphNode> nodes;
+  nodes.reserve(node_ranges_.size());
+  for (const auto& [node, range] : node_ranges_) nodes.push_back({node, range});
+  return nodes;
+}
+
+void CallWatcher::unsubscribe() {
+  mute();
+  if (subscriber_ != nullptr) cupti_->unsubscribe(std::exchange(subscriber_, nullptr));
+}
+
+void CUPTIAPI CallWatcher::on_callback(void* watcher, CUpti_CallbackDomain domain,
+                                       CUpti_CallbackId id, const void* data) noexcept {
+  auto& self = *static_cast<CallWatcher*>(watcher);
+  if (!self.listening_.load(std::memory_order_relaxed)) return;
+  Frame& own = frame();
+  if (own.ignored) return;
+  const std::uint64_t subscription = self.subscription_.load(std::memory_order_relaxed);
+  if (own.subscription != subscription) own = {.subscription = subscription};
+  try {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      self.on_resource(own, id, *static_cast<const CUpti_ResourceData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+      const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+      if (call.callbackSite == CUPTI_API_ENTER) {
+        self.enter(own, domain, id, call);
+      } else {
+        self.leave(own, domain, id, call);
+      }
+    }
+  } catch (const std::exception&) {
+    self.journal_->count_dropped();
+  }
+}
+
+GpuIds::Context CallWatcher::context_of(Frame& frame, CUcontext context) {
+  frame.ids.validate(handle_epoch_.load(std::memory_order_relaxed));
+  return frame.ids.context(*cupti_, context);
+}
+
+void CallWatcher::enter(Frame& frame, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const CUpti_CallbackData& call) {
+  const WatchedCall& watched = watched_.at(domain, id);
+  if (frame.depth++ == 0) {
+    frame.paused = journal_->paused();
+    frame.call = {.start = frame.paused ? 0 : now_ns(),
+                  .correlation = call.correlationId,
+                  .thread = this_thread(),
+                  .api = watched.name,
+                  .role = watched.role};
+    frame.requested_bytes = model::no_value;
+    frame.capturing = nullptr;
+  }
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) enter_driver(frame, watched.role, id, call);
+}
+
+void CallWatcher::enter_driver(Frame& frame, CallRole role, CUpti_CallbackId id,
+                               const CUpti_CallbackData& call) {
+  if (role == CallRole::allocate || role == CallRole::release) {
+    if (const auto bytes = memory_.enter(id, call)) {
+      frame.requested_bytes = static_cast<std::int64_t>(*bytes);
+    }
+  }
+  const bool waits = role == CallRole::sync_stream || role == CallRole::sync_context;
+  if (frame.paused || (role != CallRole::launch && !waits)) return;
+  const GpuIds::Context context = context_of(frame, call.context);
+  frame.call.context = context.id;
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2) {
+    if (CUcontext named = parameters_of<cuCtxSynchronize_v2_params>(call).ctx) {
+      frame.call.context = context_of(frame, named).id;
+    }
+  }
+  const auto stream = stream_argument(id, call);
+  if (!stream) return;
+  frame.call.stream = frame.ids.stream(*cupti_, *stream);
+  if (role != CallRole::launch) return;
+  const bool graph = id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
+                     id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
+  frame.call.correlation = call.correlationId;
+  journal_->add(model::Launch{
+      .correlation = call.correlationId,
+      .thread = frame.call.thread,
+      .device = context.device,
+      .context = context.id,
+      .stream = frame.call.stream,
+      .name = frame.names.intern(graph ? nullptr : call.symbolName, journal_->dictionary()),
+      .graph = graph});
+}
+
+void CallWatcher::leave(Frame& frame, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const CUpti_CallbackData& call) {
+  if (frame.depth == 0) return;  // The call began before the recording did.
+  const bool outermost = --frame.depth == 0;
+  const CallRole role = watched_.at(domain, id).role;
+  const std::uint32_t result = watched_.at(domain, id).returns_status
+                                   ? *static_cast<const std::uint32_t*>(call.functionReturnValue)
+                                   : 0;
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && result == 0) leave_driver(frame, role, id, call);
+  if (!outermost) return;
+  frame.call.result = result;
+  if (result != 0) log_failure(frame, call.context, module_file(domain, id, call));
+  // Frameworks select the device again and again; only a failure to is news.
+  if (frame.paused || (role == CallRole::select_device && result == 0 && !all_calls_)) return;
+  frame.call.duration = std::max<std::int64_t>(now_ns() - frame.call.start, 0);
+  frame.call.captured = frame.capturing != nullptr;
+  journal_->add(frame.call);
+}
+
+void CallWatcher::leave_driver(Frame& frame, CallRole role, CUpti_CallbackId id,
+                               const CUpti_CallbackData& call) {
+  if (role == CallRole::allocate || role == CallRole::release || role == CallRole::graph ||
+      id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
+      id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz) {
+    memory_.succeed(id, call, context_of(frame, call.context), frame.capturing);
+  } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
+             id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
+    set_paused_(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+  }
+}
+
+void CallWatcher::log_failure(Frame& frame, CUcontext context, const char* module) {
+  const model::Call& call = frame.call;
+  const std::string_view api = journal_->dictionary().text(call.api);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!errors_.is_new(api, call.result)) return;
+  }
+  std::string file;
+  if (model::is_missing_code_error(call.result)) {
+    file = module != nullptr ? std::filesystem::absolute(module).string() : calling_file();
+  }
+  // The current context says nothing about a device that could not be selected.
+  const bool has_device = call.role != CallRole::select_device;
+  journal_->add(
+      model::Failure{.time = now_ns(),
+                     .bytes = frame.requested_bytes,
+                     .thread = call.thread,
+                     .device = has_device ? context_of(frame, context).device : model::no_id,
+                     .code = call.result,
+                     .api = call.api,
+                     .name = journal_->dictionary().intern(model::error_name(api, call.result)),
+                     .fatal = model::is_fatal_error(call.result),
+                     .file = journal_->dictionary().intern(file)});
+}
+
+void CallWatcher::on_resource(Frame& frame, CUpti_CallbackId id,
+                              const CUpti_ResourceData& resource) {
+  if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+    const std::uint32_t context = context_of(frame, resource.context).id;
+    if (context != model::no_id) memory_.destroy_context(context);
+    ++handle_epoch_;
+    const std::scoped_lock lock(mutex_);
+    errors_.forget_fatal();
+  } else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) {
+    ++handle_epoch_;
+  } else if (const auto* graph = static_cast<const CUpti_GraphData*>(resource.resourceDescriptor)) {
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) frame.capturing = graph->graph;
+    on_graph_node(id, *graph);
+  }
+}
+
+// Kernel records name the clones that instantiation makes, so clones take their original's range.
+void CallWatcher::on_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph) {
+  const auto id_of = [this](CUgraphNode node) {
+    std::uint64_t number = 0;
+    return node != nullptr && cupti_->graph_node_id(node, &number) == CUPTI_SUCCESS ? number : 0;
+  };
+  const std::uint64_t node = id_of(graph.node);
+  const bool cloned = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
+  const std::uint64_t original = cloned ? id_of(graph.originalNode) : 0;
+  const std::scoped_lock lock(mutex_);
+  model::PathId range{};
+  if (cloned) {
+    if (const auto known = node_ranges_.find(original); known != node_ranges_.end()) {
+      range = known->second;
+    }
+  } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+    range = journal_->current_range();
+  }
+  const bool had_range = node_ranges_.erase(node) > 0;
+  if (range != model::PathId::none) node_ranges_[node] = range;
+  if (range != model::PathId::none || (cloned && had_range)) {
+    journal_->add(model::GraphNode{node, range});
+  }
+}
+
+}  // namespace warpsight::record

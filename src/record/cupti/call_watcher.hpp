@@ -1,0 +1,73 @@
+// Turns CUPTI's callbacks into events, on the program's own threads.
+//
+// Both APIs are watched. The driver's calls say what happened, whoever made them. The runtime's say
+// what the program asked for and was told, and some (a bad cudaSetDevice) fail without reaching the
+// driver. Only a thread's outermost call is logged, and only its failure counts as an error.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <unordered_map>
+
+#include "model/cuda_errors.hpp"
+#include "record/cupti/memory_calls.hpp"
+#include "record/cupti/watch_list.hpp"
+
+namespace warpsight::record {
+
+/// Never destroy one: callbacks can still be running after it has unsubscribed.
+class CallWatcher {
+ public:
+  /// `set_paused` is called for the program's cudaProfilerStart and cudaProfilerStop.
+  CallWatcher(const driver::Cupti& cupti, Journal& journal, std::function<void(bool)> set_paused);
+
+  /// Throws Error, naming the tool that holds CUPTI if one does.
+  void subscribe(bool all_calls);
+  /// Makes callbacks return at once. Safe where CUPTI must not be called, as in a forked child.
+  void mute() { listening_ = false; }
+  void unsubscribe();
+
+  /// The live graph nodes that were captured under a range.
+  std::vector<model::GraphNode> graph_nodes();
+
+  /// Keeps the calling thread's calls out of the recording.
+  static void ignore_this_thread();
+
+ private:
+  struct Frame;
+  static Frame& frame();
+  static void CUPTIAPI on_callback(void* watcher, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                   const void* data) noexcept;
+
+  void enter(Frame& frame, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+             const CUpti_CallbackData& call);
+  void leave(Frame& frame, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+             const CUpti_CallbackData& call);
+  void enter_driver(Frame& frame, model::CallRole role, CUpti_CallbackId id,
+                    const CUpti_CallbackData& call);
+  GpuIds::Context context_of(Frame& frame, CUcontext context);
+  void leave_driver(Frame& frame, model::CallRole role, CUpti_CallbackId id,
+                    const CUpti_CallbackData& call);
+  void log_failure(Frame& frame, CUcontext context, const char* module);
+  void on_resource(Frame& frame, CUpti_CallbackId id, const CUpti_ResourceData& resource);
+  void on_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph);
+
+  const driver::Cupti* cupti_;
+  Journal* journal_;
+  std::function<void(bool)> set_paused_;
+  WatchList watched_;
+  MemoryCalls memory_;
+  CUpti_SubscriberHandle subscriber_ = nullptr;
+  std::atomic<bool> listening_ = false;
+  std::atomic<bool> all_calls_ = false;
+  /// A thread's frame counts only within one subscription, which can begin or end inside a call.
+  std::atomic<std::uint64_t> subscription_ = 0;
+  std::atomic<std::uint64_t> handle_epoch_ = 1;
+
+  std::mutex mutex_;  // Guards the rest, which no launch needs.
+  model::ErrorFilter errors_;
+  std::unordered_map<std::uint64_t, model::PathId> node_ranges_;
+};
+
+}  // namespace warpsight::record

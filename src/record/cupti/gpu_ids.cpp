@@ -1,0 +1,66 @@
+#include "record/cupti/gpu_ids.hpp"
+
+namespace warpsight::record {
+
+std::optional<StreamArgument> stream_argument(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  const auto configured = [](const CUlaunchConfig* config, bool per_thread) {
+    return config == nullptr ? std::nullopt
+                             : std::optional(StreamArgument{config->hStream, per_thread});
+  };
+  switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel:
+      return {{parameters_of<cuLaunchKernel_params>(call).hStream, false}};
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz:
+      return {{parameters_of<cuLaunchKernel_ptsz_params>(call).hStream, true}};
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
+      return configured(parameters_of<cuLaunchKernelEx_params>(call).config, false);
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz:
+      return configured(parameters_of<cuLaunchKernelEx_ptsz_params>(call).config, true);
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
+      return {{parameters_of<cuLaunchCooperativeKernel_params>(call).hStream, false}};
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz:
+      return {{parameters_of<cuLaunchCooperativeKernel_ptsz_params>(call).hStream, true}};
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch:
+      return {{parameters_of<cuGraphLaunch_params>(call).hStream, false}};
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz:
+      return {{parameters_of<cuGraphLaunch_ptsz_params>(call).hStream, true}};
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize:
+      return {{parameters_of<cuStreamSynchronize_params>(call).hStream, false}};
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz:
+      return {{parameters_of<cuStreamSynchronize_ptsz_params>(call).hStream, true}};
+    default:
+      return std::nullopt;
+  }
+}
+
+void GpuIds::validate(std::uint64_t epoch) {
+  if (epoch == epoch_) return;
+  *this = {};
+  epoch_ = epoch;
+}
+
+GpuIds::Context GpuIds::context(const driver::Cupti& cupti, CUcontext handle) {
+  if (handle == context_handle_ && context_.id != model::no_id) return context_;
+  context_handle_ = handle;
+  if (handle == nullptr || cupti.context_id(handle, &context_.id) != CUPTI_SUCCESS ||
+      cupti.device_id(handle, &context_.device) != CUPTI_SUCCESS) {
+    context_ = {};
+  }
+  return context_;
+}
+
+std::uint32_t GpuIds::stream(const driver::Cupti& cupti, StreamArgument argument) {
+  if (context_.id == model::no_id) return model::no_id;
+  const std::uint64_t hash = reinterpret_cast<std::uintptr_t>(argument.handle) * 0x9e3779b97f4a7c15;
+  KnownStream& known = streams_[hash >> 60U];
+  if (known.context != context_handle_ || known.argument != argument) {
+    known = {context_handle_, argument};
+    if (cupti.stream_id(context_handle_, argument.handle, argument.per_thread ? 1 : 0, &known.id) !=
+        CUPTI_SUCCESS) {
+      known = {};
+    }
+  }
+  return known.id;
+}
+
+}  // namespace warpsight::record

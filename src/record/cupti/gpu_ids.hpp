@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "driver/cupti.hpp"
+#include "model/events.hpp"
+
+namespace warpsight::record {
+
+template <class Parameters>
+const Parameters& parameters_of(const CUpti_CallbackData& call) {
+  return *static_cast<const Parameters*>(call.functionParams);
+}
+
+struct StreamArgument {
+  CUstream handle = nullptr;
+  /// Whether the null handle means this thread's stream, as it does in the `_ptsz` calls.
+  bool per_thread = false;
+  friend bool operator==(const StreamArgument&, const StreamArgument&) = default;
+};
+
+/// The stream of a driver call that launches or synchronises.
+std::optional<StreamArgument> stream_argument(CUpti_CallbackId id, const CUpti_CallbackData& call);
+
+/// Turns handles into the ids that activity records carry, and remembers them for one thread.
+class GpuIds {
+ public:
+  struct Context {
+    std::uint32_t id = model::no_id;
+    std::uint32_t device = model::no_id;
+  };
+
+  /// Forgets everything unless `epoch` is as before. It changes when a handle may be reused.
+  void validate(std::uint64_t epoch);
+  Context context(const driver::Cupti& cupti, CUcontext handle);
+  /// In the context that was last asked for.
+  std::uint32_t stream(const driver::Cupti& cupti, StreamArgument argument);
+
+ private:
+  struct KnownStream {
+    CUcontext context = nullptr;
+    StreamArgument argument;
+    std::uint32_t id = model::no_id;
+  };
+
+  std::uint64_t epoch_ = 0;
+  CUcontext context_handle_ = nullptr;
+  Context context_;
+  std::array<KnownStream, 16> streams_{};
+};
+
+}  // namespace warpsight::record

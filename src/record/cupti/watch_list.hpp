@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+
+#include "driver/cupti.hpp"
+#include "model/events.hpp"
+
+namespace warpsight::record {
+
+struct WatchedCall {
+  model::NameId name{};  // `none` where CUPTI has no such call.
+  model::CallRole role{};
+  bool returns_status = false;
+};
+
+/// Every call that the loaded CUPTI knows, sorted into roles by its name, so that calls which a
+/// later CUDA adds are watched too.
+class WatchList {
+ public:
+  WatchList(const driver::Cupti& cupti, model::Dictionary& dictionary);
+
+  /// Asks for callbacks: for calls that have a role or, with `all_calls`, for every one.
+  void enable(CUpti_SubscriberHandle subscriber, bool all_calls) const;
+
+  [[nodiscard]] const WatchedCall& at(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
+    return calls_[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 1 : 0].at(id);
+  }
+
+ private:
+  static constexpr CUpti_CallbackId id_limit = 2048;
+
+  const driver::Cupti* cupti_;
+  std::array<std::array<WatchedCall, id_limit>, 2> calls_{};
+};
+
+}  // namespace warpsight::record

@@ -1,0 +1,66 @@
+// A result as people read it. The renderers escape every string, so pages hold raw text.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/output_file.hpp"
+#include "base/units.hpp"
+
+namespace warpsight::render {
+
+struct Column {
+  enum Kind {
+    number,
+    text,
+    name,  // Text that may be shortened to make the table fit.
+  };
+  std::string heading;
+  Kind kind = number;
+};
+
+struct Table {
+  std::string title;
+  std::vector<Column> columns;
+  std::vector<std::vector<std::string>> rows;
+  std::string footnote;
+};
+
+struct Paragraph {
+  enum Tone { plain, title, good, warning };
+  std::string text;
+  Tone tone = plain;
+  std::vector<std::string> items;
+};
+
+using Page = std::vector<std::variant<Table, Paragraph>>;
+
+inline constexpr std::size_t page_width = 100;
+inline constexpr const char* not_available = "n/a";
+
+template <class Value, class Format>
+std::string cell(const std::optional<Value>& value, const Format& format) {
+  return value ? format(*value) : not_available;
+}
+
+template <class Number>
+std::string cell(const std::optional<Number>& value) {
+  return value ? std::to_string(*value) : not_available;
+}
+
+inline std::string cell(const std::optional<std::string>& value) {
+  return value.value_or(not_available);
+}
+
+/// The footnote of a table that `--top` has cut.
+inline std::string more_rows(std::size_t all, std::size_t shown) {
+  return all <= shown ? "" : "and " + format_count(all - shown) + " more (--top N)";
+}
+
+/// Both leave out tables that have no rows.
+void write_text(const Page& page, OutputFile& out);
+void write_markdown(const Page& page, OutputFile& out);
+
+}  // namespace warpsight::render

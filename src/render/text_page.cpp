@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "render/page.hpp"
+
+namespace warpsight::render {
+namespace {
+
+constexpr std::size_t column_gap = 2;
+constexpr std::size_t narrowest_name = 12;
+
+class TextWriter {
+ public:
+  explicit TextWriter(OutputFile& out) : out_(&out), colour_(out.wants_colour()) {}
+
+  void operator()(const Paragraph& paragraph) {
+    start_block();
+    constexpr std::array styles{"", "1", "32", "1;33"};
+    write_wrapped(paragraph.text, "", styles.at(paragraph.tone));
+    for (const std::string& item : paragraph.items) write_wrapped(item, "- ", "");
+  }
+
+  void operator()(const Table& table) {
+    if (table.rows.empty()) return;
+    start_block();
+    if (!table.title.empty()) write_wrapped(table.title, "", "1");
+    std::vector<std::string> headings;
+    headings.reserve(table.columns.size());
+    for (const Column& column : table.columns) headings.push_back(column.heading);
+    const std::vector<std::size_t> widths = column_widths(table);
+    if (!join(headings, "").empty()) write_line(row_text(table, headings, widths), "2");
+    for (const auto& row : table.rows) write_line(row_text(table, row, widths), "");
+    if (!table.footnote.empty()) write_wrapped(table.footnote, "", "2");
+  }
+
+ private:
+  static std::vector<std::size_t> column_widths(const Table& table) {
+    std::vector<std::size_t> widths;
+    for (std::size_t column = 0; column < table.columns.size(); ++column) {
+      std::size_t width = display_width(table.columns[column].heading);
+      for (const auto& row : table.rows) {
+        width = std::max(width, display_width(printable(row.at(column))));
+      }
+      widths.push_back(std::min(width, page_width));
+    }
+    std::size_t total = std::accumulate(widths.begin(), widths.end(), std::size_t{0}) +
+                        column_gap * (widths.size() - 1);
+    for (; total > page_width; --total) {
+      std::size_t* widest = nullptr;
+      for (std::size_t column = 0; column < widths.size(); ++column) {
+        if (table.columns[column].kind == Column::name &&
+            widths[column] > (widest != nullptr ? *widest : narrowest_name)) {
+          widest = &widths[column];
+        }
+      }
+      if (widest == nullptr) break;
+      --*widest;
+    }
+    return widths;
+  }
+
+  static std::string row_text(const Table& table, const std::vector<std::string>& row,
+                              const std::vector<std::size_t>& widths) {
+    std::string line;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::string text = shorten(printable(row[column]), widths[column]);
+      const std::size_t padding = widths[column] - display_width(text);
+      if (table.columns[column].kind == Column::number) {
+        line.append(padding, ' ').append(text).append(column_gap, ' ');
+      } else {
+        line.append(text).append(padding + column_gap, ' ');
+      }
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    return line;
+  }
+
+  void start_block() {
+    if (std::exchange(started_, true)) out_->write("\n");
+  }
+
+  void write_wrapped(const std::string& text, std::string bullet, std::string_view style) {
+    for (const std::string& line : wrap(printable(text), page_width - bullet.size())) {
+      write_line(bullet + line, style);
+      bullet.assign(bullet.size(), ' ');
+    }
+  }
+
+  void write_line(const std::string& line, std::string_view style) {
+    const bool styled = colour_ && !style.empty();
+    if (styled) out_->write("\x1b[" + std::string(style) + "m");
+    out_->write(line);
+    out_->write(styled ? "\x1b[0m\n" : "\n");
+  }
+
+  OutputFile* out_;
+  bool colour_;
+  bool started_ = false;
+};
+
+}  // namespace
+
+void write_text(const Page& page, OutputFile& out) {
+  TextWriter writer(out);
+  for (const auto& block : page) std::visit(writer, block);
+}
+
+}  // namespace warpsight::render

@@ -1,0 +1,11 @@
+warpsight_folder(views USES render analysis device binary)
+
+# The page's parts become string constants: report.css gives report_css.
+foreach(asset format.js kernels.js report.css report.html report.js timeline.js)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/${asset})
+  file(READ html/${asset} text)
+  string(MAKE_C_IDENTIFIER ${asset} constant)
+  string(APPEND assets "static constexpr const char* ${constant} = R\"asset(${text})asset\";\n")
+endforeach()
+file(CONFIGURE OUTPUT html_assets.inc CONTENT "@assets@" @ONLY)
+target_include_directories(warpsight_views PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

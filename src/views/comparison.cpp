@@ -1,0 +1,192 @@
+#include "views/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include "base/kernel_names.hpp"
+#include "base/text.hpp"
+#include "views/report.hpp"
+
+namespace warpsight::views {
+
+using namespace render;
+
+namespace {
+
+using analysis::Change;
+using analysis::Comparison;
+using Figure = std::optional<std::uint64_t>;
+
+std::string change_cell(Figure before, Figure after) {
+  if (!before || !after) return not_available;
+  if (before == after) return "same";
+  if (*before == 0) return "from 0";
+  return fmt::format("{:+.1f}%",
+                     100 * (static_cast<double>(*after) / static_cast<double>(*before) - 1));
+}
+
+template <class Format>
+std::vector<std::string> figure_row(const std::string& name, Figure before, Figure after,
+                                    const Format& format) {
+  return {name, cell(before, format), cell(after, format), change_cell(before, after)};
+}
+
+Table total_table(const Comparison& comparison) {
+  Table table{
+      .columns = {{"All GPUs", Column::text}, {"Old"}, {"New"}, {"Change"}, {"", Column::text}}};
+  const auto add = [&](const char* name, const analysis::TotalChange& total, const auto& format) {
+    table.rows.push_back(figure_row(name, total.before, total.after, format));
+    table.rows.back().emplace_back(total.regressed ? "regressed" : "");
+  };
+  add("Kernel time", comparison.kernel_time, format_time);
+  add("Bytes moved", comparison.bytes_moved, format_bytes);
+  add("Peak memory", comparison.peak_memory, format_bytes);
+  add("Errors", comparison.errors, format_count);
+  table.rows.push_back(figure_row("Length of the run", comparison.duration.before,
+                                  comparison.duration.after, format_time));
+  table.rows.back().emplace_back();
+  return table;
+}
+
+Table changed_devices(const Comparison& comparison, std::size_t top) {
+  using analysis::DeviceRow;
+  Table table{
+      .columns = {{"GPU", Column::text}, {"Figure", Column::text}, {"Old"}, {"New"}, {"Change"}},
+      .footnote = more_rows(comparison.devices.size(), top)};
+  for (std::size_t row = 0; row < std::min(top, comparison.devices.size()); ++row) {
+    const Change<DeviceRow>& gpu = comparison.devices[row];
+    const auto add = [&](const char* name, const auto& figure_of, const auto& format) {
+      const Figure before = gpu.before != nullptr ? Figure(figure_of(*gpu.before)) : std::nullopt;
+      const Figure after = gpu.after != nullptr ? Figure(figure_of(*gpu.after)) : std::nullopt;
+      if (before == after) return;
+      table.rows.push_back(figure_row(name, before, after, format));
+      table.rows.back().insert(table.rows.back().begin(), cell(gpu.latest().metrics.device_id));
+    };
+    add("Kernels", [](auto& one) { return one.metrics.kernel_executions; }, format_count);
+    add(
+        "Kernel time", [](auto& one) { return one.metrics.total_kernel_time.count(); },
+        format_time);
+    add(
+        "Copies to device", [](auto& one) { return one.metrics.memory_transfers_to_device; },
+        format_count);
+    add("Bytes to device", [](auto& one) { return one.metrics.bytes_to_device; }, format_bytes);
+    add(
+        "Time to device",
+        [](auto& one) { return one.copies[model::index_of(model::Direction::to_device)].time; },
+        format_time);
+    add(
+        "Copies from device", [](auto& one) { return one.metrics.memory_transfers_from_device; },
+        format_count);
+    add("Bytes from device", [](auto& one) { return one.metrics.bytes_from_device; }, format_bytes);
+    add("Peak memory", [](auto& one) { return one.metrics.peak_memory_usage; }, format_bytes);
+  }
+  return table;
+}
+
+template <class Row>
+Table changed_work(const char* heading, const std::vector<Change<Row>>& changes,
+                   const std::vector<std::string>& labels, std::uint64_t Row::* count,
+                   std::uint64_t Row::* time, std::size_t top) {
+  Table table{.columns = {{heading, Column::name},
+                          {"Old count"},
+                          {"New count"},
+                          {"Old time"},
+                          {"New time"},
+                          {"Change"}}};
+  std::size_t changed = 0;
+  for (std::size_t row = 0; row < changes.size(); ++row) {
+    const auto [before, after] = changes[row];
+    const auto figure = [](const Row* side, auto member) {
+      return side != nullptr ? side->*member : 0;
+    };
+    if (figure(before, count) == figure(after, count) &&
+        figure(before, time) == figure(after, time))
+      continue;
+    if (++changed > top) continue;
+    table.rows.push_back({labels[row], format_count(figure(before, count)),
+                          format_count(figure(after, count)), format_time(figure(before, time)),
+                          format_time(figure(after, time)),
+                          before == nullptr  ? "new"
+                          : after == nullptr ? "vanished"
+                                             : change_cell(before->*time, after->*time)});
+  }
+  table.footnote = more_rows(changed, top);
+  return table;
+}
+
+template <class Row, class Identity>
+void describe_changes(Document& out, std::string_view key, const std::vector<Change<Row>>& changes,
+                      const Identity& identify) {
+  out.list(key, changes, [&](const Change<Row>& change) {
+    identify(change.latest());
+    for (const auto& side : {std::pair("old", change.before), std::pair("new", change.after)}) {
+      if (side.second == nullptr) {
+        out.field(side.first, std::nullopt);
+      } else {
+        out.object(side.first, [&] { describe_row(out, *side.second); });
+      }
+    }
+  });
+}
+
+}  // namespace
+
+Page comparison_page(const Comparison& comparison, std::size_t top) {
+  std::vector<std::string_view> kernels;
+  kernels.reserve(comparison.kernels.size());
+  for (const auto& kernel : comparison.kernels) kernels.push_back(kernel.latest().name);
+  std::vector<std::string> ranges;
+  ranges.reserve(comparison.ranges.size());
+  for (const auto& range : comparison.ranges) ranges.push_back(join(range.latest().path, " > "));
+
+  std::string title = "What changed on the GPU";
+  if (comparison.limit_percent) {
+    title =
+        fmt::format("{} the limit of {}%", comparison.regressed() ? "Regressed, past" : "Within",
+                    *comparison.limit_percent);
+  }
+  Page page{Paragraph{title, Paragraph::title}};
+  if (!comparison.warnings.empty())
+    page.emplace_back(Paragraph{"Compare with care:", Paragraph::warning, comparison.warnings});
+  page.emplace_back(total_table(comparison));
+  if (!comparison.new_errors.empty())
+    page.emplace_back(Paragraph{"Errors appeared:", Paragraph::warning, comparison.new_errors});
+  page.emplace_back(changed_devices(comparison, top));
+  using analysis::KernelRow;
+  using analysis::RangeRow;
+  page.emplace_back(changed_work("Kernel", comparison.kernels, distinct_labels(kernels),
+                                 &KernelRow::count, &KernelRow::total, top));
+  page.emplace_back(changed_work("Kernels in range", comparison.ranges, ranges, &RangeRow::kernels,
+                                 &RangeRow::kernel_time, top));
+  return page;
+}
+
+void describe_comparison(const Comparison& comparison, Document& document) {
+  document.field("regressed", comparison.regressed());
+  document.field("fail_over_percent", comparison.limit_percent);
+  const std::array totals{comparison.kernel_time, comparison.bytes_moved, comparison.peak_memory,
+                          comparison.errors, comparison.duration};
+  document.list("totals", totals, [&](const analysis::TotalChange& total) {
+    document.field("name", total.name);
+    document.field("old_value", total.before);
+    document.field("new_value", total.after);
+    document.field("regressed", total.regressed);
+  });
+  describe_changes(document, "devices", comparison.devices, [&](const analysis::DeviceRow& gpu) {
+    document.field("device_id", gpu.metrics.device_id);
+    document.field("uuid", gpu.uuid);
+    document.field("host", gpu.host);
+    document.field("name", gpu.name);
+  });
+  describe_changes(document, "kernels", comparison.kernels, [&](const analysis::KernelRow& kernel) {
+    document.field("name", kernel.name);
+    document.field("short_name", kernel.short_name);
+  });
+  describe_changes(document, "ranges", comparison.ranges, [&](const analysis::RangeRow& range) {
+    document.field("name", range.path.back());
+    document.field("path", range.path);
+  });
+  document.field("new_errors", comparison.new_errors);
+  document.field("warnings", comparison.warnings);
+}
+
+}  // namespace warpsight::views

@@ -1,0 +1,189 @@
+#include "views/html_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/kernel_names.hpp"
+#include "base/text.hpp"
+#include "html_assets.inc"
+#include "render/json_text.hpp"
+#include "views/report.hpp"
+
+namespace warpsight::views {
+
+using namespace render;
+
+namespace {
+
+constexpr std::size_t max_html_bytes = 4'900'000;
+
+// Each is halved until the file fits.
+struct Allowance {
+  std::size_t spans = analysis::max_overview_spans;
+  std::size_t kernels = 2000;
+  std::size_t labels = 16'000;
+  std::size_t rows = 1024;
+  std::size_t name_width = 2000;
+};
+
+std::string html_text(std::string_view text, std::size_t width) {
+  std::string escaped;
+  for (const char letter : shorten(printable(text), width)) {
+    escaped += letter == '<'   ? "&lt;"
+               : letter == '>' ? "&gt;"
+               : letter == '&' ? "&amp;"
+                               : std::string(1, letter);
+  }
+  return escaped;
+}
+
+// Inside a script element, only "<" can end or disturb it.
+std::string script_string(std::string_view text, std::size_t width) {
+  std::string escaped;
+  for (const char letter : json_string(shorten(printable(text), width)))
+    escaped += letter == '<' ? "\\u003c" : std::string(1, letter);
+  return escaped;
+}
+
+std::string html_of(const Table& table, const Allowance& allowed) {
+  if (table.rows.empty()) return {};
+  const auto kind = [&](std::size_t column) {
+    return table.columns[column].kind == Column::number ? "number" : "text";
+  };
+  std::string html = R"(<div class="scroll" tabindex="0"><table><thead><tr>)";
+  for (std::size_t column = 0; column < table.columns.size(); ++column)
+    html += fmt::format(R"(<th scope="col" class="{}">{}</th>)", kind(column),
+                        table.columns[column].heading);
+  html += "</tr></thead><tbody>\n";
+  for (std::size_t row = 0; row < std::min(table.rows.size(), allowed.rows); ++row) {
+    html += "<tr>";
+    for (std::size_t column = 0; column < table.columns.size(); ++column) {
+      html += fmt::format(
+          R"(<td class="{}">{}</td>)", kind(column),
+          html_text(table.rows[row][column], std::min<std::size_t>(allowed.name_width, 100)));
+    }
+    html += "</tr>\n";
+  }
+  html += "</tbody></table></div>\n";
+  if (table.rows.size() > allowed.rows || !table.footnote.empty())
+    html += "<p class=\"note\">There are more rows, which --format json gives.</p>\n";
+  return html;
+}
+
+std::string html_of(const Paragraph& paragraph, const Allowance& allowed) {
+  constexpr std::array tones{"plain", "title", "good", "warning"};
+  std::string html = fmt::format(R"(<div class="{}"><p>{}</p>)", tones.at(paragraph.tone),
+                                 html_text(paragraph.text, allowed.name_width));
+  if (!paragraph.items.empty()) html += "<ul>";
+  for (std::size_t item = 0; item < std::min(paragraph.items.size(), allowed.rows); ++item)
+    html += "<li>" + html_text(paragraph.items[item], allowed.name_width) + "</li>";
+  return html + (paragraph.items.empty() ? "</div>\n" : "</ul></div>\n");
+}
+
+std::string html_of(const Page& page, const Allowance& allowed) {
+  std::string html;
+  for (std::size_t block = 0; block < std::min(page.size(), allowed.rows); ++block)
+    html += std::visit([&](const auto& content) { return html_of(content, allowed); }, page[block]);
+  return html;
+}
+
+template <class Items, class Format>
+std::string json_list(const Items& items, const Format& format,
+                      std::size_t most = ~std::size_t{0}) {
+  std::string json = "[";
+  for (std::size_t index = 0; index < std::min(items.size(), most); ++index)
+    json += (index == 0 ? "" : ",") + format(items[index]);
+  return json + "]";
+}
+
+std::string kernels_json(const analysis::Report& report, const Allowance& allowed) {
+  std::vector<std::string_view> names;
+  names.reserve(report.kernels.size());
+  for (const auto& kernel : report.kernels) names.push_back(kernel.name);
+  const std::vector<std::string> labels = distinct_labels(names);
+  const auto figure = [](const std::optional<std::uint64_t>& value) {
+    return value ? std::to_string(*value) : "null";
+  };
+  return json_list(
+      report.kernels,
+      [&](const analysis::KernelRow& kernel) {
+        return fmt::format(
+            R"({{"label":{},"name":{},"count":{},"total":{},"mean":{},"min":{},"median":{},"p99":{},)"
+            R"("max":{},"bins":[{}]}})",
+            script_string(labels[&kernel - report.kernels.data()], 100),
+            script_string(kernel.name, allowed.name_width), kernel.count,
+            kernel.mean ? std::to_string(kernel.total) : "null", figure(kernel.mean),
+            figure(kernel.min), figure(kernel.median), figure(kernel.p99), figure(kernel.max),
+            fmt::join(kernel.histogram, ","));
+      },
+      allowed.kernels);
+}
+
+// Five numbers for each span: its start after the last one's, length, label, count and busy time.
+std::string track_json(const analysis::Overview::Track& track) {
+  std::int64_t last = 0;
+  return fmt::format(R"({{"name":{},"spans":{}}})", script_string(track.name, 100),
+                     json_list(track.spans, [&](const analysis::Overview::Span& span) {
+                       return fmt::format("{},{},{},{},{}",
+                                          span.start - std::exchange(last, span.start),
+                                          span.end - span.start, span.label, span.count,
+                                          span.count == 1 ? 0 : span.busy);
+                     }));
+}
+
+std::string data_json(const analysis::Overview& overview, const Allowance& allowed) {
+  using Overview = analysis::Overview;
+  const auto label = [](const Overview::Label& one) {
+    const bool kernel = one.kind == Overview::Kind::kernel;
+    return fmt::format("[{},{}]", model::index_of(one.kind),
+                       script_string(kernel ? short_name(one.text) : one.text, 100));
+  };
+  const auto series = [](const Overview::Series& one) {
+    return fmt::format(R"({{"name":{},"unit":"{}","points":{}}})", script_string(one.name, 100),
+                       one.unit, json_list(one.points, [](const auto& point) {
+                         return fmt::format("[{}]", fmt::join(point, ","));
+                       }));
+  };
+  return fmt::format(
+      R"({{"duration":{},"resolution":{},"tracksLeftOut":{},"kernelCount":{},"kernels":{},)"
+      R"("labels":{},"tracks":{},"series":{}}})",
+      overview.report.run.duration, overview.resolution, overview.tracks_left_out,
+      overview.report.kernels.size(), kernels_json(overview.report, allowed),
+      json_list(overview.labels, label, allowed.labels), json_list(overview.tracks, track_json),
+      json_list(overview.series, series, allowed.rows));
+}
+
+std::string html_report(const analysis::Overview& overview, const Allowance& allowed) {
+  const ReportSections sections =
+      report_sections(overview.report, std::min<std::size_t>(allowed.rows, 200));
+  const auto section = [&](const char* heading, const Page& page) {
+    const std::string body = html_of(page, allowed);
+    return body.empty() ? body : fmt::format("<section><h2>{}</h2>\n{}</section>\n", heading, body);
+  };
+  using fmt::arg;
+  return fmt::format(
+      fmt::runtime(report_html), arg("title", html_text(sections.title.text, 200)),
+      arg("style", report_css),
+      arg("script", std::string(format_js) + timeline_js + kernels_js + report_js),
+      arg("summary", html_of(sections.devices, allowed) + html_of(sections.completeness, allowed) +
+                         section("Findings", sections.findings) +
+                         section("Errors", sections.errors)),
+      arg("details",
+          section("Ranges", sections.ranges) + section("Transfers and memory", sections.memory)),
+      arg("data", data_json(overview, allowed)));
+}
+
+}  // namespace
+
+void write_html_report(analysis::Overview overview, OutputFile& out) {
+  for (Allowance allowed;;) {
+    const std::string html = html_report(overview, allowed);
+    if (html.size() <= max_html_bytes) return out.write(html);
+    allowed = {allowed.spans / 2, allowed.kernels / 2, allowed.labels / 2, allowed.rows / 2,
+               std::max<std::size_t>(allowed.name_width / 2, 100)};
+    overview.coarsen(allowed.spans);
+  }
+}
+
+}  // namespace warpsight::views
