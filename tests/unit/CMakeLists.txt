@@ -1,13 +1,12 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-add_executable(unit_tests
-  analysis_test.cpp architecture_test.cpp capture_test.cpp device_test.cpp json_test.cpp
-  sorter_test.cpp stamp_test.cpp
-  text_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(REMOVE_ITEM sources recorder_test.cpp)
+add_executable(unit_tests ${sources})
 target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE warpsight_api warpsight_device GTest::gtest_main rapidcheck
-  -Wl,--no-as-needed fake_cuda fake_nvml)
+target_link_libraries(unit_tests PRIVATE warpsight_api warpsight_export warpsight_record
+  GTest::gtest_main rapidcheck -Wl,--no-as-needed fake_cuda fake_nvml)
 add_test(NAME unit_tests COMMAND unit_tests)
 set_tests_properties(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")
 
