@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from . import _core
 from ._errors import InputError
+from .results import Answer, Report
 
 
 @dataclass(frozen=True)
@@ -58,15 +58,28 @@ class Trace:
     def _report(self) -> _core.Report:
         return self._final_report or self._source.analyse()
 
-    def report(self) -> dict[str, Any]:
-        """Everything that `warpsight report --format json` gives, under the same keys."""
-        result: dict[str, Any] = json.loads(self._report().json())
-        return result
+    def report(self) -> Report:
+        """Everything that `warpsight report --format json` gives, as attributes and as keys."""
+        return Report.from_dict(json.loads(self._report().json()))
 
     def metrics(self) -> list[DeviceMetrics]:
         """One for each GPU that was used."""
-        fields = DeviceMetrics.__dataclass_fields__
-        return [DeviceMetrics(*map(gpu.get, fields)) for gpu in self.report()["devices"]]
+        return [
+            DeviceMetrics(
+                device_id=gpu.device_id,
+                kernel_executions=gpu.kernel_executions,
+                total_kernel_time_ns=gpu.total_kernel_time_ns,
+                avg_kernel_time_ns=gpu.avg_kernel_time_ns,
+                memory_transfers_to_device=gpu.memory_transfers_to_device,
+                memory_transfers_from_device=gpu.memory_transfers_from_device,
+                bytes_to_device=gpu.bytes_to_device,
+                bytes_from_device=gpu.bytes_from_device,
+                current_utilization=gpu.current_utilization,
+                peak_memory_usage=gpu.peak_memory_usage,
+                error_count=gpu.error_count,
+            )
+            for gpu in self.report().devices
+        ]
 
     def which(
         self,
@@ -75,11 +88,11 @@ class Trace:
         correlation_id: int | None = None,
         stamps: str | os.PathLike[str] | Iterable[Sequence[int]] | None = None,
         pid: int | None = None,
-    ) -> dict[str, Any]:
-        """Finds launches, in the JSON keys of `warpsight which`.
+    ) -> Answer:
+        """Finds launches, as `warpsight which` does.
 
         `stamps` is a file of a program's output, or rows of (grid_id, time_ns) or (grid_id,
-        time_ns, tag), such as an array of the header's Stamps. A row's "line" counts from 1.
+        time_ns, tag), such as an array of the header's Stamps. A row's `line` counts from 1.
         """
         if [grid_id, correlation_id].count(None) + (stamps is None) != 2:
             raise InputError("give one of grid_id, correlation_id and stamps.")
@@ -93,8 +106,7 @@ class Trace:
                 (int(row[0]), int(row[1]), int(row[2]) if len(row) > 2 else None) for row in stamps
             ]
             answer = self._source.which_stamps(rows, self._own_pid() if pid is None else pid)
-        result: dict[str, Any] = json.loads(answer)
-        return result
+        return Answer.from_dict(json.loads(answer))
 
     def _own_pid(self) -> int | None:
         return None

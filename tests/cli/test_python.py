@@ -1,3 +1,4 @@
+import copy
 import doctest
 import gzip
 import json
@@ -5,8 +6,10 @@ import pickle
 import signal
 import sqlite3
 import subprocess
+import sys
 import textwrap
 import types
+import typing
 from pathlib import Path
 
 import duckdb
@@ -18,6 +21,7 @@ from harness import FIXTURES, as_json, environment, report
 from harness import warpsight as command
 from peers import BUILD, ROOT
 from traces import HOSTILE, training, with_names
+from warpsight._row import Row
 
 DEMO = ROOT / "examples" / "heat.warpsight"
 TABLES = ["ranges", "calls", "kernels", "copies", "memsets", "allocations", "errors", "samples"]
@@ -126,6 +130,114 @@ def test_check_gives_what_the_command_gives():
     for targets in ("H100", 90, [ws.ComputeCapability(9, 0)], ws.NVIDIAArch.from_str("HOPPER90")):
         assert ws.check(program, targets=targets, driver="13.0") == expected
     assert ws.check(program, targets="sm_70")["verdict"] == "fails"
+
+
+def assert_fits(value, annotation, where, seen):
+    """Compares a value with its annotation, down to the leaves, and notes the classes it meets."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (types.UnionType, typing.Union):
+        (present,) = set(arguments) - {types.NoneType}
+        if value is not None:
+            assert_fits(value, present, where, seen)
+    elif origin is typing.Literal:
+        assert value in arguments, where
+    elif origin is list:
+        assert type(value) is list, where
+        for item in value:
+            assert_fits(item, arguments[0], f"{where}[]", seen)
+    elif issubclass(annotation, Row):
+        assert type(value) is annotation, where
+        seen.add(annotation)
+        keys = {k: v for k, v in typing.get_type_hints(annotation).items() if k[0] != "_"}
+        assert set(value) == set(keys), where
+        for key, inner in keys.items():
+            assert getattr(value, key) is value[key]
+            assert_fits(value[key], inner, f"{where}.{key}", seen)
+    else:
+        # JSON has one kind of number, so a whole float can arrive as an int.
+        assert type(value) in ((float, int) if annotation is float else (annotation,)), where
+
+
+def test_the_result_classes_have_the_keys_and_types_of_the_commands_json(host, tmp_path):
+    subprocess.run(["tar", "xf", FIXTURES / "waste.tar.gz", "-C", tmp_path], check=True)
+    waste = {segment.parent for segment in tmp_path.rglob("*.wsseg")}
+    host.record("allocate('plain', MIB); allocate('plain', 1 << 40); launch('k')")
+    fixtures = list(FIXTURES.glob("*.warpsight"))
+    assert len(fixtures) >= 4 and waste
+    (tmp_path / "log").write_text("warpsight-stamp grid_id=999999 time_ns=1 pid=1 tag=2\n")
+    seen = set()
+
+    def compare(result, kind, *arguments):
+        assert result == as_json(*arguments, status=None)
+        assert_fits(result, kind, arguments[0], seen)
+
+    for path in [DEMO, *fixtures, *waste, host.capture, training().save(tmp_path / "trace.json")]:
+        trace = ws.load(path)
+        compare(trace.report(), ws.results.Report, "report", path)
+        if path.is_dir():
+            compare(trace.which(grid_id=1), ws.results.Answer, "which", path, "--grid-id", 1)
+    stamped = tmp_path / "stamped.warpsight"
+    program = host.program("launch('k'); print_stamp(1); synchronize()")
+    output = command("run", "-o", stamped, "--", *program, env=host.env()).stdout
+    (tmp_path / "stamps").write_text(output)
+    for log in (tmp_path / "log", tmp_path / "stamps"):
+        answer = ws.load(stamped).which(stamps=log)
+        compare(answer, ws.results.Answer, "which", stamped, "--stamps", log)
+    paths = [BUILD / "examples" / "heat", tmp_path / "absent"]
+    checked = ws.check(*paths, targets="H100", driver="13.0")
+    compare(checked, ws.results.CheckResult, "check", *paths, "--target=H100", "--driver=13.0")
+
+    classes = {one for one in vars(ws.results).values() if isinstance(one, type)} - {Row}
+    assert seen == classes
+    assert all(one.__doc__ for one in classes)
+
+
+def test_results_are_still_dictionaries():
+    result, plain = ws.load(DEMO).report(), report(DEMO)
+    assert isinstance(result, dict) and isinstance(result["kernels"][0], dict)
+    assert (json.dumps(result), repr(result)) == (json.dumps(plain), repr(plain))
+    assert result.get("absent") is None and {**result} == result.copy() == plain
+    assert copy.copy(result).run is result.run
+    twin = copy.deepcopy(result)
+    twin.kernels[0].count = 1
+    twin["kernels"][0]["total_ns"] = 2
+    twin["mine"] = twin.pop("run")
+    assert (twin["kernels"][0]["count"], twin.kernels[0].total_ns) == (1, 2)
+    assert result == plain and not hasattr(twin, "run") and not hasattr(result, "kernel")
+    assert "total_ns" in dir(result.kernels[0])
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_a_pickled_result_opens_without_warpsight(protocol):
+    result = ws.load(DEMO).report()
+    pickled = pickle.dumps(result, protocol)
+    assert b"warpsight" not in pickled and pickle.loads(pickled) == result
+    again = ws.results.Report.from_dict(pickle.loads(pickled))
+    assert again.devices[0].transfers.memset.bytes == 40
+
+
+def test_a_key_cannot_hide_a_method_of_dict():
+    with pytest.raises(TypeError, match="would hide"):
+
+        class Clashing(Row):
+            values: int
+
+
+def test_mypy_checks_a_users_attributes(tmp_path):
+    source = """
+        import warpsight
+        trace = warpsight.load("x")
+        total: int = trace.report().kernels[0].total_ns + trace.report()["schema"]
+        old: dict[str, object] = warpsight.check("x")
+        answer: warpsight.results.Answer = trace.which(grid_id=1)
+        answer.matches[0].nmae
+        trace.report().kernels[0].mean_ns + 1
+    """
+    mypy = [sys.executable, "-m", "mypy", "--strict", "-c", textwrap.dedent(source)]
+    env = environment({"MYPYPATH": ROOT / "python"})
+    output = subprocess.run(mypy, env=env, cwd=tmp_path, capture_output=True, text=True).stdout
+    errors = [line for line in output.splitlines() if ": error:" in line]
+    assert [line.split()[-1] for line in errors] == ["[attr-defined]", "[operator]"], output
 
 
 def test_errors_are_python_exceptions_with_our_messages(tmp_path):

@@ -1,0 +1,347 @@
+"""What `Trace.report`, `Trace.which` and `check` return: a Report, an Answer and a CheckResult.
+
+Each class is a dictionary with the keys of the command's JSON, and has an attribute for each key.
+Times are nanoseconds and sizes are bytes. What is not known is None, never 0.
+"""
+
+from typing import Literal
+
+from ._row import Row
+
+_Verdict = Literal["no-gpu-code", "native", "jit", "unknown", "partial", "fails"]
+
+
+class Gap(Row):
+    """One kind of thing that a recording lacks."""
+
+    kind: str
+    count: int
+    rank: int | None
+    """The rank that it concerns, if it concerns one."""
+
+
+class Completeness(Row):
+    """How much of what happened the figures cover."""
+
+    complete: bool
+    recorded: int
+    """The kernels that are in the figures."""
+    untimed: int
+    """Those of the recorded kernels that have no start and end time."""
+    dropped: int
+    """The kernels that ran, but whose records were lost."""
+    reasons: list[str]
+    """Sentences on what is missing and why. A complete report can have remarks here too."""
+    gaps: list[Gap]
+    """What is missing, as values that a program can test."""
+
+
+class TransferTotal(Row):
+    """The sum of one GPU's copies in one direction, or of its memsets."""
+
+    count: int
+    bytes: int
+    time_ns: int
+    bytes_per_second: float | None
+
+
+class Transfers(Row):
+    """One GPU's copies by direction, and its memsets."""
+
+    to_device: TransferTotal
+    from_device: TransferTotal
+    on_device: TransferTotal
+    peer: TransferTotal
+    """Between two GPUs."""
+    other: TransferTotal
+    memset: TransferTotal
+
+
+class DeviceRow(Row):
+    """What the program did on one physical GPU."""
+
+    device_id: int | None
+    """The index in nvidia-smi, or the id that another tool's trace gave. Not the CUDA ordinal."""
+    uuid: str | None
+    host: str | None
+    name: str | None
+    kernel_executions: int
+    """Includes untimed kernels, which the times leave out."""
+    total_kernel_time_ns: int
+    """Kernels that overlap each count in full."""
+    avg_kernel_time_ns: int | None
+    busy_time_ns: int
+    """The time during which at least one kernel ran."""
+    memory_transfers_to_device: int
+    memory_transfers_from_device: int
+    bytes_to_device: int
+    bytes_from_device: int
+    current_utilization: float | None
+    """The last NVML sample, in percent. It covers every program on the GPU."""
+    mean_utilization: float | None
+    """The mean of NVML's samples, in percent. It covers every program on the GPU."""
+    peak_memory_usage: int | None
+    """The highest sum of live device allocations, without managed and pinned memory."""
+    error_count: int | None
+    """The watched calls that failed, whether or not the program noticed."""
+    peak_memory_growth: int | None
+    """The peak of what was allocated since recording began."""
+    peak_managed_memory: int | None
+    peak_pinned_memory: int | None
+    peak_sampled_memory: int | None
+    """The most memory in use in any NVML sample. It covers every program on the GPU."""
+    allocations: int | None
+    mean_power_watts: float | None
+    transfers: Transfers
+
+
+class KernelRow(Row):
+    """All executions of one kernel. The times of one execution are None if none was timed."""
+
+    name: str
+    """The whole name, with its template arguments and parameters."""
+    short_name: str
+    count: int
+    total_ns: int
+    mean_ns: int | None
+    min_ns: int | None
+    median_ns: int | None
+    """Exact up to 1,024 executions, and then within 0.4%."""
+    p99_ns: int | None
+    """Exact up to 1,024 executions, and then within 0.4%."""
+    max_ns: int | None
+
+
+class RangeRow(Row):
+    """The kernels launched under one NVTX range, or under the ranges inside it."""
+
+    name: str
+    path: list[str]
+    """The ranges around it, outermost first, and then its own name."""
+    domain: str | None
+    count: int
+    """How often the range occurred."""
+    kernel_executions: int
+    total_kernel_time_ns: int
+    inherited_kernels: int
+    """Those launched by a thread with no range of its own, which count under the main thread's."""
+
+
+class RankRow(Row):
+    """One rank of a distributed job. Its times are sums over its processes and their GPUs."""
+
+    rank: int | None
+    """None for a process that ran NCCL's kernels and has no known rank."""
+    host: str | None
+    pids: list[int]
+    kernel_executions: int
+    total_kernel_time_ns: int
+    compute_time_ns: int
+    """The time during which a kernel that is not NCCL's ran."""
+    nccl_time_ns: int
+    """The time during which one of NCCL's kernels ran."""
+    overlap_time_ns: int
+    """The time during which both kinds ran."""
+    host_exchange_time_ns: int
+    """The time for which data was on the host to be reduced there, as gloo does it."""
+    status: Literal["finished", "running", "died"]
+    straggler: bool
+    """Whether this is the rank that holds the others up."""
+
+
+class LiveMemory(Row):
+    """The device memory that a process held, of what it allocated under one path of ranges."""
+
+    ranges: list[str]
+    bytes: int
+
+
+class ErrorRow(Row):
+    """The failures of one CUDA function with one error code on one GPU."""
+
+    api: str
+    """The function that the program called, such as cudaMalloc."""
+    code: int
+    name: str
+    """The error's name."""
+    count: int
+    device_id: int | None
+    files: list[str]
+    """For errors 209 and 222, the files whose code did not fit the GPU or the driver."""
+    requested_bytes: int | None
+    """The size of the latest failed allocation."""
+    live_memory: list[LiveMemory] | None
+    """What the process held on that GPU when that allocation failed, largest first."""
+
+
+class UnfinishedRow(Row):
+    """A launch that is not known to have finished, and so a suspect for a fault or a hang."""
+
+    name: str
+    stream_id: int | None
+    grid_id: int | None
+    correlation_id: int
+    pid: int
+    ranges: list[str]
+    """Outermost first."""
+
+
+class Finding(Row):
+    """Something that went wrong, or is worth changing."""
+
+    rule: str
+    """A fixed name, such as "pageable_copies"."""
+    message: str
+    remedy: str | None
+    """What to change."""
+    time_at_stake_ns: int | None
+    """An upper bound on what the change can gain. None for a fault."""
+    device_id: int | None
+    rank: int | None
+
+
+class Run(Row):
+    """The program, and how it ended."""
+
+    program: str | None
+    job_id: str | None
+    exit_status: int | None
+    signal: int | None
+    """The number of the signal that ended it."""
+    duration_ns: int
+    window_start_ns: int | None
+    """Where `--keep` deleted events, how far into the run the kept ones start."""
+    processes: int
+    """How many used CUDA."""
+    program_loads_cupti: bool
+    """If so, a profiler inside the program may have got no GPU records."""
+    cupti_version: int | None
+
+
+class Report(Row):
+    """Everything that `warpsight report --format json` gives."""
+
+    schema: int
+    devices: list[DeviceRow]
+    kernels: list[KernelRow]
+    """The longest total time first."""
+    ranges: list[RangeRow]
+    """Each is followed by those inside it."""
+    ranks: list[RankRow]
+    errors: list[ErrorRow]
+    unfinished: list[UnfinishedRow]
+    """Oldest first."""
+    findings: list[Finding]
+    """Faults first, and then the most time at stake first."""
+    run: Run
+    completeness: Completeness
+
+
+class Stamp(Row):
+    """Says which of the given stamps is meant."""
+
+    line: int
+    """Its line in the file, or its row, counting from 1."""
+    tag: int | None
+
+
+class UnmatchedStamp(Stamp):
+    """A stamp that fits no recorded kernel."""
+
+    grid_id: int
+    time_ns: int
+    pid: int | None
+
+
+class Match(Row):
+    """One execution of a kernel. Its instants count from the start of the run."""
+
+    stamp: Stamp | None
+    """None where an id was asked for."""
+    name: str
+    host: str | None
+    pid: int
+    device_id: int | None
+    grid_id: int | None
+    correlation_id: int
+    stream_id: int | None
+    context_id: int | None
+    graph_id: int | None
+    graph_node_id: int | None
+    grid: list[int]
+    """The number of blocks in x, y and z."""
+    block: list[int]
+    """The number of threads of a block in x, y and z."""
+    start_ns: int | None
+    duration_ns: int | None
+    api: str | None
+    """The call that launched it."""
+    thread_id: int | None
+    call_start_ns: int | None
+    ranges: list[str]
+    """The NVTX ranges that it was launched under, outermost first."""
+    ambiguous: bool
+    """Whether other kernels fit as well. They are the matches beside this one."""
+
+
+class Answer(Row):
+    """Everything that `warpsight which --format json` gives."""
+
+    schema: int
+    matches: list[Match]
+    unmatched: list[UnmatchedStamp]
+    notes: list[str]
+    """Why anything is unmatched or ambiguous."""
+    completeness: Completeness
+
+
+class TargetVerdict(Row):
+    """Whether a file or a package will run on one kind of GPU."""
+
+    target: str
+    """Such as "sm_90"."""
+    verdict: _Verdict
+    reason: str
+    """Why, and what mends it."""
+
+
+class CheckedFile(Row):
+    """A file that has GPU code, or that was named."""
+
+    path: str
+    """A member of a wheel is WHEEL!MEMBER."""
+    cubins: list[str]
+    """The architectures for which it has machine code."""
+    ptx: list[str]
+    """The architectures for which it has PTX, which the driver can compile."""
+    covers: list[str]
+    """The GPUs on which all of its code runs."""
+    targets: list[TargetVerdict]
+
+
+class CheckedPackage(Row):
+    """A wheel, a package in a Python environment, or any other path that was named."""
+
+    name: str
+    targets: list[TargetVerdict]
+
+
+class CheckProblem(Row):
+    """A file that could not be read."""
+
+    path: str
+    message: str
+
+
+class CheckResult(Row):
+    """Everything that `warpsight check --format json` gives."""
+
+    schema: int
+    verdict: _Verdict | None
+    """The worst among packages and targets. None where there is no target."""
+    driver: str | None
+    """The CUDA version of the driver that was judged by. None takes it to be new enough."""
+    files: list[CheckedFile]
+    packages: list[CheckedPackage]
+    problems: list[CheckProblem]
+    """The verdict does not cover these."""
