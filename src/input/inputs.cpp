@@ -1,14 +1,12 @@
 #include "input/inputs.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/input_file.hpp"
-#include "capture/capture_reader.hpp"
-#include "input/nsight/database.hpp"
-#include "input/nsight/nsight_reader.hpp"
-#include "input/pytorch/pytorch_reader.hpp"
+#include "input/format.hpp"
 
 namespace warpsight::input {
 namespace {
@@ -21,29 +19,42 @@ std::string start_of(const fs::path& path) {
   return start;
 }
 
-std::string shell_quoted(const std::string& word) {
-  if (word.find_first_of(" \t\n'\"\\$`&|;<>()*?[]{}!#~") == std::string::npos) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
+using Formats = std::vector<std::unique_ptr<Format>>;
+
+Formats all_formats(const Progress& progress) {
+  Formats formats;
+#define WARPSIGHT_FORMAT(name) formats.push_back(name##_format(progress));
+#include "input/formats.inc"
+#undef WARPSIGHT_FORMAT
+  return formats;
 }
 
-[[noreturn]] void refuse(const fs::path& path) {
-  const std::string name = path.string();
-  if (fs::is_directory(path)) {
+// As in "a, b or c".
+std::string listed_names(const Formats& formats, std::string_view Format::Names::* kind,
+                         std::string_view separator, std::string_view last_separator) {
+  std::vector<std::string_view> words;
+  for (const auto& format : formats) {
+    const Format::Names names = format->names();
+    if (!(names.*kind).empty())
+      words.insert(names.named_first ? words.begin() : words.end(), names.*kind);
+  }
+  std::string list;
+  for (std::size_t word = 0; word < words.size(); ++word) {
+    if (word > 0) list += word + 1 < words.size() ? separator : last_separator;
+    list += words[word];
+  }
+  return list;
+}
+
+[[noreturn]] void refuse(const Candidate& candidate, const Formats& formats) {
+  const std::string name = candidate.path.string();
+  if (fs::is_directory(candidate.path)) {
     fail(ErrorKind::bad_input,
-         "{} is not a capture: the folder holds no segment files and no PyTorch traces. Name the "
-         "folder that `warpsight run` made.",
-         name);
+         "{} is not a capture: the folder holds no {}. Name the folder that `warpsight run` made.",
+         name, listed_names(formats, &Format::Names::in_folder, ", no ", " and no "));
   }
-  const std::string start = start_of(path);
-  if (start.starts_with("NVIDIA Tegra Profiler Report") || path.extension() == ".nsys-rep") {
-    fail(
-        ErrorKind::bad_input,
-        "{} is a report in Nsight Systems' own format. Convert it first: nsys export --type sqlite "
-        "--output {} {}",
-        name, shell_quoted(fs::path(path).replace_extension(".sqlite")), shell_quoted(name));
-  }
+  for (const auto& format : formats) format->advise(candidate);
+  const std::string& start = candidate.start;
   if (start.empty()) {
     fail(ErrorKind::bad_input, "{} is not a capture: the file is empty. Copy it again.", name);
   }
@@ -53,10 +64,8 @@ std::string shell_quoted(const std::string& word) {
   if (start.starts_with("PK\x03\x04") || starts_as_tar(start)) {
     fail(ErrorKind::bad_input, "{} is an archive. Unpack it, and name the capture inside.", name);
   }
-  fail(ErrorKind::bad_input,
-       "{} is not a capture. Name a folder that `warpsight run` made, an Nsight Systems SQLite "
-       "export or a PyTorch profiler trace.",
-       name);
+  fail(ErrorKind::bad_input, "{} is not a capture. Name {}.", name,
+       listed_names(formats, &Format::Names::input, ", ", " or "));
 }
 
 void require_file_or_folder(const fs::path& path) {
@@ -110,24 +119,21 @@ class InputSink : public model::Sink {
 
 Inputs::Inputs(const std::vector<fs::path>& paths, Progress progress)
     : progress_(std::move(progress)) {
-  auto captures = std::make_unique<capture::CaptureReader>();
-  auto traces = std::make_unique<PyTorchReader>(progress_);
-  bool any_capture = false;
+  Formats formats = all_formats(progress_);
   std::set<fs::path> seen;
   for (const fs::path& path : paths) {
     require_file_or_folder(path);
     if (!seen.insert(fs::canonical(path)).second) continue;
-    if (start_of(path).starts_with(Database::magic)) {
-      sources_.push_back(std::make_unique<NsightReader>(path));
-    } else if (captures->add(path)) {
-      any_capture = true;
-    } else if (!traces->add(path)) {
-      refuse(path);
-    }
+    const Candidate candidate{path, start_of(path)};
+    const auto claims = [&](const auto& format) { return format->claim(candidate); };
+    if (std::none_of(formats.begin(), formats.end(), claims)) refuse(candidate, formats);
   }
-  only_source_ = sources_.size() + (any_capture ? 1 : 0) + traces->file_count() == 1;
-  if (any_capture) sources_.push_back(std::move(captures));
-  sources_.push_back(std::move(traces));
+  std::size_t source_count = 0;
+  for (auto& format : formats) {
+    source_count += format->source_count();
+    if (format->source_count() > 0) sources_.push_back(std::move(format));
+  }
+  only_source_ = source_count == 1;
 }
 
 void Inputs::read(model::ReadContext& context, model::Sink& sink) const {
