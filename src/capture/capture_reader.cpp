@@ -2,60 +2,59 @@
 
 #include <algorithm>
 #include <deque>
-#include <memory>
 #include <set>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
+#include "capture/process_account.hpp"
 #include "capture/read_ahead.hpp"
+#include "capture/segment_parser.hpp"
 
 namespace warpsight::capture {
 namespace {
-
-std::string damage_sentence(const std::filesystem::path& path, std::string_view damage) {
-  return fmt::format("{} is damaged ({}); what follows the damage is missing",
-                     path.filename().string(), damage);
-}
 
 // Reads the segments of one process in order, holding a file open only while it is needed.
 class ProcessCursor {
  public:
   ProcessCursor(const std::map<std::uint32_t, Segment>& segments, model::ReadContext& context)
-      : context_(&context), id_(context.next_process()) {
+      : dictionary_(&context.dictionary),
+        account_(segments.begin()->second.header.process, context) {
     for (auto later = segments.rbegin(); later != segments.rend(); ++later) {
       const std::int64_t after = rest_.empty() ? model::end_of_time : earliest();
       rest_.push_front({&later->second, after});
     }
-    last_ = rest_.back().segment;
   }
 
-  [[nodiscard]] model::ProcessId id() const { return id_; }
+  [[nodiscard]] model::ProcessId id() const { return account_.id(); }
   [[nodiscard]] bool done() const { return rest_.empty(); }
 
   [[nodiscard]] std::int64_t earliest() const {
     const auto& [segment, earliest_in_later] = rest_.front();
-    return std::min(segment->earliest_after(reader_ ? reader_->chunks_read() : 0),
+    return std::min(segment->earliest_after(parser_ ? parser_->chunks_passed() : 0),
                     earliest_in_later);
   }
 
   void step(model::Batch& batch, model::Sink& sink) {
     const Segment& segment = *rest_.front().segment;
-    if (!reader_) open(segment, sink);
+    if (!parser_) open(segment, sink);
     std::optional<std::string> damage = segment.damage;
     try {
-      if (reader_ && reader_->chunks_read() < segment.chunks) {
-        reader_->read_chunk(batch);
-        sink.consume(id_, batch);
-        if (reader_->chunks_read() < segment.chunks) return;
+      if (parser_ && parser_->chunks_passed() < segment.chunks) {
+        if (!parser_->peek_chunk()) throw Malformed("it changed while it was being read");
+        parser_->take_chunk(*dictionary_, segments_opened_ == 1, batch);
+        sink.consume(id(), batch);
+        if (parser_->chunks_passed() < segment.chunks) return;
       }
     } catch (const Malformed& malformed) {
       damage = malformed.what();
     }
-    if (damage) end_.damage.push_back(damage_sentence(segment.path, *damage));
-    reader_.reset();
+    if (damage) account_.segment_damaged(segment.path, *damage);
+    parser_.reset();
     rest_.pop_front();
-    if (done()) close(batch, sink);
+    if (!done()) return;
+    account_.report_last_losses(segment.path, segment.losses, sink);
+    account_.end(segment.end_time, segment.being_written, sink);
   }
 
  private:
@@ -65,58 +64,23 @@ class ProcessCursor {
   };
 
   void open(const Segment& segment, model::Sink& sink) {
-    if (!std::exchange(begun_, true)) sink.begin_process(id_, segment.header.process);
-    const bool first = !next_index_;
+    account_.begin(sink);
     try {
-      reader_ = std::make_unique<SegmentReader>(segment, context_->dictionary, first);
+      parser_.emplace(segment.path, open_stored(segment.path));
     } catch (const Error&) {
       // A live recording has just moved its window past this segment.
       if (rest_.size() > 1 && !exists(segment.path)) return;
       throw;
     }
-    if (segment.header.index != next_index_.value_or(0) && !(first && segment.has_summary)) {
-      end_.damage.push_back(
-          fmt::format("the segment before {} is missing", segment.path.filename().string()));
-    }
-    next_index_ = segment.header.index + 1;
+    const bool first = ++segments_opened_ == 1;
+    account_.enter_segment(segment.path, segment.header.index, first && segment.has_summary);
   }
 
-  void close(model::Batch& batch, model::Sink& sink) {
-    if (!last_->losses) {
-      end_.damage.push_back(fmt::format("the header of {} is damaged, so its losses are unknown",
-                                        last_->path.filename().string()));
-    } else if (last_->losses->last_errno != 0) {
-      report_losses(*last_->losses, batch, sink);
-    }
-    end_.time = last_->end_time;
-    if (!end_.time) {
-      end_.state = last_->being_written ? model::ProcessEnd::State::running
-                                        : model::ProcessEnd::State::cut_short;
-    }
-    sink.end_process(id_, end_);
-  }
-
-  void report_losses(const WriteLosses& losses, model::Batch& batch, model::Sink& sink) {
-    const std::int64_t time = last_->header.process.origin;
-    const model::NameId why = context_->dictionary.intern(
-        fmt::format("writing the capture failed: {}. Record to a disk with more room",
-                    errno_text(static_cast<int>(losses.last_errno))));
-    batch.clear();
-    batch.notes = {
-        {time, model::NoteKind::gap, 0, why},
-        {time, model::NoteKind::dropped_kernels, static_cast<std::int64_t>(losses.kernels)},
-        {time, model::NoteKind::dropped_events, static_cast<std::int64_t>(losses.other_events)}};
-    sink.consume(id_, batch);
-  }
-
-  model::ReadContext* context_;
-  model::ProcessId id_;
+  model::Dictionary* dictionary_;
+  ProcessAccount account_;
   std::deque<Pending> rest_;
-  const Segment* last_ = nullptr;
-  std::unique_ptr<SegmentReader> reader_;
-  std::optional<std::uint32_t> next_index_;
-  bool begun_ = false;
-  model::ProcessEnd end_;
+  std::optional<SegmentParser> parser_;
+  std::size_t segments_opened_ = 0;
 };
 
 void read_interleaved(std::vector<ProcessCursor>& cursors, model::Sink& sink) {

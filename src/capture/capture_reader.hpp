@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/segment_reader.hpp"
+#include "capture/segment_scan.hpp"
 #include "model/source.hpp"
 
 namespace warpsight::capture {

@@ -5,9 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
-#include "base/input_file.hpp"
-#include "capture/batch_codec.hpp"
 #include "capture/capture_format.hpp"
 
 namespace warpsight::capture {
@@ -30,28 +27,8 @@ struct Segment {
   [[nodiscard]] std::int64_t earliest_after(std::uint64_t chunks_read) const;
 };
 
-/// Whether a living process holds its lock.
-bool has_writer(const FileDescriptor& segment);
-
 /// Reads the headers of a file and of its chunks. Empty if it is no segment. Throws Malformed if
 /// its own header is damaged, and Error if it is unreadable or of a later format.
 std::optional<Segment> scan_segment(const std::filesystem::path& path);
-
-class SegmentReader {
- public:
-  /// The segment's summary is for a reader that lacks the segments before it.
-  SegmentReader(const Segment& segment, model::Dictionary& dictionary, bool wants_summary);
-
-  /// Reads one chunk; that of an unknown kind gives an empty batch. Throws Malformed.
-  void read_chunk(model::Batch& batch);
-  [[nodiscard]] std::uint64_t chunks_read() const { return chunks_read_; }
-
- private:
-  InputFile file_;
-  BatchDecoder decoder_;
-  std::string bytes_;
-  bool wants_summary_;
-  std::uint64_t chunks_read_ = 0;
-};
 
 }  // namespace warpsight::capture
