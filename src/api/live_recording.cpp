@@ -2,7 +2,8 @@
 
 #include "base/fail.hpp"
 #include "base/host.hpp"
-#include "launch/monitor.hpp"
+#include "capture/capture_writer.hpp"
+#include "device/sample.hpp"
 
 namespace warpsight::api {
 
@@ -51,7 +52,7 @@ void LiveRecording::sample() {
   model::Batch batch;
   for (const auto& [ordinal, gpu] : gpus_) {
     try {
-      batch.samples.push_back(launch::sample_of(gpu));
+      batch.samples.push_back(device::sample_of(gpu));
       batch.samples.back().device = ordinal;
       batch.samples.back().on_demand = true;
     } catch (const Error&) {  // A lost GPU is ignored here: the program's own calls fail too.

@@ -32,7 +32,7 @@ class RunCommand : public Command {
             "Record an unmodified program: warpsight run [OPTIONS] -- PROGRAM ARGS...",
             "warpsight run -o train.warpsight -- python train.py",
             {{"-o,--output", &capture_, "DIR", "The new capture (default PROGRAM-DATE.warpsight)"},
-             {"--sync", &options_.blocking_launches, "",
+             {"--sync", &options_.record.blocking_launches, "",
               "Wait for each launch, to name a faulting kernel"},
              {"--paused", &options_.paused, "", "Wait for `warpsight resume` or cudaProfilerStart"},
              {"--keep", &keep_, "TIME", "Keep only the latest events on disk, as in 10m"},
@@ -52,9 +52,9 @@ class RunCommand : public Command {
       return status::run_failed;
     }
     options_.capture = capture_;
-    options_.all_calls = api_ == "all";
+    options_.record.all_calls = api_ == "all";
     try {
-      if (keep_) options_.keep = parse_duration(*keep_, "--keep");
+      if (keep_) options_.record.keep = parse_duration(*keep_, "--keep");
       const launch::RunResult result = launch::run(options_, print_message);
       if (!quiet_ && !result.shared) print_summary(result.capture);
       if (!quiet_ && result.shared && result.first_rank)

@@ -1,1 +1,1 @@
-warpsight_folder(device USES arch driver)
+warpsight_folder(device USES arch driver model)

@@ -16,13 +16,15 @@ namespace {
 constexpr std::array forwarded_signals{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                        SIGUSR2, SIGALRM, SIGURG,  SIGXCPU};
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
+std::vector<std::string> environment_with(const model::EnvironmentChanges& changes) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!added.contains(std::string(text.substr(0, text.find('='))))) entries.emplace_back(text);
+    if (!changes.contains(std::string(text.substr(0, text.find('='))))) entries.emplace_back(text);
   }
-  for (const auto& [name, value] : added) entries.emplace_back(name).append("=").append(value);
+  for (const auto& [name, value] : changes) {
+    if (value) entries.emplace_back(name).append("=").append(*value);
+  }
   return entries;
 }
 
@@ -38,9 +40,8 @@ std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& command,
-             const std::map<std::string, std::string>& added_environment) {
-  const std::vector<std::string> environment = environment_with(added_environment);
+Child::Child(const std::vector<std::string>& command, const model::EnvironmentChanges& changes) {
+  const std::vector<std::string> environment = environment_with(changes);
   const std::vector<char*> arguments = null_terminated(command);
   const std::vector<char*> variables = null_terminated(environment);
 

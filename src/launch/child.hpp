@@ -3,10 +3,11 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "model/record_options.hpp"
 
 namespace warpsight::launch {
 
@@ -23,8 +24,7 @@ struct Ending {
 class Child {
  public:
   /// Throws std::system_error where the program cannot be started.
-  Child(const std::vector<std::string>& command,
-        const std::map<std::string, std::string>& added_environment);
+  Child(const std::vector<std::string>& command, const model::EnvironmentChanges& changes);
 
   Ending wait();
   /// Discards signals that came too late for the program. Later ones act on us again.

@@ -1,10 +1,12 @@
 #include "launch/monitor.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include <condition_variable>
+#include <map>
+#include <mutex>
 
 #include "base/fail.hpp"
 #include "base/host.hpp"
+#include "device/sample.hpp"
 #include "model/job_notes.hpp"
 
 namespace warpsight::launch {
@@ -12,6 +14,7 @@ namespace {
 
 // NVML refreshes utilisation at most six times a second.
 constexpr std::chrono::milliseconds sampling_period{200};
+constexpr std::chrono::milliseconds patience_for_last_sample{1500};
 
 model::Process launcher_process() {
   model::Process process = capture::this_process();
@@ -19,116 +22,132 @@ model::Process launcher_process() {
   return process;
 }
 
-model::Throttle throttle_of(ClockLimit limit) {
-  switch (limit) {
-    case ClockLimit::application_setting:
-      return model::Throttle::setting;
-    case ClockLimit::power_cap:
-      return model::Throttle::power_cap;
-    case ClockLimit::software_thermal:
-    case ClockLimit::hardware_thermal:
-      return model::Throttle::heat;
-    case ClockLimit::hardware_slowdown:
-    case ClockLimit::power_brake:
-      return model::Throttle::hardware;
-    default:
-      return model::Throttle::none;
-  }
-}
-
-void add_throttle(const Device& gpu, model::Sample& sample) {
-  for (const ClockLimit limit : gpu.clock_limits().value_or(std::vector<ClockLimit>{}))
-    sample.throttle = std::max(sample.throttle, throttle_of(limit));
-  if (sample.throttle == model::Throttle::none) return;
-  if (const Clocks clocks = gpu.clocks(); clocks.sm_mhz && clocks.max_sm_mhz) {
-    sample.sm_mhz = *clocks.sm_mhz;
-    sample.max_sm_mhz = *clocks.max_sm_mhz;
-  }
-}
-
 }  // namespace
 
-model::Sample sample_of(const Device& gpu) {
-  model::Sample sample{now_ns(), gpu.index().value};
-  if (const auto use = gpu.utilization()) sample.utilization = use->gpu;
-  if (const auto memory = gpu.memory_info())
-    sample.memory_used = static_cast<std::int64_t>(memory->used);
-  if (const auto watts = gpu.power_watts()) sample.milliwatts = std::llround(*watts * 1000);
-  add_throttle(gpu, sample);
-  return sample;
-}
+// All that the sampler's threads touch, since they can outlive the monitor.
+struct Monitor::Inbox {
+  struct Mail {
+    std::map<unsigned, std::string> uuids;
+    std::vector<model::Sample> samples;
+    std::vector<std::string> lost_gpus;
+    std::optional<std::string> no_nvml;
+  };
+
+  template <class Change>
+  void post(const Change& change) {
+    const std::scoped_lock lock(mutex);
+    change(mail);
+    changed.notify_all();
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  Mail mail;
+  bool closed = false;
+};
+
+class Monitor::InboxReader : public device::GpuReader {
+ public:
+  InboxReader(std::shared_ptr<Inbox> inbox, const Device& gpu)
+      : inbox_(std::move(inbox)), gpu_(gpu) {}
+
+  static device::GpuReaders for_all_gpus(const std::shared_ptr<Inbox>& inbox) try {
+    const std::vector<Device> gpus = Device::get_all_devices();
+    device::GpuReaders readers;
+    readers.reserve(gpus.size());
+    for (const Device& gpu : gpus) readers.push_back(std::make_shared<InboxReader>(inbox, gpu));
+    return readers;
+  } catch (const Error& error) {
+    inbox->post([&](Inbox::Mail& mail) { mail.no_nvml = error.what(); });
+    return {};
+  }
+
+  bool read() override try {
+    if (!std::exchange(named_, true)) {
+      const std::string uuid = gpu_.prefixed_uuid();
+      inbox_->post([&](Inbox::Mail& mail) { mail.uuids[gpu_.index().value] = uuid; });
+    }
+    const model::Sample sample = device::sample_of(gpu_);
+    inbox_->post([&](Inbox::Mail& mail) { mail.samples.push_back(sample); });
+    return true;
+  } catch (const Error& lost) {
+    inbox_->post([&](Inbox::Mail& mail) { mail.lost_gpus.emplace_back(lost.what()); });
+    return false;
+  }
+
+ private:
+  std::shared_ptr<Inbox> inbox_;
+  Device gpu_;
+  bool named_ = false;
+};
 
 Monitor::Monitor(const std::filesystem::path& capture, std::string_view program,
-                 const JobPlace& place, std::optional<std::chrono::nanoseconds> keep)
-    : writer_(capture, launcher_process(), dictionary_, keep) {
+                 const JobPlace& place, const model::RecordOptions& options)
+    : writer_(capture, launcher_process(), dictionary_, options.keep),
+      inbox_(std::make_shared<Inbox>()) {
   batch_.notes = model::job_notes(place, dictionary_, now_ns());
   note(model::NoteKind::program, 0, program);
 }
 
 void Monitor::note(model::NoteKind kind, std::int64_t value, std::string_view text) {
+  if (kind == model::NoteKind::not_recorded) unrecorded_ = true;
   batch_.notes.push_back({now_ns(), kind, value, dictionary_.intern(text)});
 }
 
-void Monitor::find_gpus() {
-  try {
-    gpus_ = Device::get_all_devices();
-    for (const Device& gpu : gpus_) {
-      const unsigned index = gpu.index().value;
-      batch_.devices.push_back({index, index, dictionary_.intern(gpu.prefixed_uuid())});
-    }
-  } catch (const Error& error) {
-    const bool said_before = std::any_of(batch_.notes.begin(), batch_.notes.end(), [](auto& note) {
-      return note.kind == model::NoteKind::not_recorded;
-    });
-    if (!said_before) {
-      note(model::NoteKind::remark, 0,
-           fmt::format("GPU indices, utilisation and power are unknown, because of NVML: {}",
-                       error.what()));
-    }
-  }
-}
-
-void Monitor::sample() {
-  for (auto gpu = gpus_.begin(); gpu != gpus_.end();) {
-    try {
-      batch_.samples.push_back(sample_of(*gpu));
-      ++gpu;
-    } catch (const Error& lost) {
-      note(model::NoteKind::remark, 0, lost.what());
-      gpu = gpus_.erase(gpu);
-    }
+void Monitor::write_inbox() {
+  Inbox::Mail mail;
+  inbox_->post([&](Inbox::Mail& posted) { std::swap(mail, posted); });
+  for (const auto& [index, uuid] : mail.uuids)
+    batch_.devices.push_back({index, index, dictionary_.intern(uuid)});
+  batch_.samples = std::move(mail.samples);
+  for (const std::string& lost : mail.lost_gpus) note(model::NoteKind::remark, 0, lost);
+  if (mail.no_nvml && !unrecorded_) {
+    note(model::NoteKind::remark, 0,
+         fmt::format("GPU indices, utilisation and power are unknown, because of NVML: {}",
+                     *mail.no_nvml));
   }
   writer_.write(batch_);
   batch_.clear();
 }
 
-void Monitor::start_sampling(std::function<void()> each_sample) {
-  sampler_ = start_quiet_thread("sampler", [this, each_sample = std::move(each_sample)] {
-    find_gpus();
-    std::unique_lock lock(mutex_);
-    do {
-      sample();
-      each_sample();
-    } while (!stop_requested_.wait_for(lock, sampling_period, [this] { return stopping_; }));
+void Monitor::start_sampling(std::function<void()> each_period) {
+  sampler_ = device::Sampler::start(sampling_period,
+                                    [inbox = inbox_] { return InboxReader::for_all_gpus(inbox); });
+  writing_ = start_quiet_thread("monitor", [this, each_period = std::move(each_period)] {
+    for (bool closed = false; !closed;) {
+      write_inbox();
+      each_period();
+      // A GPU's index is written at once, since a report of the running job needs it.
+      std::unique_lock lock(inbox_->mutex);
+      inbox_->changed.wait_for(lock, sampling_period,
+                               [this] { return inbox_->closed || !inbox_->mail.uuids.empty(); });
+      closed = inbox_->closed;
+    }
   });
 }
 
-void Monitor::stop_sampling() {
-  if (!sampler_.joinable()) return;
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-  }
-  stop_requested_.notify_all();
-  sampler_.join();
+void Monitor::stop_threads(std::chrono::nanoseconds patience) {
+  if (const auto sampler = std::exchange(sampler_, std::nullopt))
+    nvml_is_stuck_ = !sampler->finish(patience);
+  if (!writing_.joinable()) return;
+  inbox_->post([this](Inbox::Mail&) { inbox_->closed = true; });
+  writing_.join();
 }
 
 void Monitor::finish(const Ending& ending) {
-  stop_sampling();
+  const std::int64_t end = now_ns();
+  stop_threads(patience_for_last_sample);
   note(ending.signal ? model::NoteKind::signalled : model::NoteKind::exited,
        ending.signal.value_or(ending.status), {});
-  sample();
-  writer_.finish(now_ns());
+  if (nvml_is_stuck_) {
+    note(model::NoteKind::remark, 0,
+         "NVML did not answer in time, so GPU indices, utilisation and power may be missing. See "
+         "whether nvidia-smi works.");
+  }
+  // The wait for a stuck NVML is no part of the run.
+  for (model::Note& last : batch_.notes) last.time = end;
+  write_inbox();
+  writer_.finish(nvml_is_stuck_ ? end : now_ns());
 }
 
 }  // namespace warpsight::launch

@@ -1,50 +1,52 @@
 #pragma once
 
-#include <condition_variable>
 #include <filesystem>
 #include <functional>
-#include <mutex>
+#include <memory>
 #include <thread>
 
 #include "base/job.hpp"
 #include "capture/capture_writer.hpp"
+#include "device/sampler.hpp"
 #include "launch/child.hpp"
-#include "warpsight/device.hpp"
+#include "model/record_options.hpp"
 
 namespace warpsight::launch {
-
-/// Its `device` is the NVML index. Throws Error if the GPU is lost.
-model::Sample sample_of(const Device& gpu);
 
 /// The launcher's own part of a capture: the host's GPUs, their samples and the program's fate.
 class Monitor {
  public:
   /// Throws Error where it cannot write to `capture`.
   Monitor(const std::filesystem::path& capture, std::string_view program, const JobPlace& place,
-          std::optional<std::chrono::nanoseconds> keep);
+          const model::RecordOptions& options);
   Monitor(const Monitor&) = delete;
-  ~Monitor() { stop_sampling(); }
+  ~Monitor() { stop_threads({}); }
 
+  /// Call it before `start_sampling`.
   void note(model::NoteKind kind, std::int64_t value, std::string_view text);
-  /// `each_sample` is called on the sampler's thread.
-  void start_sampling(std::function<void()> each_sample);
+  /// `each_period` is called on the thread that writes, which never waits for NVML.
+  void start_sampling(std::function<void()> each_period);
+  /// Takes a last sample, unless NVML is too slow to give it.
   void finish(const Ending& ending);
+  /// After `finish`: whether a thread was left behind inside NVML.
+  [[nodiscard]] bool nvml_is_stuck() const { return nvml_is_stuck_; }
   /// Deletes its file, for a program that never started.
   void discard() { writer_.discard(); }
 
  private:
-  void find_gpus();
-  void sample();
-  void stop_sampling();
+  struct Inbox;
+  class InboxReader;
+  void write_inbox();
+  void stop_threads(std::chrono::nanoseconds patience);
 
   model::Dictionary dictionary_;
   capture::CaptureWriter writer_;
   model::Batch batch_;
-  std::vector<Device> gpus_;
-  std::thread sampler_;
-  std::mutex mutex_;
-  std::condition_variable stop_requested_;
-  bool stopping_ = false;
+  std::shared_ptr<Inbox> inbox_;
+  std::optional<device::Sampler> sampler_;
+  std::thread writing_;
+  bool unrecorded_ = false;
+  bool nvml_is_stuck_ = false;
 };
 
 }  // namespace warpsight::launch

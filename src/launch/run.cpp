@@ -1,5 +1,8 @@
 #include "launch/run.hpp"
 
+#include <cstdio>
+#include <cstdlib>
+
 #include "base/fail.hpp"
 #include "base/host.hpp"
 #include "capture/control.hpp"
@@ -13,22 +16,20 @@ namespace warpsight::launch {
 namespace {
 
 namespace fs = std::filesystem;
-using Environment = std::map<std::string, std::string>;
 
 // Throws Error where injecting the recorder is impossible or would displace another tool.
-Environment recording_environment(const RunOptions& options, const fs::path& capture) {
+model::EnvironmentChanges recording_environment(const RunOptions& options,
+                                                const fs::path& capture) {
   refuse_other_profiler(false);
   const fs::path recorder = recorder_library();
-  Environment added{{model::cuda_injection_variable, recorder},
-                    {model::nvtx_injection_variable, recorder},
-                    {model::capture_variable, fs::absolute(capture)}};
-  if (options.all_calls) added[model::all_calls_variable] = "1";
-  if (options.blocking_launches) added[model::blocking_variable] = "1";
-  if (options.keep) added[model::keep_variable] = std::to_string(options.keep->count());
-  return added;
+  model::EnvironmentChanges changes = options.record.as_environment();
+  changes[model::cuda_injection_variable] = recorder.string();
+  changes[model::nvtx_injection_variable] = recorder.string();
+  changes[model::capture_variable] = fs::absolute(capture).string();
+  return changes;
 }
 
-Child start_program(const RunOptions& options, const Environment& environment) {
+Child start_program(const RunOptions& options, const model::EnvironmentChanges& environment) {
   try {
     return {options.command, environment};
   } catch (const std::system_error& error) {
@@ -41,6 +42,16 @@ Child start_program(const RunOptions& options, const Environment& environment) {
     throw CannotStart(126, fmt::format("cannot run {}: {}. Check that it is an executable file.",
                                        program, error.code().message()));
   }
+}
+
+// A library's exit handlers may wait for a call that never returns, or free what it is using.
+void skip_exit_handlers() {
+  on_exit(
+      [](int status, void*) {
+        std::ignore = std::fflush(nullptr);
+        std::_Exit(status);
+      },
+      nullptr);
 }
 
 }  // namespace
@@ -56,9 +67,9 @@ RunResult run(const RunOptions& options, const std::function<void(const std::str
   std::optional<Monitor> monitor;
   std::optional<Child> child;
   try {
-    monitor.emplace(capture, program, place, options.keep);
+    monitor.emplace(capture, program, place, options.record);
     if (options.paused) capture::start_paused(capture);
-    Environment environment;
+    model::EnvironmentChanges environment;
     try {
       environment = recording_environment(options, capture);
       driver::Cuda::get();
@@ -86,6 +97,7 @@ RunResult run(const RunOptions& options, const std::function<void(const std::str
   const Ending ending = child->wait();
   child->stop_forwarding();
   monitor->finish(ending);
+  if (monitor->nvml_is_stuck()) skip_exit_handlers();
   return {capture, ending, !claim.claim.empty(), first_rank};
 }
 

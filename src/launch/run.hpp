@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <stdexcept>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "launch/child.hpp"
+#include "model/record_options.hpp"
 
 namespace warpsight::launch {
 
@@ -15,10 +15,8 @@ struct RunOptions {
   std::vector<std::string> command;
   /// Empty for a new name in the working folder.
   std::filesystem::path capture;
-  bool all_calls = false;
-  bool blocking_launches = false;
+  model::RecordOptions record;
   bool paused = false;
-  std::optional<std::chrono::nanoseconds> keep;
   /// Runs with one id share a capture. The default is the launcher's.
   std::optional<std::string> job_id;
   bool group_readable = false;

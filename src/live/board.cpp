@@ -8,7 +8,7 @@ namespace warpsight::live {
 std::shared_ptr<Board> Board::start(const WatchOptions& options) {
   const CaptureSearch search(options.folders);
   auto board = std::make_shared<Board>();
-  start_quiet_thread("gpus", [=] { watch_gpus(board, options); }).detach();
+  watch_gpus(board, options);
   start_quiet_thread("jobs", [=] { watch_jobs(*board, search, options); }).detach();
   std::unique_lock lock(board->mutex_);
   const Latest& latest = board->latest_;

@@ -1,21 +1,39 @@
-#include "base/host.hpp"
+#include "device/sampler.hpp"
 #include "device/xid_listener.hpp"
 #include "live/watchers.hpp"
 
 namespace warpsight::live {
 namespace {
 
-class GpuWatch {
+class GpuWatch : public device::GpuReader {
  public:
   GpuWatch(std::shared_ptr<Board> board, WatchOptions options, unsigned index)
       : board_(std::move(board)), options_(std::move(options)), known_{{.index = index}} {}
 
-  [[noreturn]] void run() {
-    // The first reading is quick, so that there is something to show.
-    for (std::chrono::nanoseconds period{};; period = options_.interval) {
-      const auto reading = std::make_shared<const GpuReading>(read(Clock::now() + period));
-      board_->post([&](Latest& latest) { latest.gpus.at(known_.index) = reading; });
+  void measure_until(Clock::time_point due) override {
+    attempt([&] {
+      if (!gpu_) open();
+      next_ = known_;
+      next_.activity = gpu_->measure_activity(
+          std::chrono::duration_cast<std::chrono::milliseconds>(due - Clock::now()));
+    });
+  }
+
+  bool read() override {
+    if (!next_.error) attempt([this] { read_into(next_); });
+    failing_ = next_.error.has_value();
+    // A GPU that is lost says why with an Xid.
+    for (const std::uint64_t xid : xids_ ? xids_->take() : std::vector<std::uint64_t>()) {
+      ++*known_.xid_count;
+      known_.last_xid = xid;
     }
+    next_.xid_count = known_.xid_count;
+    next_.last_xid = known_.last_xid;
+    next_.answered = true;
+    next_.time = Clock::now();
+    const auto reading = std::make_shared<const GpuReading>(next_);
+    board_->post([&](Latest& latest) { latest.gpus.at(known_.index) = reading; });
+    return true;
   }
 
  private:
@@ -28,11 +46,7 @@ class GpuWatch {
     gpu_ = gpu;
   }
 
-  void read_into(GpuReading& reading, Clock::time_point due) const {
-    // Activity is a mean, and is measured over the time until the reading is due.
-    reading.activity = gpu_->measure_activity(
-        std::chrono::duration_cast<std::chrono::milliseconds>(due - Clock::now()));
-    std::this_thread::sleep_until(due);
+  void read_into(GpuReading& reading) const {
     reading.utilization = gpu_->utilization();
     reading.memory = gpu_->memory_info();
     reading.power = gpu_->power_watts();
@@ -47,40 +61,24 @@ class GpuWatch {
     reading.remapped_rows = gpu_->remapped_rows();
   }
 
-  GpuReading read(Clock::time_point due) {
-    GpuReading reading;
-    try {
-      if (!gpu_) open();
-      read_into(reading = known_, due);
-      failing_ = false;
-    } catch (const Error& error) {
-      if (!std::exchange(failing_, true)) board_->say(error.what());
-      std::this_thread::sleep_until(due);
-      (reading = known_).error = error.what();
-    }
-    // A GPU that is lost says why with an Xid.
-    for (const std::uint64_t xid : xids_ ? xids_->take() : std::vector<std::uint64_t>()) {
-      ++*known_.xid_count;
-      known_.last_xid = xid;
-    }
-    reading.xid_count = known_.xid_count;
-    reading.last_xid = known_.last_xid;
-    reading.answered = true;
-    reading.time = Clock::now();
-    return reading;
+  template <class Step>
+  void attempt(const Step& step) try {
+    step();
+  } catch (const Error& error) {
+    if (!failing_) board_->say(error.what());
+    (next_ = known_).error = error.what();
   }
 
   std::shared_ptr<Board> board_;
   WatchOptions options_;
   GpuReading known_;  // What outlasts a reading.
+  GpuReading next_;
   std::optional<Device> gpu_;
   std::optional<device::XidListener> xids_;
   bool failing_ = false;
 };
 
-}  // namespace
-
-void watch_gpus(const std::shared_ptr<Board>& board, const WatchOptions& options) try {
+device::GpuReaders list_gpus(const std::shared_ptr<Board>& board, const WatchOptions& options) try {
   const unsigned count = Device::count();
   if (count == 0)
     throw Error(ErrorKind::no_driver,
@@ -93,13 +91,23 @@ void watch_gpus(const std::shared_ptr<Board>& board, const WatchOptions& options
     latest.driver_version = driver.version;
     latest.gpus_listed = true;
   });
+  device::GpuReaders watches;
+  watches.reserve(count);
   for (unsigned index = 0; index < count; ++index)
-    start_quiet_thread("gpu", [=] { GpuWatch(board, options, index).run(); }).detach();
+    watches.push_back(std::make_shared<GpuWatch>(board, options, index));
+  return watches;
 } catch (const Error& error) {
   board->post([&](Latest& latest) {
     latest.no_gpus = error;
     latest.gpus_listed = true;
   });
+  return {};
+}
+
+}  // namespace
+
+void watch_gpus(const std::shared_ptr<Board>& board, const WatchOptions& options) {
+  device::Sampler::start(options.interval, [=] { return list_gpus(board, options); });
 }
 
 }  // namespace warpsight::live

@@ -1,4 +1,4 @@
-// How `warpsight run` tells the injected recorder what to do.
+// How `warpsight run` gets the recorder into a program. What it records is in RecordOptions.
 #pragma once
 
 namespace warpsight::model {
@@ -7,8 +7,5 @@ inline constexpr const char* recorder_file_name = "libwarpsight_recorder.so";
 inline constexpr const char* cuda_injection_variable = "CUDA_INJECTION64_PATH";
 inline constexpr const char* nvtx_injection_variable = "NVTX_INJECTION64_PATH";
 inline constexpr const char* capture_variable = "WARPSIGHT_CAPTURE";
-inline constexpr const char* all_calls_variable = "WARPSIGHT_ALL_CALLS";
-inline constexpr const char* keep_variable = "WARPSIGHT_KEEP_NS";
-inline constexpr const char* blocking_variable = "CUDA_LAUNCH_BLOCKING";
 
 }  // namespace warpsight::model

@@ -51,11 +51,10 @@ void note_exit_status(int status, void*) noexcept try {
 } catch (const std::exception&) {  // It is ignored, and the status stays unknown.
 }
 
-void attach(const std::shared_ptr<Output>& output) {
+void attach(const std::shared_ptr<Output>& output, const model::RecordOptions& options) {
   const std::scoped_lock lock(recording->mutex);
   if (recording->engine == nullptr) recording->engine = new Engine(process_journal());
-  recording->engine.load()->attach(output,
-                                   environment_value(model::all_calls_variable).has_value());
+  recording->engine.load()->attach(output, options);
   if (std::exchange(recording->finishes_at_exit, true)) return;
   // Registered after CUPTI's own handlers, so that they run before them.
   std::ignore = std::atexit(finish_recording);
@@ -65,18 +64,19 @@ void attach(const std::shared_ptr<Output>& output) {
 
 void record_into(const std::filesystem::path& folder) {
   Journal& journal = process_journal();
+  const auto options = model::RecordOptions::from_environment();
   // On a thread that blocks signals, so that a file size limit cannot end the program.
   std::shared_ptr<Output> output;
   start_quiet_thread("warpsight", [&] {
     try {
-      output = std::make_shared<CaptureOutput>(folder, journal.dictionary());
+      output = std::make_shared<CaptureOutput>(folder, options, journal.dictionary());
     } catch (const std::exception&) {
       output = nullptr;  // With no file, there is nowhere to say so.
     }
   }).join();
   if (!output) return;
   try {
-    attach(output);
+    attach(output, options);
   } catch (const std::exception& error) {
     model::Batch batch;
     batch.notes.push_back(
@@ -112,7 +112,7 @@ void* attach_tap(TapOutput::Callback on_chunk, void* context, int* error_kind, c
                  std::size_t error_size) noexcept try {
   inject();  // Under `warpsight run`, the capture must miss nothing that the tap sees.
   const auto tap = std::make_shared<TapOutput>(process_journal().dictionary(), on_chunk, context);
-  attach(tap);
+  attach(tap, model::RecordOptions::from_environment());
   const std::scoped_lock lock(recording->mutex);
   recording->taps.insert(tap.get());
   return tap.get();

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "capture/capture_writer.hpp"
+#include "model/record_options.hpp"
 #include "record/core/output.hpp"
 
 namespace warpsight::record {
@@ -10,7 +11,8 @@ namespace warpsight::record {
 /// This process's part of the capture that `warpsight run` made.
 class CaptureOutput : public Output {
  public:
-  CaptureOutput(const std::filesystem::path& folder, model::Dictionary& dictionary);
+  CaptureOutput(const std::filesystem::path& folder, const model::RecordOptions& options,
+                model::Dictionary& dictionary);
 
   void write(const model::Batch& batch) override { writer_.write(batch); }
   void finish() override;

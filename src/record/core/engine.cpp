@@ -2,7 +2,6 @@
 
 #include "base/host.hpp"
 #include "driver/cuda.hpp"
-#include "model/settings.hpp"
 
 namespace warpsight::record {
 namespace {
@@ -26,10 +25,10 @@ Engine::Engine(Journal& journal)
 }
 
 // CUPTI is called on the caller's thread, which may be inside cuInit and hold the driver's locks.
-void Engine::take_cupti(bool all_calls) {
+void Engine::take_cupti(const model::RecordOptions& options) {
   journal_->open();
   // Subscribing comes first: where that fails, the buffers are another tool's.
-  calls_.subscribe(all_calls);
+  calls_.subscribe(options);
   try {
     buffers_.install();
     for (const CUpti_ActivityKind kind : activity_kinds) {
@@ -60,12 +59,12 @@ void Engine::set_paused(bool paused, std::chrono::milliseconds grace) {
   if (!paused) journal_->set_paused(false);
 }
 
-void Engine::attach(const std::shared_ptr<Output>& output, bool all_calls) {
+void Engine::attach(const std::shared_ptr<Output>& output, const model::RecordOptions& options) {
   const bool first = attached_ == 0;
-  if (first) take_cupti(all_calls);
+  if (first) take_cupti(options);
   ++attached_;
   if (first && output->new_request() == capture::Request::pause) set_paused(true, 0ms);
-  const auto add = [this, output] {
+  const auto add = [this, output, options] {
     if (!outputs_.empty()) deliver(false);  // What came before is not this output's.
     model::Batch known;
     known.graph_nodes = calls_.graph_nodes();
@@ -74,7 +73,7 @@ void Engine::attach(const std::shared_ptr<Output>& output, bool all_calls) {
                            journal_->dictionary().intern(library)});
     if (cupti_->programs_own) known.notes.push_back({now_ns(), model::NoteKind::cupti_shared});
     if (journal_->paused()) known.notes.push_back({now_ns(), model::NoteKind::paused});
-    if (environment_value(model::blocking_variable) == "1")
+    if (options.blocking_launches)
       known.notes.push_back({now_ns(), model::NoteKind::launches_block});
     output->write(known);
     outputs_.push_back(output);

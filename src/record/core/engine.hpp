@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "model/record_options.hpp"
 #include "record/core/output.hpp"
 #include "record/core/worker.hpp"
 #include "record/cupti/activity_buffers.hpp"
@@ -22,7 +23,7 @@ class Engine {
   explicit Engine(Journal& journal);
 
   /// The first output starts the recording. Throws Error where CUPTI cannot be had.
-  void attach(const std::shared_ptr<Output>& output, bool all_calls);
+  void attach(const std::shared_ptr<Output>& output, const model::RecordOptions& options);
   /// The last output's going ends it.
   void detach(const Output* output);
   void flush();
@@ -33,7 +34,7 @@ class Engine {
   void abandon();
 
  private:
-  void take_cupti(bool all_calls);
+  void take_cupti(const model::RecordOptions& options);
   void release_cupti();
   void set_paused(bool paused, std::chrono::milliseconds grace);
 

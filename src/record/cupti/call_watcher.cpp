@@ -53,7 +53,7 @@ CallWatcher::CallWatcher(const driver::Cupti& cupti, Journal& journal,
       watched_(cupti, journal.dictionary()),
       memory_(journal) {}
 
-void CallWatcher::subscribe(bool all_calls) {
+void CallWatcher::subscribe(const model::RecordOptions& options) {
   std::array<char, CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN + 1> holder{};
   CUpti_SubscriberParams names{CUpti_SubscriberParams_STRUCT_SIZE, "Warpsight", holder.data(),
                                holder.size() - 1};
@@ -72,12 +72,12 @@ void CallWatcher::subscribe(bool all_calls) {
                : " Once torch.profiler has run, it keeps CUPTI unless TEARDOWN_CUPTI=1 is set.");
   }
   cupti_->check(result, "cuptiSubscribe");
-  all_calls_ = all_calls;
+  all_calls_ = options.all_calls;
   subscription_ = random_token();
   memory_.forget_all();
   listening_ = true;
   try {
-    watched_.enable(subscriber_, all_calls);
+    watched_.enable(subscriber_, options);
   } catch (const Error&) {
     unsubscribe();
     throw;

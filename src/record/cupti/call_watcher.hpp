@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "model/cuda_errors.hpp"
+#include "model/record_options.hpp"
 #include "record/cupti/memory_calls.hpp"
 #include "record/cupti/watch_list.hpp"
 
@@ -23,7 +24,7 @@ class CallWatcher {
   CallWatcher(const driver::Cupti& cupti, Journal& journal, std::function<void(bool)> set_paused);
 
   /// Throws Error, naming the tool that holds CUPTI if one does.
-  void subscribe(bool all_calls);
+  void subscribe(const model::RecordOptions& options);
   /// Makes callbacks return at once. Safe where CUPTI must not be called, as in a forked child.
   void mute() { listening_ = false; }
   void unsubscribe();

@@ -29,13 +29,14 @@ WatchList::WatchList(const driver::Cupti& cupti, model::Dictionary& dictionary) 
   }
 }
 
-void WatchList::enable(CUpti_SubscriberHandle subscriber, bool all_calls) const {
+void WatchList::enable(CUpti_SubscriberHandle subscriber,
+                       const model::RecordOptions& options) const {
   for (const CUpti_CallbackDomain domain : api_domains) {
     for (CUpti_CallbackId id = 1; id < id_limit; ++id) {
       const WatchedCall& call = at(domain, id);
       if (call.role != model::CallRole::other) {
         cupti_->check(cupti_->enable_callback(1, subscriber, domain, id), "cuptiEnableCallback");
-      } else if (all_calls && call.name != model::NameId::none) {
+      } else if (options.all_calls && call.name != model::NameId::none) {
         cupti_->enable_callback(1, subscriber, domain, id);
       }
     }

@@ -4,6 +4,7 @@
 
 #include "driver/cupti.hpp"
 #include "model/events.hpp"
+#include "model/record_options.hpp"
 
 namespace warpsight::record {
 
@@ -20,7 +21,7 @@ class WatchList {
   WatchList(const driver::Cupti& cupti, model::Dictionary& dictionary);
 
   /// Asks for callbacks: for calls that have a role or, with `all_calls`, for every one.
-  void enable(CUpti_SubscriberHandle subscriber, bool all_calls) const;
+  void enable(CUpti_SubscriberHandle subscriber, const model::RecordOptions& options) const;
 
   [[nodiscard]] const WatchedCall& at(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     return calls_[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 1 : 0].at(id);

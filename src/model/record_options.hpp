@@ -1,0 +1,29 @@
+// What to record. The value goes from the command line to the recorder through the environment.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace warpsight::model {
+
+/// A variable with no value is to be removed.
+using EnvironmentChanges = std::map<std::string, std::optional<std::string>>;
+
+/// Each field has a line in the table of record_options.cpp.
+struct RecordOptions {
+  /// Watch every CUDA call, and not only those that the report needs.
+  bool all_calls = false;
+  /// A launch returns only once its kernel has finished.
+  bool blocking_launches = false;
+  /// Keep only this much of the latest events on disk.
+  std::optional<std::chrono::nanoseconds> keep;
+
+  /// A variable that is unset, or cannot be understood, leaves its field at the default.
+  static RecordOptions from_environment();
+  /// Our variables for options at their default are removed, so that no stale one is inherited.
+  [[nodiscard]] EnvironmentChanges as_environment() const;
+};
+
+}  // namespace warpsight::model
