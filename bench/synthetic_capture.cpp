@@ -27,39 +27,47 @@ void write_process(const char* capture, std::uint64_t kernels, bool graph, Outpu
   }
   capture::CaptureWriter writer(capture, process, dictionary);
   const model::NameId api = dictionary.intern(graph ? "cudaGraphLaunch" : "cudaLaunchKernel");
-  const model::PathId range = dictionary.intern({{}, dictionary.intern("step"), {}});
+  const model::SiteId site = dictionary.intern(
+      model::Site{dictionary.intern(model::PathNode{.name = dictionary.intern("step")})});
+  const model::ThreadId thread{process.pid};
+  constexpr model::DeviceNumber device{0};
+  constexpr model::ContextId context{1};
+  constexpr model::StreamId stream{7};
   std::vector<model::NameId> names(40);
   for (model::NameId& name : names)
     name = dictionary.intern(fmt::format("kernel_{}", &name - names.data()));
 
   std::mt19937 random(process.pid);
   std::int64_t time = process.origin;
-  std::uint32_t correlation = 0;
+  model::Correlation correlation{};
   model::Batch batch;
   batch.notes = model::job_notes(place, dictionary, time);
   if (place.rank) {
-    batch.devices = {{0, rank % 8, dictionary.intern(fmt::format("GPU-{}", rank))}};
+    batch.devices = {{device, rank % 8, dictionary.intern(fmt::format("GPU-{}", rank))}};
     names.back() = dictionary.intern("ncclDevKernel_AllReduce");
   }
   for (std::uint64_t number = 0; number < kernels; ++number) {
     const bool waits = place.rank && rank != 5 && number % step % names.size() == names.size() - 1;
     const auto duration = static_cast<std::int64_t>((waits ? 200'000 : 2000) + random() % 4000);
     if (!graph || number % step == 0) {
-      batch.launches.push_back({++correlation, process.pid, 0, 1, 7, {}, range, false, graph});
-      batch.calls.push_back(
-          {time - 5000, 3000, correlation, process.pid, 1, 7, api, 0, model::CallRole::launch});
+      correlation = model::Correlation{number_of(correlation) + 1};
+      batch.launches.push_back(
+          {correlation, thread, device, context, stream, {}, site, false, graph});
+      batch.calls.push_back({time - 5000, 3000, correlation, thread, context, stream, api, 0,
+                             model::CallRole::launch});
     }
     const std::uint64_t grid_id = 1 + (graph ? number % step : number);
-    batch.kernels.push_back({{time, duration, correlation, 0, 1, 7, graph ? grid_id : 0},
-                             names[number % step % names.size()],
-                             0,
-                             grid_id,
-                             132,
-                             1,
-                             1,
-                             256,
-                             1,
-                             1});
+    batch.kernels.push_back(
+        {{time, duration, correlation, device, context, stream, model::NodeId{graph ? grid_id : 0}},
+         names[number % step % names.size()],
+         0,
+         grid_id,
+         132,
+         1,
+         1,
+         256,
+         1,
+         1});
     if (stamps != nullptr) {
       const std::int64_t gpu_time = time + 525'000 + (time - process.origin) / 60'000;
       stamps->write(

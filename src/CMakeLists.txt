@@ -1,4 +1,4 @@
-foreach(folder base arch driver device model capture record input analysis binary render views export
+foreach(folder base arch driver device model capture record input resolve report findings which timeline binary render views export
                launch api live cli)
   add_subdirectory(${folder})
 endforeach()

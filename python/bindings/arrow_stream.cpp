@@ -59,9 +59,9 @@ class EventStream {
  public:
   EventStream(std::shared_ptr<const model::Source> source, std::size_t table)
       : source_(std::move(source)),
-        table_(table),
+        kind_(exports::event_tables().at(table).kind),
         columns_(exports::event_tables().at(table).columns) {
-    for (const auto* more : {&exports::process_columns, &exports::device_columns})
+    for (const auto* more : {&exports::process_columns(), &exports::device_columns()})
       columns_.insert(columns_.end(), more->begin(), more->end());
   }
 
@@ -89,7 +89,7 @@ class EventStream {
 
   void get_next(ArrowArray& batch) {
     // Not before now, since readers open streams only to see their schema.
-    if (!log_) log_.emplace(*source_, analysis::Cut{}, table_);
+    if (!log_) log_.emplace(*source_, exports::Cut{}, kind_);
     answer_signals();
     std::vector<ColumnData> data(columns_.size());
     const std::int64_t rows = fill(data);
@@ -124,17 +124,14 @@ class EventStream {
  private:
   std::int64_t fill(std::vector<ColumnData>& data) {
     std::int64_t rows = 0;
-    std::vector<Cell> row;
+
     for (std::size_t text = 0; rows < rows_per_batch && text < text_per_batch; ++rows) {
-      const analysis::LoggedEvent* event = log_->next();
+      const exports::LoggedEvent* event = log_->next();
       if (event == nullptr) break;
-      row.clear();
-      exports::add_event_cells(*log_, *event, row);
-      exports::add_process_cells(*log_, event->process, row);
-      exports::add_device_cells(*log_, event->device, row);
+
       text = 0;
       for (std::size_t column = 0; column < data.size(); ++column) {
-        data[column].add(row.at(column), rows, columns_[column].text);
+        data[column].add(columns_[column].cell(*log_, *event), rows, columns_[column].text);
         text += data[column].text.size();
       }
     }
@@ -142,9 +139,9 @@ class EventStream {
   }
 
   std::shared_ptr<const model::Source> source_;
-  std::size_t table_;
+  exports::EventKind kind_;
   std::vector<EventColumn> columns_;
-  std::optional<analysis::EventLog> log_;
+  std::optional<exports::EventLog> log_;
 };
 
 EventStream& events_of(ArrowArrayStream* stream) {

@@ -1,10 +1,10 @@
 // Results cross as the command's own JSON, so that both have one set of keys.
-#include "analysis/aggregator.hpp"
 #include "api/check_options.hpp"
 #include "api/recorder_source.hpp"
 #include "bindings.hpp"
 #include "driver/contexts.hpp"
 #include "export/event_tables.hpp"
+#include "findings/assessment.hpp"
 #include "input/inputs.hpp"
 #include "views/check.hpp"
 #include "views/report.hpp"
@@ -36,7 +36,7 @@ std::string as_json(const Describe& describe) {
   return text;
 }
 
-std::string as_page(const analysis::Report& report, bool markdown) {
+std::string as_page(const findings::Assessment& report, bool markdown) {
   std::string text;
   OutputFile out = OutputFile::in_memory(text);
   (markdown ? render::write_markdown : render::write_text)(
@@ -45,9 +45,9 @@ std::string as_page(const analysis::Report& report, bool markdown) {
   return text;
 }
 
-std::string which_as_json(const SourceHandle& handle, analysis::Question question,
+std::string which_as_json(const SourceHandle& handle, which::Question question,
                           std::optional<std::uint32_t> pid) {
-  const analysis::Answer answer = analysis::which(*handle.source, std::move(question), {pid});
+  const which::Answer answer = which::answer(*handle.source, std::move(question), {pid});
   return as_json([&](render::Document& document) { views::describe_which(answer, document); });
 }
 
@@ -63,26 +63,26 @@ void bind_source(nb::module_& module) {
           },
           WithoutGil())
       .def(
-          "analyse", [](const SourceHandle& self) { return analysis::analyse(*self.source); },
+          "analyse", [](const SourceHandle& self) { return findings::assess(*self.source); },
           WithoutGil())
       .def(
           "which_id",
           [](const SourceHandle& self, std::uint64_t id, bool correlation, Pid only) {
             return which_as_json(
-                self, correlation ? analysis::Question(CorrelationId(id)) : GridId(id), only);
+                self, correlation ? which::Question(CorrelationId(id)) : GridId(id), only);
           },
           nb::arg("id"), nb::arg("correlation"), pid, WithoutGil())
       .def(
           "which_file",
           [](const SourceHandle& self, const std::filesystem::path& path, Pid only) {
             InputFile file(path);
-            return which_as_json(self, input::read_stamps(file, path), only);
+            return which_as_json(self, which::read_stamps(file, path), only);
           },
           nb::arg("path"), pid, WithoutGil())
       .def(
           "which_stamps",
           [](const SourceHandle& self, const std::vector<StampFields>& stamps, Pid only) {
-            std::vector<input::StampLine> lines;
+            std::vector<which::StampLine> lines;
             lines.reserve(stamps.size());
             for (const auto& [grid_id, time, tag] : stamps)
               lines.push_back({grid_id,
@@ -116,10 +116,10 @@ std::string check_as_json(const Paths& paths, const std::vector<std::string>& ta
 }  // namespace
 
 void bind_traces(nb::module_& module) {
-  nb::class_<analysis::Report>(module, "Report")
+  nb::class_<findings::Assessment>(module, "Report")
       .def(
           "json",
-          [](const analysis::Report& report) {
+          [](const findings::Assessment& report) {
             return as_json(
                 [&](render::Document& document) { views::describe_report(report, document); });
           },

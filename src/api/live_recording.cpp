@@ -9,7 +9,7 @@ namespace warpsight::api {
 
 LiveRecording::LiveRecording(bool started_late) : process_(capture::this_process()) {
   process_.started_late = started_late;
-  totals_.begin_process({}, process_);
+  totals_.resolver.begin_process({}, process_);
 }
 
 void LiveRecording::identify(model::DeviceInfo& info) {
@@ -39,7 +39,7 @@ void LiveRecording::receive(std::string_view payload) {
 void LiveRecording::keep(const model::Batch& batch) {
   chunks_.emplace_back(encoder_.encode(batch));
   earliest_.push_back(batch.earliest_time());
-  totals_.consume({}, batch);
+  totals_.resolver.consume({}, batch);
 }
 
 void LiveRecording::note(model::NoteKind kind, std::string_view text) {
@@ -48,7 +48,8 @@ void LiveRecording::note(model::NoteKind kind, std::string_view text) {
 
 void LiveRecording::sample() {
   if (std::exchange(lost_events_, false))
-    note(model::NoteKind::gap, "events were lost for lack of memory");
+    keep({.notes = {
+              model::gap_note(now_ns(), model::GapKind::recorder_out_of_memory, dictionary_)}});
   model::Batch batch;
   for (const auto& [ordinal, gpu] : gpus_) {
     try {

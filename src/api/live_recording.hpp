@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/aggregator.hpp"
 #include "capture/batch_codec.hpp"
+#include "report/tally.hpp"
 #include "warpsight/device.hpp"
 
 namespace warpsight::api {
@@ -26,7 +26,7 @@ class LiveRecording : public model::Source {
   /// Adds a reading of each GPU.
   void sample();
 
-  [[nodiscard]] analysis::Report report() const { return totals_.report(); }
+  [[nodiscard]] report::Report report() const { return totals_.tally.report(); }
   void read(model::ReadContext& context, model::Sink& sink) const override;
   /// Throws Error where the capture cannot be written whole.
   void save(const std::filesystem::path& folder) const;
@@ -39,10 +39,10 @@ class LiveRecording : public model::Source {
   model::Dictionary dictionary_;
   capture::BatchDecoder decoder_{dictionary_};
   capture::BatchEncoder encoder_{dictionary_};
-  analysis::Aggregator totals_{dictionary_, analysis::Aggregator::Depth::figures};
+  report::Analysis totals_{dictionary_, report::Depth::figures};
   std::vector<std::string> chunks_;
   std::vector<std::int64_t> earliest_;  // Of each chunk.
-  std::map<std::uint32_t, Device> gpus_;
+  std::map<model::DeviceNumber, Device> gpus_;
   bool lost_events_ = false;
   std::multiset<std::uint64_t> live_addresses_;
 };

@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "analysis/which.hpp"
 #include "api/live_recording.hpp"
 #include "api/recorder_source.hpp"
 #include "base/fail.hpp"
@@ -16,6 +15,9 @@
 #include "launch/recorder_library.hpp"
 #include "model/settings.hpp"
 #include "model/tap.hpp"
+#include "views/gaps.hpp"
+#include "views/which.hpp"
+#include "which/which.hpp"
 
 namespace warpsight {
 
@@ -153,19 +155,20 @@ void Recorder::stop() { state_->stop(); }
 
 Snapshot Recorder::snapshot() const {
   return state_->read([](const api::LiveRecording& recording) {
-    const analysis::Report report = recording.report();
-    return Snapshot{{report.devices.begin(), report.devices.end()}, report.completeness};
+    const report::Report report = recording.report();
+    return Snapshot{{report.devices.begin(), report.devices.end()},
+                    views::completeness_of(report.coverage)};
   });
 }
 
 std::vector<DeviceMetrics> Recorder::metrics() const {
-  return analysis::metrics_of(snapshot().devices);
+  return report::metrics_of(snapshot().devices);
 }
 
 Matches Recorder::which(std::span<const Stamp> stamps) const {
   return state_->read([&](const api::LiveRecording& recording) {
     const WhichOptions own{.pid = static_cast<std::uint32_t>(getpid())};
-    return analysis::which(recording, input::as_lines(stamps), own).spelled_out();
+    return views::matches_of(which::answer(recording, which::as_lines(stamps), own));
   });
 }
 

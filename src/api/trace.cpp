@@ -1,14 +1,16 @@
 #include "warpsight/trace.hpp"
 
-#include "analysis/aggregator.hpp"
-#include "analysis/which.hpp"
 #include "input/inputs.hpp"
+#include "report/tally.hpp"
+#include "views/gaps.hpp"
+#include "views/which.hpp"
+#include "which/which.hpp"
 
 namespace warpsight {
 
 struct Trace::Contents {
   input::Inputs inputs;
-  analysis::Report report = analysis::analyse(inputs);
+  report::Report report = report::analyse(inputs, report::Depth::figures);
 };
 
 Trace::Trace(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
@@ -21,20 +23,22 @@ std::vector<TraceDevice> Trace::devices() const {
   return {contents_->report.devices.begin(), contents_->report.devices.end()};
 }
 
-std::vector<DeviceMetrics> Trace::metrics() const { return analysis::metrics_of(devices()); }
+std::vector<DeviceMetrics> Trace::metrics() const { return report::metrics_of(devices()); }
 
-Completeness Trace::completeness() const { return contents_->report.completeness; }
+Completeness Trace::completeness() const {
+  return views::completeness_of(contents_->report.coverage);
+}
 
 Matches Trace::which(GridId id, const WhichOptions& options) const {
-  return analysis::which(contents_->inputs, id, options).spelled_out();
+  return views::matches_of(which::answer(contents_->inputs, id, options));
 }
 
 Matches Trace::which(CorrelationId id, const WhichOptions& options) const {
-  return analysis::which(contents_->inputs, id, options).spelled_out();
+  return views::matches_of(which::answer(contents_->inputs, id, options));
 }
 
 Matches Trace::which(std::span<const Stamp> stamps, const WhichOptions& options) const {
-  return analysis::which(contents_->inputs, input::as_lines(stamps), options).spelled_out();
+  return views::matches_of(which::answer(contents_->inputs, which::as_lines(stamps), options));
 }
 
 }  // namespace warpsight

@@ -19,6 +19,17 @@ constexpr std::int64_t value_limit = std::int64_t{1} << 62;
 template <class Event>
 constexpr auto schema_of = schema(static_cast<const Event*>(nullptr));
 
+// Counts from 1.
+template <class Event>
+constexpr std::size_t last_site_column = std::apply(
+    []<class... Members>(Members...) {
+      std::size_t count = 0;
+      std::size_t last = 0;
+      ((++count, last = std::is_same_v<Members, model::SiteId Event::*> ? count : last), ...);
+      return last;
+    },
+    schema_of<Event>.columns);
+
 }  // namespace
 
 BatchEncoder::BatchEncoder(const model::Dictionary& dictionary)
@@ -29,25 +40,40 @@ BatchEncoder::BatchEncoder(const model::Dictionary& dictionary)
 
 std::uint32_t BatchEncoder::local_id(model::NameId name) {
   if (name == model::NameId::none) return 0;
-  const auto [entry, added] = name_ids_.try_emplace(name, name_ids_.size() + 1);
-  if (added) new_names_.push_back(name);
-  return entry->second;
+  const auto found = names_.numbers.find(name);
+  return found != names_.numbers.end() ? found->second : names_.add(name);
 }
 
 std::uint32_t BatchEncoder::local_id(model::PathId path) {
   if (path == model::PathId::none) return 0;
-  if (const auto found = path_ids_.find(path); found != path_ids_.end()) return found->second;
+  if (const auto found = paths_.numbers.find(path); found != paths_.numbers.end())
+    return found->second;
   const model::PathNode node = dictionary_->node(path);
   local_id(node.parent);
   local_id(node.name);
   local_id(node.domain);
-  new_paths_.push_back(path);
-  return path_ids_.try_emplace(path, path_ids_.size() + 1).first->second;
+  return paths_.add(path);
+}
+
+std::uint32_t BatchEncoder::local_id(model::StackId stack) {
+  if (stack == model::StackId::none) return 0;
+  if (const auto found = stacks_.numbers.find(stack); found != stacks_.numbers.end())
+    return found->second;
+  local_id(dictionary_->node(stack).parent);
+  return stacks_.add(stack);
+}
+
+std::uint32_t BatchEncoder::local_id(model::SiteId site) {
+  if (site == model::SiteId::none) return 0;
+  if (const auto found = sites_.numbers.find(site); found != sites_.numbers.end())
+    return found->second;
+  local_id(dictionary_->site(site).stack);
+  return sites_.add(site);
 }
 
 template <class Value>
 std::uint64_t BatchEncoder::stored(Value value) {
-  if constexpr (std::is_same_v<Value, model::NameId> || std::is_same_v<Value, model::PathId>) {
+  if constexpr (requires { local_id(value); }) {
     return local_id(value);
   } else if constexpr (std::is_same_v<Value, std::int64_t>) {
     return static_cast<std::uint64_t>(std::clamp(value, 1 - value_limit, value_limit - 1));
@@ -65,21 +91,37 @@ void BatchEncoder::encode_table(const std::vector<Event>& rows) {
   put_varint(tables_.bytes, std::tuple_size_v<decltype(schema_of<Event>.columns)>);
   column_.resize(rows.size());
   const auto encode_member = [&](auto member) {
-    for (std::size_t row = 0; row < rows.size(); ++row) column_[row] = stored(rows[row].*member);
+    if constexpr (requires { member.site; }) {
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        const model::SiteId site = rows[row].*member.site;
+        const bool as_before = row > 0 && site == rows[row - 1].*member.site;
+        column_[row] = as_before ? column_[row - 1] : local_id(dictionary_->site(site).range);
+      }
+    } else {
+      for (std::size_t row = 0; row < rows.size(); ++row) column_[row] = stored(rows[row].*member);
+    }
     encode_column(column_, tables_);
   };
   std::apply([&](auto... members) { (encode_member(members), ...); }, schema_of<Event>.columns);
 }
 
 void BatchEncoder::append_definitions() {
-  put_varint(definitions_, new_names_.size());
-  for (const model::NameId name : new_names_) {
+  std::vector<model::StackNode> stacks;
+  stacks.reserve(stacks_.fresh.size());
+  for (const model::StackId stack : stacks_.fresh) stacks.push_back(dictionary_->node(stack));
+  encode_table(stacks);
+  std::vector<model::Site> sites;
+  sites.reserve(sites_.fresh.size());
+  for (const model::SiteId site : sites_.fresh) sites.push_back(dictionary_->site(site));
+  encode_table(sites);
+  put_varint(definitions_, names_.fresh.size());
+  for (const model::NameId name : names_.fresh) {
     const std::string_view text = dictionary_->text(name);
     put_varint(definitions_, text.size());
     definitions_ += text;
   }
-  put_varint(definitions_, new_paths_.size());
-  for (const model::PathId path : new_paths_) {
+  put_varint(definitions_, paths_.fresh.size());
+  for (const model::PathId path : paths_.fresh) {
     const model::PathNode node = dictionary_->node(path);
     put_varint(definitions_, local_id(node.parent));
     put_varint(definitions_, local_id(node.name));
@@ -111,8 +153,7 @@ void BatchEncoder::compress() {
 }
 
 std::string_view BatchEncoder::encode(const model::Batch& batch) {
-  new_names_.clear();
-  new_paths_.clear();
+  for_each_numbering([](auto& numbering) { numbering.fresh.clear(); });
   definitions_.clear();
   tables_.bytes.clear();
   tables_.breaks.clear();
@@ -123,8 +164,9 @@ std::string_view BatchEncoder::encode(const model::Batch& batch) {
 }
 
 void BatchEncoder::undo() {
-  for (const model::NameId name : new_names_) name_ids_.erase(name);
-  for (const model::PathId path : new_paths_) path_ids_.erase(path);
+  for_each_numbering([](auto& numbering) {
+    for (const auto id : numbering.fresh) numbering.numbers.erase(id);
+  });
 }
 
 BatchDecoder::BatchDecoder(model::Dictionary& dictionary)
@@ -140,6 +182,9 @@ Value BatchDecoder::loaded(std::uint64_t value) const {
   } else if constexpr (std::is_same_v<Value, model::PathId>) {
     if (value >= paths_.size()) throw Malformed("an event uses a range that is not defined");
     return paths_[value];
+  } else if constexpr (std::is_same_v<Value, model::SiteId>) {
+    if (value >= sites_.size()) throw Malformed("an event uses a site that is not defined");
+    return sites_[value];
   } else if constexpr (std::is_same_v<Value, std::int64_t>) {
     const auto number = static_cast<std::int64_t>(value);
     if (number >= value_limit || number <= -value_limit) throw Malformed("a number is too large");
@@ -163,39 +208,72 @@ void BatchDecoder::read_definitions(ByteReader& in) {
   }
 }
 
-// Columns that an older writer lacked keep their defaults.
+model::SiteId BatchDecoder::site_of_range(std::uint64_t range) {
+  return range_sites_.intern({.range = loaded<model::PathId>(range)}, *dictionary_);
+}
+
+// Columns that an older writer lacked keep their defaults, and a later one's are left unread.
 template <class Event>
-void BatchDecoder::decode_table(ByteReader& in, std::uint64_t& columns, std::vector<Event>& rows) {
-  rows.resize(column_.size());
+void BatchDecoder::decode_table(const StoredTables& tables, std::vector<Event>& rows) {
+  const auto found = tables.find(schema_of<Event>.number);
+  if (found == tables.end()) return;
+  StoredTable table = found->second;
+  rows.resize(table.rows);
+  column_.resize(table.rows);
   const auto decode_member = [&](auto member) {
-    if (columns == 0) return;
-    --columns;
-    decode_column(in, column_);
-    using Value = std::remove_reference_t<decltype(rows.front().*member)>;
+    if (table.columns == 0) return;
+    --table.columns;
+    decode_column(table.bytes, column_);
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      rows[row].*member = loaded<Value>(column_[row]);
+      if constexpr (requires { member.site; }) {
+        // Where the whole site follows, its range alone would be one more site that nothing uses.
+        if (found->second.columns < last_site_column<Event>)
+          rows[row].*member.site = site_of_range(column_[row]);
+      } else {
+        using Value = std::remove_reference_t<decltype(rows.front().*member)>;
+        rows[row].*member = loaded<Value>(column_[row]);
+      }
     }
   };
   std::apply([&](auto... members) { (decode_member(members), ...); }, schema_of<Event>.columns);
+}
+
+// A stack's parent may be in the same table, so stack numbers are looked up only here.
+void BatchDecoder::read_sites(const StoredTables& tables) {
+  const auto stack_numbered = [this](model::StackId number) {
+    if (index_of(number) >= stacks_.size()) throw Malformed("a stack is not defined");
+    return stacks_[index_of(number)];
+  };
+  std::vector<model::StackNode> nodes;
+  decode_table(tables, nodes);
+  for (model::StackNode& node : nodes) {
+    node.parent = stack_numbered(node.parent);
+    stacks_.push_back(dictionary_->intern(node));
+  }
+  std::vector<model::Site> sites;
+  decode_table(tables, sites);
+  for (model::Site& site : sites) {
+    site.stack = stack_numbered(site.stack);
+    sites_.push_back(dictionary_->intern(site));
+  }
 }
 
 void BatchDecoder::decode_plain(std::string_view bytes, model::Batch& batch) {
   batch.clear();
   ByteReader in(bytes);
   read_definitions(in);
+  StoredTables tables;
   for (std::uint64_t previous = 0; !in.empty();) {
     const std::uint64_t number = in.varint();
-    const std::uint64_t rows = in.varint();
-    std::uint64_t columns = in.varint();
+    const StoredTable table{in.varint(), in.varint(), in};
     if (number <= previous || number > max_tables) throw Malformed("its tables are out of order");
-    if (rows > max_table_rows || columns > max_columns) throw Malformed("a table is too large");
-    previous = number;
-    column_.resize(rows);
-    model::Batch::for_each_table(batch, [&]<class Event>(std::vector<Event>& events) {
-      if (schema_of<Event>.number == number) decode_table(in, columns, events);
-    });
-    for (; columns > 0; --columns) decode_column(in, column_);  // A later release's.
+    if (table.rows > max_table_rows || table.columns > max_columns)
+      throw Malformed("a table is too large");
+    tables.emplace(previous = number, table);
+    for (std::uint64_t column = 0; column < table.columns; ++column) skip_column(in, table.rows);
   }
+  read_sites(tables);
+  model::Batch::for_each_table(batch, [&](auto& events) { decode_table(tables, events); });
 }
 
 void BatchDecoder::decode(std::string_view payload, model::Batch& batch) {

@@ -1,8 +1,10 @@
-// A Batch as the payload of a chunk. Each segment numbers names and paths in the order in which it
-// first needs them, so an encoder and a decoder each serve one segment, from its start.
+// A Batch as the payload of a chunk. Each segment numbers names, paths, stacks and sites
+// in the order in which it first needs them, so an encoder and a decoder each serve one segment,
+// from its start.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -30,20 +32,38 @@ class BatchEncoder {
   void undo();
 
  private:
+  /// The segment's own numbers for the dictionary's ids.
+  template <class Id>
+  struct Numbering {
+    std::uint32_t add(Id id) {
+      fresh.push_back(id);
+      return numbers.try_emplace(id, numbers.size() + 1).first->second;
+    }
+    std::unordered_map<Id, std::uint32_t> numbers;
+    std::vector<Id> fresh;  // Those that the latest batch introduced.
+  };
+
   template <class Event>
   void encode_table(const std::vector<Event>& rows);
   template <class Value>
   std::uint64_t stored(Value value);
   std::uint32_t local_id(model::NameId name);
   std::uint32_t local_id(model::PathId path);
+  std::uint32_t local_id(model::StackId stack);
+  std::uint32_t local_id(model::SiteId site);
+
   void append_definitions();
+  template <class Visitor>
+  void for_each_numbering(const Visitor& visit) {
+    visit(names_), visit(paths_), visit(stacks_), visit(sites_);
+  }
   void compress();
 
   const model::Dictionary* dictionary_;
-  std::unordered_map<model::NameId, std::uint32_t> name_ids_;
-  std::unordered_map<model::PathId, std::uint32_t> path_ids_;
-  std::vector<model::NameId> new_names_;
-  std::vector<model::PathId> new_paths_;
+  Numbering<model::NameId> names_;
+  Numbering<model::PathId> paths_;
+  Numbering<model::StackId> stacks_;
+  Numbering<model::SiteId> sites_;
   std::vector<std::uint64_t> column_;
   std::string definitions_;
   PlainChunk tables_;
@@ -60,15 +80,27 @@ class BatchDecoder {
   void decode_plain(std::string_view bytes, model::Batch& batch);
 
  private:
+  struct StoredTable {
+    std::uint64_t rows = 0;
+    std::uint64_t columns = 0;
+    ByteReader bytes;
+  };
+  using StoredTables = std::map<std::uint64_t, StoredTable>;
+
   void read_definitions(ByteReader& in);
+  void read_sites(const StoredTables& tables);
   template <class Event>
-  void decode_table(ByteReader& in, std::uint64_t& columns, std::vector<Event>& rows);
+  void decode_table(const StoredTables& tables, std::vector<Event>& rows);
   template <class Value>
   Value loaded(std::uint64_t value) const;
+  model::SiteId site_of_range(std::uint64_t range);
 
   model::Dictionary* dictionary_;
   std::vector<model::NameId> names_{model::NameId::none};
   std::vector<model::PathId> paths_{model::PathId::none};
+  std::vector<model::StackId> stacks_{model::StackId::none};
+  std::vector<model::SiteId> sites_{model::SiteId::none};
+  model::SiteCache range_sites_;
   std::vector<std::uint64_t> column_;
   std::string plain_;
   std::unique_ptr<ZSTD_DCtx_s, std::size_t (*)(ZSTD_DCtx_s*)> decompressor_;

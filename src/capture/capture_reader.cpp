@@ -109,7 +109,7 @@ bool CaptureReader::add_file(const std::filesystem::path& path) {
 
 bool CaptureReader::add(const std::filesystem::path& path) {
   bool found = false;
-  std::vector<std::string> unreadable;
+  std::vector<model::Gap> unreadable;
   const auto look_at = [&](const std::filesystem::path& file) {
     try {
       if (add_file(file)) {
@@ -118,7 +118,7 @@ bool CaptureReader::add(const std::filesystem::path& path) {
         throw Malformed("it does not start as a segment does");
       }
     } catch (const Malformed& malformed) {
-      unreadable.push_back(damage_sentence(file, malformed.what()));
+      unreadable.push_back(damage_to(file, malformed.what()));
     } catch (const Error&) {
       if (exists(file)) throw;  // Otherwise a live recording has just deleted it.
     }
@@ -131,7 +131,10 @@ bool CaptureReader::add(const std::filesystem::path& path) {
     }
   }
   if (!found && !unreadable.empty()) {
-    fail(ErrorKind::bad_input, "{}. Copy the capture again, in binary mode.", unreadable.front());
+    fail(ErrorKind::bad_input,
+         "{} is damaged ({}); what follows the damage is missing. Copy the capture again, in "
+         "binary mode.",
+         unreadable.front().file, unreadable.front().detail);
   }
   unreadable_.insert(unreadable_.end(), unreadable.begin(), unreadable.end());
   return found;
@@ -158,7 +161,7 @@ void CaptureReader::read(model::ReadContext& context, model::Sink& sink) const {
     }
   };
   read_ahead(read_hosts, sink);
-  for (const std::string& sentence : unreadable_) sink.gap(sentence);
+  for (const model::Gap& gap : unreadable_) sink.gap(gap);
 }
 
 }  // namespace warpsight::capture

@@ -29,7 +29,7 @@ class CaptureReader : public model::Source {
   bool add_file(const std::filesystem::path& path);
 
   std::map<std::string, std::map<std::uint64_t, SegmentsByIndex>> hosts_;
-  std::vector<std::string> unreadable_;
+  std::vector<model::Gap> unreadable_;
 };
 
 }  // namespace warpsight::capture

@@ -8,6 +8,15 @@
 
 namespace warpsight::capture {
 
+/// The range of an event's site, which is all of it that the first release stored. The whole site
+/// is in a later column.
+template <class Event>
+struct RangeOf {
+  model::SiteId Event::* site;
+};
+template <class Event>
+RangeOf(model::SiteId Event::*) -> RangeOf<Event>;
+
 template <class... Members>
 struct Table {
   std::uint64_t number;
@@ -32,19 +41,20 @@ constexpr auto schema(const model::DeviceInfo*) {
 }
 
 constexpr auto schema(const model::GraphNode*) {
-  return table(2, &model::GraphNode::node, &model::GraphNode::range);
+  return table(2, &model::GraphNode::node, RangeOf{&model::GraphNode::site},
+               &model::GraphNode::site);
 }
 
 constexpr auto schema(const model::Launch*) {
   using E = model::Launch;
   return table(3, &E::correlation, &E::thread, &E::device, &E::context, &E::stream, &E::name,
-               &E::range, &E::inherited, &E::graph);
+               RangeOf{&E::site}, &E::inherited, &E::graph, &E::site);
 }
 
 constexpr auto schema(const model::Call*) {
   using E = model::Call;
   return table(4, &E::start, &E::duration, &E::correlation, &E::thread, &E::context, &E::stream,
-               &E::api, &E::result, &E::role, &E::captured);
+               &E::api, &E::result, &E::role, &E::captured, &E::site);
 }
 
 constexpr auto schema(const model::Kernel*) {
@@ -66,13 +76,14 @@ constexpr auto schema(const model::Memset*) {
 
 constexpr auto schema(const model::MemoryChange*) {
   using E = model::MemoryChange;
-  return table(8, &E::time, &E::bytes, &E::address, &E::device, &E::range, &E::kind, &E::carried);
+  return table(8, &E::time, &E::bytes, &E::address, &E::device, RangeOf{&E::site}, &E::kind,
+               &E::carried, &E::site);
 }
 
 constexpr auto schema(const model::Failure*) {
   using E = model::Failure;
   return table(9, &E::time, &E::bytes, &E::thread, &E::device, &E::code, &E::api, &E::name,
-               &E::range, &E::fatal, &E::carried, &E::file);
+               RangeOf{&E::site}, &E::fatal, &E::carried, &E::file, &E::site);
 }
 
 constexpr auto schema(const model::Range*) {
@@ -104,6 +115,19 @@ constexpr auto schema(const model::TransferTotal*) {
 constexpr auto schema(const model::MemoryTotal*) {
   using E = model::MemoryTotal;
   return table(15, &E::device, &E::kind, &E::peak, &E::allocations);
+}
+
+// These two define a segment's stacks and sites, and are read before the tables that use them.
+// They are the last tables, since only then does the writer know which are new.
+
+constexpr auto schema(const model::StackNode*) {
+  using E = model::StackNode;
+  return table(254, &E::parent, &E::file, &E::function, &E::line);
+}
+
+constexpr auto schema(const model::Site*) {
+  using E = model::Site;
+  return table(255, &E::range, &E::stack, &E::operation);
 }
 
 }  // namespace warpsight::capture

@@ -49,6 +49,13 @@ void encode_column(std::span<std::uint64_t> values, PlainChunk& out) {
   }
 }
 
+void skip_column(ByteReader& in, std::size_t rows) {
+  const unsigned planes = in.fixed<std::uint8_t>() & ~delta_flag;
+  if (planes > 8) throw Malformed("a column has an unknown coding");
+  in.varint();
+  in.take(planes * rows);
+}
+
 void decode_column(ByteReader& in, std::span<std::uint64_t> values) {
   const unsigned form = in.fixed<std::uint8_t>();
   const unsigned planes = form & ~delta_flag;

@@ -20,6 +20,7 @@ struct PlainChunk {
 
 /// Overwrites `values`.
 void encode_column(std::span<std::uint64_t> values, PlainChunk& out);
+void skip_column(ByteReader& in, std::size_t rows);
 void decode_column(ByteReader& in, std::span<std::uint64_t> values);
 
 }  // namespace warpsight::capture

@@ -6,9 +6,8 @@
 
 namespace warpsight::capture {
 
-std::string damage_sentence(const std::filesystem::path& segment, std::string_view damage) {
-  return fmt::format("{} is damaged ({}); what follows the damage is missing",
-                     segment.filename().string(), damage);
+model::Gap damage_to(const std::filesystem::path& segment, std::string_view damage) {
+  return {model::GapKind::damaged_segment, 1, segment.filename(), std::string(damage)};
 }
 
 void ProcessAccount::begin(model::Sink& sink) {
@@ -18,29 +17,26 @@ void ProcessAccount::begin(model::Sink& sink) {
 void ProcessAccount::enter_segment(const std::filesystem::path& segment, std::uint32_t index,
                                    bool summarised) {
   if (index != next_index_ && !summarised)
-    end_.damage.push_back(
-        fmt::format("the segment before {} is missing", segment.filename().string()));
+    end_.gaps.push_back({model::GapKind::missing_segment, 1, segment.filename()});
   next_index_ = index + 1;
 }
 
 void ProcessAccount::segment_damaged(const std::filesystem::path& segment,
                                      std::string_view damage) {
-  end_.damage.push_back(damage_sentence(segment, damage));
+  end_.gaps.push_back(damage_to(segment, damage));
 }
 
 void ProcessAccount::segment_deleted(const std::filesystem::path& segment) {
-  end_.damage.push_back(
-      fmt::format("{} was deleted before it was read", segment.filename().string()));
+  end_.gaps.push_back({model::GapKind::deleted_segment, 1, segment.filename()});
 }
 
 void ProcessAccount::report_losses(const WriteLosses& totals, model::Sink& sink) {
   if (totals.last_errno == 0) return;
   model::Batch batch;
   if (std::exchange(reported_.last_errno, totals.last_errno) == 0) {
-    const std::string why =
-        fmt::format("writing the capture failed: {}. Record to a disk with more room",
-                    errno_text(static_cast<int>(totals.last_errno)));
-    batch.notes.push_back({process_.origin, model::NoteKind::gap, 0, dictionary_->intern(why)});
+    batch.notes.push_back(model::gap_note(process_.origin, model::GapKind::write_failed,
+                                          *dictionary_,
+                                          errno_text(static_cast<int>(totals.last_errno))));
   }
   const auto add = [&](model::NoteKind kind, std::uint64_t total, std::uint64_t& reported) {
     if (total <= reported) return;
@@ -58,8 +54,7 @@ void ProcessAccount::report_last_losses(const std::filesystem::path& segment,
                                         const std::optional<WriteLosses>& totals,
                                         model::Sink& sink) {
   if (totals) return report_losses(*totals, sink);
-  end_.damage.push_back(fmt::format("the header of {} is damaged, so its losses are unknown",
-                                    segment.filename().string()));
+  end_.gaps.push_back({model::GapKind::damaged_header, 1, segment.filename()});
 }
 
 void ProcessAccount::end(std::optional<std::int64_t> time, bool being_written, model::Sink& sink) {

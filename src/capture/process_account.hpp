@@ -9,7 +9,7 @@
 
 namespace warpsight::capture {
 
-std::string damage_sentence(const std::filesystem::path& segment, std::string_view damage);
+model::Gap damage_to(const std::filesystem::path& segment, std::string_view damage);
 
 /// Tells a sink of one process's beginning and end, and of what is missing in between.
 class ProcessAccount {

@@ -35,8 +35,8 @@ class QueueingSink : public model::Sink {
   void end_host(const std::string& host) override {
     add([host](model::Sink& sink) { sink.end_host(host); });
   }
-  void gap(const std::string& sentence) override {
-    add([sentence](model::Sink& sink) { sink.gap(sentence); });
+  void gap(const model::Gap& lack) override {
+    add([lack](model::Sink& sink) { sink.gap(lack); });
   }
 
   void produce(const std::function<void(model::Sink&)>& read) noexcept {

@@ -17,25 +17,19 @@ void Summary::add(const model::TransferTotal& total) {
 }
 
 void Summary::add(const model::MemoryChange& change) {
-  if (change.device == model::no_id) return;
+  if (change.device == model::DeviceNumber::none) return;
   last_change_ = change.time;
-  auto& [total, live] =
-      levels_.try_emplace({change.device, change.kind}, Level{{change.device, change.kind}})
-          .first->second;
-  live = std::max<std::int64_t>(live + change.bytes, 0);
-  total.peak = std::max(total.peak, static_cast<std::uint64_t>(live));
+  const model::MemoryTotal none{change.device, change.kind};
+  auto& total = memory_totals_.try_emplace({change.device, change.kind}, none).first->second;
+  total.peak = std::max(total.peak, static_cast<std::uint64_t>(live_.add(change)));
   if (change.bytes > 0) ++total.allocations;
-  const auto key = std::tuple(change.device, change.kind, change.range);
-  std::int64_t& held = live_[key];
-  held += change.bytes;
-  if (held <= 0) live_.erase(key);
 }
 
 void Summary::add(const model::Batch& batch) {
   for (const model::DeviceInfo& device : batch.devices) devices_[device.device] = device;
   for (const model::GraphNode& node : batch.graph_nodes) {
     if (graph_nodes_.size() == max_carried_nodes) graph_nodes_.clear();
-    graph_nodes_[node.node] = node.range;
+    graph_nodes_[node.node] = node.site;
   }
   for (const model::Kernel& kernel : batch.kernels) {
     const model::KernelTotal none{kernel.device, kernel.name};
@@ -69,11 +63,11 @@ model::Batch Summary::as_batch(std::int64_t time) const {
   copy_values(transfers_, batch.transfer_totals);
   copy_values(failures_, batch.failures);
   copy_values(notes_, batch.notes);
-  for (const auto& [node, range] : graph_nodes_) batch.graph_nodes.push_back({node, range});
-  for (const auto& [key, level] : levels_) batch.memory_totals.push_back(level.total);
-  for (const auto& [key, bytes] : live_) {
-    const auto [device, kind, range] = key;
-    batch.memory.push_back({last_change_, bytes, 0, device, range, kind, true});
+  copy_values(memory_totals_, batch.memory_totals);
+  for (const auto& [node, site] : graph_nodes_) batch.graph_nodes.push_back({node, site});
+  for (const auto& [key, pool] : live_.pools()) {
+    for (const auto& [site, bytes] : pool.by_site)
+      batch.memory.push_back({last_change_, bytes, 0, key.first, site, key.second, true});
   }
   batch.notes.push_back({time, model::NoteKind::window_start});
   return batch;

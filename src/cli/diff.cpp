@@ -1,11 +1,12 @@
 #include <cmath>
 
-#include "analysis/aggregator.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/progress_bar.hpp"
+#include "report/tally.hpp"
 #include "views/comparison.hpp"
+#include "views/gaps.hpp"
 #include "views/report.hpp"
 
 namespace warpsight::cli {
@@ -22,11 +23,11 @@ double parse_percent(const std::string& typed) {
   fail(ErrorKind::bad_input, "--fail-over: '{}' is no percentage. Write it as 5% or 0.5%.", typed);
 }
 
-analysis::Report report_to_compare(const std::string& path) {
-  analysis::Report report = analysis::analyse(open_inputs({path}));
+report::Report report_to_compare(const std::string& path) {
+  report::Report report = report::analyse(open_inputs({path}), report::Depth::figures);
   if (report.empty()) {
     fail(ErrorKind::bad_input, "{} has nothing to compare: {}. Record it again.", path,
-         join(report.completeness.reasons, "; "));
+         join(views::reasons(report.coverage), "; "));
   }
   return report;
 }
@@ -50,11 +51,12 @@ class DiffCommand : public Command {
   int execute() override {
     printer_.protect({old_, new_});
     const auto limit = limit_ ? std::optional(parse_percent(*limit_)) : std::nullopt;
-    const analysis::Report before = report_to_compare(old_);
-    const analysis::Report after = report_to_compare(new_);
-    const analysis::Comparison comparison = analysis::compare(before, after, limit);
+    const report::Report before = report_to_compare(old_);
+    const report::Report after = report_to_compare(new_);
+    const report::Comparison comparison = report::compare(before, after, limit);
     if (printer_.for_scripts() || printer_.is_file()) {
-      for (const std::string& warning : comparison.warnings) print_message(warning + ".");
+      for (const std::string& warning : views::comparison_warnings(comparison))
+        print_message(warning + ".");
     }
     printer_.print(
         [&] { return views::comparison_page(comparison, top_.value_or(views::default_top_rows)); },

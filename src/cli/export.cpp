@@ -35,7 +35,7 @@ class ExportCommand : public Command {
 
   int execute() override {
     destination_.protect(inputs_);
-    const analysis::Cut cut{parse_instant(start_, "--start"), parse_instant(end_, "--end"), range_};
+    const exports::Cut cut{parse_instant(start_, "--start"), parse_instant(end_, "--end"), range_};
     if (cut.to && cut.from.value_or(0) >= *cut.to)
       fail(ErrorKind::bad_input,
            "--end is not after --start. Both count from the start of the run.");
@@ -43,20 +43,20 @@ class ExportCommand : public Command {
     OutputFile out = destination_.open();
     if (format_ == "sqlite" && out.partial_path().empty())
       fail(ErrorKind::bad_input, "SQLite cannot write to a pipe or a device. Name a file with -o.");
-    analysis::EventLog log(inputs, cut);
+    exports::EventLog log(inputs, cut);
     clear_progress_bar();
-    if (log.report.empty() || log.is_empty()) {
-      print_message(log.report.empty()
-                        ? "nothing to export: " + join(log.report.completeness.reasons, "; ") + "."
+    if (log.coverage.empty || log.is_empty()) {
+      print_message(log.coverage.empty
+                        ? "nothing to export: " + join(views::reasons(log.coverage), "; ") + "."
                         : "nothing to export in that part of a run of " +
-                              format_duration(log.report.run.duration) + ". Widen the cut.");
+                              format_duration(log.run.duration) + ". Widen the cut.");
       return status::no;
     }
     (format_ == "perfetto" ? exports::write_perfetto
      : format_ == "chrome" ? exports::write_chrome
                            : exports::write_sqlite)(log, out);
     out.commit();
-    for (const std::string& gap : log.source_gaps()) print_message("incomplete: " + gap + ".");
+    for (const auto& gap : log.source_gaps()) print_message("incomplete: " + gap.sentence + ".");
     return status::fine;
   }
 

@@ -1,8 +1,8 @@
 #include "views/report.hpp"
 
-#include "analysis/aggregator.hpp"
 #include "cli/command.hpp"
 #include "cli/progress_bar.hpp"
+#include "findings/assessment.hpp"
 #include "views/html_report.hpp"
 
 namespace warpsight::cli {
@@ -25,7 +25,7 @@ class ReportCommand : public Command {
     printer_.protect(inputs_);
     const input::Inputs inputs = open_inputs(inputs_);
     if (printer_.format() == "html") return write_html(inputs);
-    const analysis::Report report = analysis::analyse(inputs);
+    const findings::Assessment report = findings::assess(inputs);
     printer_.print(
         [&] { return views::report_page(report, top_.value_or(views::default_top_rows)); },
         [&](render::Document& document) { views::describe_report(report, document); });
@@ -35,12 +35,11 @@ class ReportCommand : public Command {
  private:
   [[nodiscard]] int write_html(const input::Inputs& inputs) const {
     OutputFile out = printer_.open();
-    analysis::Overview overview = analysis::overview_of(inputs);
+    const views::DrawnReport drawn = views::read_to_draw(inputs);
     clear_progress_bar();
-    const bool empty = overview.report.empty();
-    views::write_html_report(std::move(overview), out);
+    views::write_html_report(drawn.report, drawn.overview, out);
     out.commit();
-    return empty ? status::no : status::fine;
+    return drawn.report.empty() ? status::no : status::fine;
   }
 
   std::vector<std::string> inputs_;

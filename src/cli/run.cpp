@@ -1,9 +1,9 @@
 #include "launch/run.hpp"
 
-#include "analysis/aggregator.hpp"
-#include "api/diagnosis.hpp"
+#include "api/missing_gpu_code.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "findings/assessment.hpp"
 #include "input/inputs.hpp"
 #include "views/report.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 
 void print_summary(const std::filesystem::path& capture) {
   try {
-    analysis::Report report = analysis::analyse(input::Inputs({capture}));
+    findings::Assessment report = findings::assess(input::Inputs({capture}));
     api::diagnose_missing_code(report);
     const render::Page page = views::report_page(report, views::default_top_rows);
     OutputFile out = OutputFile::standard_error();

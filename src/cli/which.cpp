@@ -10,10 +10,10 @@
 namespace warpsight::cli {
 namespace {
 
-std::vector<input::StampLine> stamps_in(const std::string& path) {
+std::vector<which::StampLine> stamps_in(const std::string& path) {
   const std::string name = path == "-" ? "standard input" : path;
   InputFile file = path == "-" ? InputFile::standard_input() : InputFile(path);
-  std::vector<input::StampLine> stamps = input::read_stamps(file, name);
+  std::vector<which::StampLine> stamps = which::read_stamps(file, name);
   if (stamps.empty()) {
     fail(ErrorKind::bad_input,
          "{} has no `warpsight-stamp` lines. Give it the program's own output.", name);
@@ -53,7 +53,7 @@ class WhichCommand : public Command {
     mallopt(M_TRIM_THRESHOLD, -1);
     printer_.protect({input_, stamps_.value_or("")});
     const input::Inputs inputs = open_inputs({input_});
-    const analysis::Answer answer = analysis::which(inputs, question(), options);
+    const which::Answer answer = which::answer(inputs, question(), options);
     printer_.print([&] { return views::which_page(answer, top_.value_or(40)); },
                    [&](render::Document& document) { views::describe_which(answer, document); },
                    "matches");
@@ -61,7 +61,7 @@ class WhichCommand : public Command {
   }
 
  private:
-  [[nodiscard]] analysis::Question question() const {
+  [[nodiscard]] which::Question question() const {
     if (stamps_) return stamps_in(*stamps_);
     if (grid_id_) return GridId(*grid_id_);
     return CorrelationId(*correlation_id_);

@@ -38,7 +38,7 @@ void add_throttle(const Device& gpu, model::Sample& sample) {
 }  // namespace
 
 model::Sample sample_of(const Device& gpu) {
-  model::Sample sample{now_ns(), gpu.index().value};
+  model::Sample sample{now_ns(), model::DeviceNumber{gpu.index().value}};
   if (const auto use = gpu.utilization()) sample.utilization = use->gpu;
   if (const auto memory = gpu.memory_info())
     sample.memory_used = static_cast<std::int64_t>(memory->used);

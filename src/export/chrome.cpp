@@ -7,7 +7,6 @@
 namespace warpsight::exports {
 namespace {
 
-using analysis::LoggedEvent;
 using render::json_string;
 
 // Above every real thread id.
@@ -25,7 +24,7 @@ std::string number_or_null(const std::optional<Number>& number) {
 
 class ChromeWriter {
  public:
-  ChromeWriter(analysis::EventLog& log, OutputFile& out)
+  ChromeWriter(EventLog& log, OutputFile& out)
       : log_(&log), out_(&out), layout_(log, [this](const Track& track) { name(track); }) {}
 
   void write() {
@@ -50,10 +49,9 @@ class ChromeWriter {
   }
 
   void declare() {
-    for (std::uint32_t index = 0; index < log_->processes.size(); ++index) {
-      const analysis::LoggedProcess& process = log_->processes[index];
-      const std::uint32_t pid = layout_.unique_pid(index);
-      metadata("process_name", pid, 0, "\"name\":" + json_string(layout_.process_name(index)));
+    for (const auto& [id, process] : log_->processes) {
+      const std::uint32_t pid = layout_.unique_pid(id);
+      metadata("process_name", pid, 0, "\"name\":" + json_string(layout_.process_name(id)));
       if (process.launcher) continue;
       metadata("warpsight_process", pid, 0,
                fmt::format(
@@ -62,17 +60,17 @@ class ChromeWriter {
                    process.sees_allocations && log_->is_whole(), process.sees_failures,
                    process.started_late));
     }
-    for (std::size_t index = 0; index < log_->devices.size(); ++index) {
-      const analysis::DeviceRow& gpu = log_->devices[index];
+    for (const resolve::Gpu& gpu : log_->gpus) {
       if (!gpu.used) continue;
-      metadata(
-          "warpsight_device", 0, 0,
-          fmt::format(R"("device":{},"id":{},"uuid":{},"name":{},"numSms":{})", index,
-                      number_or_null(gpu.metrics.device_id), json_string(gpu.uuid.value_or("")),
-                      json_string(gpu.name.value_or("")), gpu.multiprocessors));
+      metadata("warpsight_device", 0, 0,
+               fmt::format(R"("device":{},"id":{},"uuid":{},"name":{},"numSms":{})",
+                           model::number_of(gpu.id), number_or_null(gpu.shown_id),
+                           json_string(gpu.uuid.value_or("")), json_string(gpu.name.value_or("")),
+                           gpu.multiprocessors));
     }
-    for (const std::string& gap : log_->gaps())
-      metadata("warpsight_gap", 0, 0, "\"text\":" + json_string(gap));
+    for (const auto& [kind, sentence] : log_->gaps())
+      metadata("warpsight_gap", 0, 0,
+               fmt::format(R"("text":{},"kind":"{}")", json_string(sentence), name_of(kind)));
   }
 
   static std::uint32_t tid_of(const Track& track) {
@@ -88,8 +86,8 @@ class ChromeWriter {
   std::string slice(const LoggedEvent& event, std::string_view category, std::string_view name,
                     std::string args, bool instant = false) {
     const Track& track = layout_.track_of(event);
-    if (!track.thread && work_in(event) == nullptr && event.thread != model::no_id)
-      args += fmt::format(R"(,"thread":{})", event.thread);
+    if (!track.thread && work_in(event) == nullptr && event.thread != model::ThreadId::none)
+      args += fmt::format(R"(,"thread":{})", number_of(event.thread));
     const std::int64_t duration = shown_duration(*log_, event);
     std::string place =
         fmt::format(R"("pid":{},"tid":{},"ts":{})", layout_.unique_pid(event.process),
@@ -101,28 +99,29 @@ class ChromeWriter {
     return place;
   }
 
-  void flow(const LoggedEvent& event, std::uint32_t correlation, std::string_view phase,
+  void flow(const LoggedEvent& event, model::Correlation correlation, std::string_view phase,
             const std::string& place) {
     line(R"({},"cat":"ac2g","name":"ac2g","id":{},{})", phase,
-         std::uint64_t{event.process} << 32U | correlation, place);
+         index_of(event.process) << 32U | number_of(correlation), place);
   }
 
   void add_work(const LoggedEvent& event, std::string_view category, std::string_view name,
                 const std::string& args) {
     const model::GpuWork& work = *work_in(event);
-    const std::string place = slice(
-        event, category, name,
-        fmt::format(
-            R"(,"device":{},"context":{},"stream":{},"correlation":{},"graph node id":{}{})",
-            event.device, work.context, work.stream, work.correlation, work.graph_node, args));
-    if (work.timed() && event.thread != model::no_id)
+    const std::string place =
+        slice(event, category, name,
+              fmt::format(
+                  R"(,"device":{},"context":{},"stream":{},"correlation":{},"graph node id":{}{})",
+                  model::number_of(event.gpu), number_of(work.context), number_of(work.stream),
+                  number_of(work.correlation), number_of(work.graph_node), args));
+    if (work.timed() && event.thread != model::ThreadId::none)
       flow(event, work.correlation, R"("ph":"f","bp":"e")", place);
   }
 
   void counter(const LoggedEvent& event, std::string_view name, std::string_view unit,
                double value) {
     line(R"("ph":"C","name":"{} {}","pid":{},"ts":{},"args":{{"{}":{}}})",
-         layout_.gpu_name(event.device), name, layout_.unique_pid(event.process),
+         layout_.gpu_name(event.gpu), name, layout_.unique_pid(event.process),
          microseconds(event.start), unit, value);
   }
 
@@ -136,9 +135,9 @@ class ChromeWriter {
 
   void add(const LoggedEvent& event, const model::Call& call) {
     const std::string& api = log_->text(call.api);
-    const std::string place =
-        slice(event, api.starts_with("cuda") ? "cuda_runtime" : "cuda_driver", api,
-              fmt::format(R"(,"correlation":{},"result":{})", call.correlation, call.result));
+    const std::string place = slice(
+        event, api.starts_with("cuda") ? "cuda_runtime" : "cuda_driver", api,
+        fmt::format(R"(,"correlation":{},"result":{})", number_of(call.correlation), call.result));
     if (starts_gpu_work(call)) flow(event, call.correlation, R"("ph":"s")", place);
   }
 
@@ -161,16 +160,17 @@ class ChromeWriter {
   }
 
   void add(const LoggedEvent& event, const model::MemoryChange& change) {
-    const std::string_view kind = model::memory_kind_names[model::index_of(change.kind)];
+    const std::string_view kind = name_of(change.kind);
     slice(event, "warpsight", change.bytes < 0 ? "release" : "allocate",
-          fmt::format(R"(,"device":{},"kind":"{}","bytes":{})", event.device, kind, change.bytes));
+          fmt::format(R"(,"device":{},"kind":"{}","bytes":{})", model::number_of(event.gpu), kind,
+                      change.bytes));
     counter(event, fmt::format("{} memory", kind), "bytes", static_cast<double>(event.level));
   }
 
   void add(const LoggedEvent& event, const model::Failure& failure) {
     slice(event, "warpsight", log_->text(failure.name),
           fmt::format(R"(,"device":{},"api":{},"code":{})",
-                      number_or_null(model::known_id(event.device)),
+                      number_or_null(model::number_if_known(event.gpu)),
                       json_string(log_->text(failure.api)), failure.code));
   }
 
@@ -180,7 +180,7 @@ class ChromeWriter {
     }
   }
 
-  analysis::EventLog* log_;
+  EventLog* log_;
   OutputFile* out_;
   TrackLayout layout_;
   bool started_ = false;
@@ -188,6 +188,6 @@ class ChromeWriter {
 
 }  // namespace
 
-void write_chrome(analysis::EventLog& log, OutputFile& out) { ChromeWriter(log, out).write(); }
+void write_chrome(EventLog& log, OutputFile& out) { ChromeWriter(log, out).write(); }
 
 }  // namespace warpsight::exports

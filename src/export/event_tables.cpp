@@ -1,163 +1,171 @@
 #include "export/event_tables.hpp"
 
+#include <set>
+
 namespace warpsight::exports {
 namespace {
 
-Cell number_cell(std::integral auto value) { return static_cast<std::int64_t>(value); }
-Cell id_cell(std::uint32_t id) { return id == model::no_id ? Cell() : number_cell(id); }
-Cell unless_zero(std::uint64_t value) { return value == 0 ? Cell() : number_cell(value); }
-Cell unless_negative(std::int64_t value) { return value < 0 ? Cell() : Cell(value); }
-Cell text_cell(const std::string& text) { return text.empty() ? Cell() : Cell(&text); }
+using Columns = std::vector<EventColumn>;
 
-template <const auto& Names>
-Cell name_cell(std::size_t index) {
-  static const std::vector<std::string> names(Names.begin(), Names.end());
-  return index < names.size() ? Cell(&names[index]) : Cell();
+Cell cell_of(std::integral auto value) { return static_cast<std::int64_t>(value); }
+Cell cell_of(const std::string& text) { return text.empty() ? Cell() : Cell(&text); }
+template <class Value>
+Cell cell_of(const std::optional<Value>& value) {
+  return value ? cell_of(*value) : Cell();
 }
 
-class RowBuilder {
- public:
-  RowBuilder(analysis::EventLog& log, const analysis::LoggedEvent& event, std::vector<Cell>& row)
-      : log_(&log), event_(&event), row_(&row) {}
+std::optional<std::uint64_t> unless_zero(std::uint64_t value) {
+  return value == 0 ? std::nullopt : std::optional(value);
+}
+std::optional<std::int64_t> unless_negative(std::int64_t value) {
+  return value < 0 ? std::nullopt : std::optional(value);
+}
 
-  void operator()(const model::Range& range) const {
-    const model::PathNode node = log_->node(range.path);
-    add({text(node.name), path(), text(node.domain), event_->start,
-         unless_negative(event_->duration), id_cell(range.thread), number_cell(range.mark)});
-  }
+template <const auto& Values, class Value>
+const std::string& stored_name(Value value) {
+  static const auto names = [] {
+    std::set<std::string, std::less<>> all{""};
+    for (const Value known : Values) all.emplace(name_of(known));
+    return all;
+  }();
+  return *names.find(name_of(value));
+}
 
-  void operator()(const model::Call& call) const {
-    add({text(call.api), event_->start, call.duration, id_cell(call.thread),
-         number_cell(call.correlation),
-         log_->processes[event_->process].sees_failures ? number_cell(call.result) : Cell()});
-  }
-
-  void operator()(const model::Kernel& kernel) const {
-    add({text_cell(log_->kernel_name(kernel.name)),
-         text_cell(log_->kernel_short_name(kernel.name))});
-    add_work(kernel);
-    add({path(), number_cell(event_->inherited), unless_zero(kernel.grid_id),
-         unless_zero(kernel.grid_x), unless_zero(kernel.grid_y), unless_zero(kernel.grid_z),
-         unless_zero(kernel.block_x), unless_zero(kernel.block_y), unless_zero(kernel.block_z),
-         unless_zero(kernel.registers),
-         number_cell(kernel.static_shared_bytes + kernel.dynamic_shared_bytes)});
-  }
-
-  void operator()(const model::Copy& copy) const {
-    add({name_cell<model::direction_names>(model::index_of(copy.direction)),
-         number_cell(copy.bytes), number_cell(copy.count), number_cell(copy.pageable)});
-    add_work(copy);
-  }
-
-  void operator()(const model::Memset& memset) const {
-    add({number_cell(memset.bytes)});
-    add_work(memset);
-  }
-
-  void operator()(const model::MemoryChange& change) const {
-    add({event_->start, name_cell<model::memory_kind_names>(model::index_of(change.kind)),
-         change.bytes, event_->level, unless_zero(change.address), path()});
-  }
-
-  void operator()(const model::Failure& failure) const {
-    add({event_->start, text(failure.api), number_cell(failure.code), text(failure.name),
-         id_cell(failure.thread), path()});
-  }
-
-  void operator()(const model::Sample& sample) const {
-    add({event_->start, unless_negative(sample.utilization), unless_negative(sample.memory_used),
-         unless_negative(sample.milliwatts)});
-  }
-
- private:
-  void add(std::initializer_list<Cell> cells) const { row_->insert(row_->end(), cells); }
-  [[nodiscard]] Cell text(model::NameId name) const { return text_cell(log_->text(name)); }
-  [[nodiscard]] Cell path() const { return text_cell(log_->path_text(event_->range)); }
-
-  void add_work(const model::GpuWork& work) const {
-    add({work.timed() ? Cell(event_->start) : Cell(), unless_negative(work.duration),
-         id_cell(work.stream), id_cell(work.context), number_cell(work.correlation),
-         unless_zero(work.graph_node), id_cell(event_->thread)});
-  }
-
-  analysis::EventLog* log_;
-  const analysis::LoggedEvent* event_;
-  std::vector<Cell>* row_;
+// What a column's reader gets.
+template <class Event>
+struct Row {
+  EventLog& log;
+  const LoggedEvent& logged;
+  const Event* operator->() const { return std::get_if<Event>(&logged.event); }
 };
 
-std::vector<EventColumn> around_work(std::vector<EventColumn> columns,
-                                     std::initializer_list<EventColumn> after = {}) {
-  columns.insert(columns.end(), {{"start_ns"},
-                                 {"duration_ns"},
-                                 {"stream_id"},
-                                 {"context_id"},
-                                 {"correlation_id"},
-                                 {"graph_node_id"},
-                                 {"thread_id"}});
-  columns.insert(columns.end(), after);
-  return columns;
+template <class Event>
+struct TableBuilder : EventTable {
+  explicit TableBuilder(const char* table) : EventTable{table, kind_of(Event{})} {}
+
+  template <class Read>
+  TableBuilder& add(const char* column, bool text, Read read) {
+    columns.push_back({column, text, [read](EventLog& log, const LoggedEvent& logged) {
+                         return cell_of(read(Row<Event>{log, logged}));
+                       }});
+    return *this;
+  }
+};
+
+// Text is passed by reference, since a cell points to it.
+#define NUMBER(name, ...) add(name, false, [](const auto& row) { return __VA_ARGS__; })
+#define TEXT(name, ...) add(name, true, [](const auto& row) -> auto& { return __VA_ARGS__; })
+
+template <class Work>
+TableBuilder<Work>& with_work_columns(TableBuilder<Work>& table) {
+  return table.NUMBER("start_ns", row->timed() ? std::optional(row.logged.start) : std::nullopt)
+      .NUMBER("duration_ns", unless_negative(row->duration))
+      .NUMBER("stream_id", number_if_known(row->stream))
+      .NUMBER("context_id", number_if_known(row->context))
+      .NUMBER("correlation_id", number_of(row->correlation))
+      .NUMBER("graph_node_id", number_if_known(row->graph_node))
+      .NUMBER("thread_id", number_if_known(row.logged.thread));
+}
+
+EventTable kernel_table() {
+  return with_work_columns(TableBuilder<model::Kernel>("kernels")
+                               .TEXT("name", row.log.kernel_name(row->name))
+                               .TEXT("short_name", row.log.kernel_short_name(row->name)))
+      .TEXT("range_path", row.log.path_text(row.logged.site))
+      .NUMBER("inherited", row.logged.inherited)
+      .NUMBER("grid_id", unless_zero(row->grid_id))
+      .NUMBER("grid_x", unless_zero(row->grid_x))
+      .NUMBER("grid_y", unless_zero(row->grid_y))
+      .NUMBER("grid_z", unless_zero(row->grid_z))
+      .NUMBER("block_x", unless_zero(row->block_x))
+      .NUMBER("block_y", unless_zero(row->block_y))
+      .NUMBER("block_z", unless_zero(row->block_z))
+      .NUMBER("registers", unless_zero(row->registers))
+      .NUMBER("shared_bytes", row->static_shared_bytes + row->dynamic_shared_bytes);
+}
+
+std::vector<EventTable> make_tables() {
+  return {TableBuilder<model::Range>("ranges")
+              .TEXT("name", row.log.text(row.log.node(row->path).name))
+              .TEXT("path", row.log.path_text(row->path))
+              .TEXT("domain", row.log.text(row.log.node(row->path).domain))
+              .NUMBER("start_ns", row.logged.start)
+              .NUMBER("duration_ns", unless_negative(row->duration))
+              .NUMBER("thread_id", number_if_known(row->thread))
+              .NUMBER("is_mark", row->mark),
+          TableBuilder<model::Call>("calls")
+              .TEXT("api", row.log.text(row->api))
+              .NUMBER("start_ns", row.logged.start)
+              .NUMBER("duration_ns", row->duration)
+              .NUMBER("thread_id", number_if_known(row->thread))
+              .NUMBER("correlation_id", number_of(row->correlation))
+              .NUMBER("result", row.log.processes.at(row.logged.process).sees_failures
+                                    ? std::optional(row->result)
+                                    : std::nullopt),
+          kernel_table(),
+          with_work_columns(TableBuilder<model::Copy>("copies")
+                                .TEXT("direction", stored_name<model::directions>(row->direction))
+                                .NUMBER("bytes", row->bytes)
+                                .NUMBER("count", row->count)
+                                .NUMBER("pageable", row->pageable)),
+          with_work_columns(TableBuilder<model::Memset>("memsets").NUMBER("bytes", row->bytes)),
+          TableBuilder<model::MemoryChange>("allocations")
+              .NUMBER("time_ns", row.logged.start)
+              .TEXT("kind", stored_name<model::memory_kinds>(row->kind))
+              .NUMBER("bytes", row->bytes)
+              .NUMBER("live_bytes", row.logged.level)
+              .NUMBER("address", unless_zero(row->address))
+              .TEXT("range_path", row.log.path_text(row->site)),
+          TableBuilder<model::Failure>("errors")
+              .NUMBER("time_ns", row.logged.start)
+              .TEXT("api", row.log.text(row->api))
+              .NUMBER("code", row->code)
+              .TEXT("name", row.log.text(row->name))
+              .NUMBER("thread_id", number_if_known(row->thread))
+              .TEXT("range_path", row.log.path_text(row->site)),
+          TableBuilder<model::Sample>("samples")
+              .NUMBER("time_ns", row.logged.start)
+              .NUMBER("utilization", unless_negative(row->utilization))
+              .NUMBER("memory_used", unless_negative(row->memory_used))
+              .NUMBER("milliwatts", unless_negative(row->milliwatts))};
+}
+
+#undef NUMBER
+#undef TEXT
+
+template <class Member>
+EventColumn process_column(const char* name, bool text, Member member) {
+  return {name, text, [member](EventLog& log, const LoggedEvent& event) {
+            return cell_of(log.processes.at(event.process).*member);
+          }};
+}
+
+template <class Member>
+EventColumn device_column(const char* name, bool text, Member member) {
+  return {name, text, [member](EventLog& log, const LoggedEvent& event) {
+            return event.gpu == resolve::GpuId::none ? Cell() : cell_of(log.gpu(event.gpu).*member);
+          }};
 }
 
 }  // namespace
 
-// In the order of LoggedEvent's alternatives.
 const std::vector<EventTable>& event_tables() {
-  static const std::vector<EventTable> tables{
-      {"ranges",
-       {{"name", true},
-        {"path", true},
-        {"domain", true},
-        {"start_ns"},
-        {"duration_ns"},
-        {"thread_id"},
-        {"is_mark"}}},
-      {"calls",
-       {{"api", true},
-        {"start_ns"},
-        {"duration_ns"},
-        {"thread_id"},
-        {"correlation_id"},
-        {"result"}}},
-      {"kernels", around_work({{"name", true}, {"short_name", true}}, {{"range_path", true},
-                                                                       {"inherited"},
-                                                                       {"grid_id"},
-                                                                       {"grid_x"},
-                                                                       {"grid_y"},
-                                                                       {"grid_z"},
-                                                                       {"block_x"},
-                                                                       {"block_y"},
-                                                                       {"block_z"},
-                                                                       {"registers"},
-                                                                       {"shared_bytes"}})},
-      {"copies", around_work({{"direction", true}, {"bytes"}, {"count"}, {"pageable"}})},
-      {"memsets", around_work({{"bytes"}})},
-      {"allocations",
-       {{"time_ns"}, {"kind", true}, {"bytes"}, {"live_bytes"}, {"address"}, {"range_path", true}}},
-      {"errors",
-       {{"time_ns"}, {"api", true}, {"code"}, {"name", true}, {"thread_id"}, {"range_path", true}}},
-      {"samples", {{"time_ns"}, {"utilization"}, {"memory_used"}, {"milliwatts"}}}};
+  static const std::vector<EventTable> tables = make_tables();
   return tables;
 }
 
-std::size_t table_of(const analysis::LoggedEvent& event) { return event.event.index(); }
-
-void add_process_cells(const analysis::EventLog& log, std::uint32_t process,
-                       std::vector<Cell>& row) {
-  const analysis::LoggedProcess& known = log.processes[process];
-  row.insert(row.end(), {text_cell(known.host), number_cell(known.pid),
-                         known.rank ? Cell(*known.rank) : Cell()});
+const Columns& process_columns() {
+  using resolve::Process;
+  static const Columns columns{process_column("host", true, &Process::host),
+                               process_column("pid", false, &Process::pid),
+                               process_column("rank", false, &Process::rank)};
+  return columns;
 }
 
-void add_device_cells(const analysis::EventLog& log, std::uint32_t device, std::vector<Cell>& row) {
-  if (device == model::no_id) return row.resize(row.size() + device_columns.size());
-  const analysis::DeviceRow& gpu = log.devices[device];
-  row.insert(row.end(), {id_cell(gpu.metrics.device_id.value_or(model::no_id)),
-                         gpu.uuid ? Cell(&*gpu.uuid) : Cell()});
-}
-
-void add_event_cells(analysis::EventLog& log, const analysis::LoggedEvent& event,
-                     std::vector<Cell>& row) {
-  std::visit(RowBuilder(log, event, row), event.event);
+const Columns& device_columns() {
+  static const Columns columns{device_column("device_id", false, &resolve::Gpu::shown_id),
+                               device_column("uuid", true, &resolve::Gpu::uuid)};
+  return columns;
 }
 
 }  // namespace warpsight::exports

@@ -35,17 +35,18 @@ struct Slice {
   std::string_view category;
   std::string name;
   std::vector<std::pair<const char*, std::variant<std::uint64_t, std::string>>> details;
-  std::optional<std::uint32_t> correlation;
+  model::Correlation correlation{};
   bool instant = false;
 };
 
 class PerfettoWriter {
  public:
-  PerfettoWriter(analysis::EventLog& log, OutputFile& out)
+  PerfettoWriter(EventLog& log, OutputFile& out)
       : log_(&log), out_(&out), layout_(log, [this](const Track& track) { describe(track); }) {}
 
   void write() {
-    for (std::uint32_t process = 0; process < log_->processes.size(); ++process) {
+    for (const auto& entry : log_->processes) {
+      const model::ProcessId process = entry.first;
       add_track(process_uuid(process), [&](Message& track) {
         Message about(track, descriptor::process);
         about.add_uint32(descriptor::pid, layout_.unique_pid(process));
@@ -57,7 +58,9 @@ class PerfettoWriter {
   }
 
  private:
-  static std::uint64_t process_uuid(std::uint64_t process) { return (process + 1) << 32U; }
+  static std::uint64_t process_uuid(model::ProcessId process) {
+    return (index_of(process) + 1) << 32U;
+  }
 
   template <class Body>
   void add_packet(const Body& body) {
@@ -134,9 +137,9 @@ class PerfettoWriter {
                 event.add_uint64(track_event::name, name);
                 event.add_string(track_event::category, slice.category.data(),
                                  slice.category.size());
-                if (slice.correlation.value_or(0) != 0)
+                if (slice.correlation != model::Correlation{})
                   event.add_fixed64(track_event::flow,
-                                    process_uuid(event_->process) | *slice.correlation);
+                                    process_uuid(event_->process) | number_of(slice.correlation));
                 for (const auto& [key, value] : slice.details) {
                   Message detail(event, track_event::annotation);
                   detail.add_uint64(annotation::name, keys_.at(key));
@@ -153,13 +156,13 @@ class PerfettoWriter {
 
   void add_counter(std::string_view name, std::string_view unit, double value) {
     const auto [entry, added] =
-        counters_.try_emplace({event_->process, event_->device, std::string(name)},
+        counters_.try_emplace({event_->process, event_->gpu, std::string(name)},
                               std::uint64_t{1} << 63U | counters_.size());
     if (added) {
       add_track(entry->second, [&](Message& track) {
         track.add_uint64(descriptor::parent, process_uuid(event_->process));
         track.add_string(descriptor::name,
-                         fmt::format("{} {}", layout_.gpu_name(event_->device), name));
+                         fmt::format("{} {}", layout_.gpu_name(event_->gpu), name));
         Message(track, descriptor::counter)
             .add_string(descriptor::unit_name, unit.data(), unit.size());
       });
@@ -175,20 +178,21 @@ class PerfettoWriter {
   void add(const model::Call& call) {
     add(Slice{"call",
               log_->text(call.api),
-              {{"correlation_id", call.correlation}, {"result", call.result}},
-              starts_gpu_work(call) ? std::optional(call.correlation) : std::nullopt});
+              {{"correlation_id", number_of(call.correlation)}, {"result", call.result}},
+              starts_gpu_work(call) ? call.correlation : model::Correlation{}});
   }
 
   void add(const model::Kernel& kernel) {
     Slice slice{
         "kernel",
         log_->kernel_name(kernel.name),
-        {{"correlation_id", kernel.correlation},
+        {{"correlation_id", number_of(kernel.correlation)},
          {"grid", fmt::format("{}x{}x{}", kernel.grid_x, kernel.grid_y, kernel.grid_z)},
          {"block", fmt::format("{}x{}x{}", kernel.block_x, kernel.block_y, kernel.block_z)}},
         kernel.correlation};
     if (kernel.grid_id != 0) slice.details.emplace_back("grid_id", kernel.grid_id);
-    if (kernel.graph_node != 0) slice.details.emplace_back("graph_node_id", kernel.graph_node);
+    if (const auto node = number_if_known(kernel.graph_node))
+      slice.details.emplace_back("graph_node_id", *node);
     add(slice);
   }
 
@@ -201,8 +205,8 @@ class PerfettoWriter {
   }
 
   void add(const model::MemoryChange& change) {
-    add_counter(fmt::format("{} memory", model::memory_kind_names[model::index_of(change.kind)]),
-                "bytes", static_cast<double>(event_->level));
+    add_counter(fmt::format("{} memory", name_of(change.kind)), "bytes",
+                static_cast<double>(event_->level));
   }
 
   void add(const model::Failure& failure) {
@@ -217,19 +221,19 @@ class PerfettoWriter {
     }
   }
 
-  analysis::EventLog* log_;
+  EventLog* log_;
   OutputFile* out_;
   TrackLayout layout_;
-  const analysis::LoggedEvent* event_ = nullptr;
+  const LoggedEvent* event_ = nullptr;
   std::string bytes_;
   std::unordered_map<std::string, std::uint64_t> names_;
   std::unordered_map<const char*, std::uint64_t> keys_;
-  std::map<std::tuple<std::uint32_t, std::uint32_t, std::string>, std::uint64_t> counters_;
+  std::map<std::tuple<model::ProcessId, resolve::GpuId, std::string>, std::uint64_t> counters_;
   bool started_ = false;
 };
 
 }  // namespace
 
-void write_perfetto(analysis::EventLog& log, OutputFile& out) { PerfettoWriter(log, out).write(); }
+void write_perfetto(EventLog& log, OutputFile& out) { PerfettoWriter(log, out).write(); }
 
 }  // namespace warpsight::exports

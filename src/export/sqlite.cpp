@@ -41,6 +41,16 @@ std::string schema_of(const EventTable& table) {
       table.name, stored, shown);
 }
 
+template <class Id>
+Cell key_of(Id id) {
+  return std::int64_t{model::number_of(id)};
+}
+
+void add_cells(const std::vector<EventColumn>& columns, EventLog& log, const LoggedEvent& event,
+               std::vector<Cell>& row) {
+  for (const EventColumn& column : columns) row.push_back(column.cell(log, event));
+}
+
 class SqliteWriter {
  public:
   explicit SqliteWriter(OutputFile& out) : name_(out.name()) {
@@ -53,21 +63,23 @@ class SqliteWriter {
     check(result == SQLITE_OK);
   }
 
-  void write(analysis::EventLog& log) {
+  void write(EventLog& log) {
     execute(fixed_schema);
-    std::vector<Statement> inserts;
+    std::map<EventKind, std::pair<const EventTable*, Statement>> inserts;
     for (const EventTable& table : event_tables()) {
       execute(schema_of(table));
-      inserts.push_back(insert_into("stored_" + table.name, table.columns.size() + 2));
+      inserts.try_emplace(table.kind, &table,
+                          insert_into("stored_" + table.name, table.columns.size() + 2));
     }
     write_context(log);
     const Statement strings = insert_into("strings", 2);
     std::unordered_map<const std::string*, std::int64_t> string_ids;
     std::vector<Cell> row;
-    while (const analysis::LoggedEvent* event = log.next()) {
-      row = {std::int64_t{event->process},
-             event->device == model::no_id ? Cell() : Cell(std::int64_t{event->device})};
-      add_event_cells(log, *event, row);
+    while (const LoggedEvent* event = log.next()) {
+      const auto& [table, statement] = inserts.at(kind_of(event->event));
+      row = {key_of(event->process),
+             event->gpu == resolve::GpuId::none ? Cell() : key_of(event->gpu)};
+      add_cells(table->columns, log, *event, row);
       for (Cell& cell : row) {
         const auto* text = std::get_if<const std::string*>(&cell);
         if (text == nullptr) continue;
@@ -75,7 +87,7 @@ class SqliteWriter {
         if (added) insert(strings, {entry->second, *text});
         cell = entry->second;
       }
-      insert(inserts[table_of(*event)], row);
+      insert(statement, row);
     }
     execute("COMMIT");
   }
@@ -118,23 +130,22 @@ class SqliteWriter {
     sqlite3_reset(statement.get());
   }
 
-  void write_context(const analysis::EventLog& log) {
+  void write_context(EventLog& log) {
     const Statement processes = insert_into("processes", 4);
-    for (std::uint32_t index = 0; index < log.processes.size(); ++index) {
-      std::vector<Cell> row{std::int64_t{index}};
-      add_process_cells(log, index, row);
+    for (const auto& [id, process] : log.processes) {
+      std::vector<Cell> row{key_of(id)};
+      add_cells(process_columns(), log, {.process = id}, row);
       insert(processes, row);
     }
     const Statement devices = insert_into("devices", 4);
-    for (std::uint32_t index = 0; index < log.devices.size(); ++index) {
-      const analysis::DeviceRow& gpu = log.devices[index];
-      std::vector<Cell> row{std::int64_t{index}};
-      add_device_cells(log, index, row);
+    for (const resolve::Gpu& gpu : log.gpus) {
+      std::vector<Cell> row{key_of(gpu.id)};
+      add_cells(device_columns(), log, {.gpu = gpu.id}, row);
       row.push_back(gpu.name ? Cell(&*gpu.name) : Cell());
       if (gpu.used) insert(devices, row);
     }
     const Statement gaps = insert_into("gaps", 1);
-    for (const std::string& gap : log.gaps()) insert(gaps, {&gap});
+    for (const views::WordedGap& gap : log.gaps()) insert(gaps, {&gap.sentence});
   }
 
   std::string name_;
@@ -143,6 +154,6 @@ class SqliteWriter {
 
 }  // namespace
 
-void write_sqlite(analysis::EventLog& log, OutputFile& out) { SqliteWriter(out).write(log); }
+void write_sqlite(EventLog& log, OutputFile& out) { SqliteWriter(out).write(log); }
 
 }  // namespace warpsight::exports

@@ -16,7 +16,7 @@ constexpr std::uint32_t first_unused_pid = 1U << 22U;
 
 }  // namespace
 
-const model::GpuWork* work_in(const analysis::LoggedEvent& event) {
+const model::GpuWork* work_in(const LoggedEvent& event) {
   return std::visit(
       []<class Event>(const Event& content) -> const model::GpuWork* {
         if constexpr (std::is_base_of_v<model::GpuWork, Event>) return &content;
@@ -25,10 +25,10 @@ const model::GpuWork* work_in(const analysis::LoggedEvent& event) {
       event.event);
 }
 
-std::int64_t shown_duration(const analysis::EventLog& log, const analysis::LoggedEvent& event) {
+std::int64_t shown_duration(const EventLog& log, const LoggedEvent& event) {
   if (event.duration >= 0 || !std::holds_alternative<model::Range>(event.event))
     return event.duration;
-  return std::max<std::int64_t>(log.report.run.duration - event.start, 0);
+  return std::max<std::int64_t>(log.run.duration - event.start, 0);
 }
 
 std::string copy_name(const model::Copy& copy) {
@@ -47,34 +47,35 @@ std::string copy_name(const model::Copy& copy) {
   }
 }
 
-TrackLayout::TrackLayout(const analysis::EventLog& log, std::function<void(const Track&)> on_new)
+TrackLayout::TrackLayout(const EventLog& log, std::function<void(const Track&)> on_new)
     : log_(&log), on_new_(std::move(on_new)) {
   std::set<std::uint32_t> taken{0};
-  for (const analysis::LoggedProcess& process : log.processes) {
+  for (const auto& [id, process] : log.processes) {
     const bool free = process.pid < first_unused_pid && taken.insert(process.pid).second;
-    pids_.push_back(free ? process.pid : first_unused_pid + pids_.size());
+    pids_[id] = free ? process.pid : first_unused_pid + number_of(id);
   }
 }
 
-std::string TrackLayout::process_name(std::uint32_t process) const {
-  const analysis::LoggedProcess& known = log_->processes[process];
+std::string TrackLayout::process_name(model::ProcessId process) const {
+  const resolve::Process& known = log_->processes.at(process);
   std::string name = known.launcher ? "GPU samples"
                      : known.rank   ? fmt::format("Rank {}", *known.rank)
-                                    : valid_utf8(log_->report.run.program.value_or("Process"));
+                                    : valid_utf8(log_->run.program.value_or("Process"));
   return known.host.empty() ? name : fmt::format("{} on {}", name, known.host);
 }
 
-std::string TrackLayout::gpu_name(std::uint32_t device) const {
-  return analysis::gpu_label(log_->devices.at(device).metrics.device_id);
+std::string TrackLayout::gpu_name(resolve::GpuId gpu) const {
+  return resolve::gpu_label(log_->gpu(gpu).shown_id);
 }
 
-const Track& TrackLayout::track_of(const analysis::LoggedEvent& event) {
+const Track& TrackLayout::track_of(const LoggedEvent& event) {
   const model::GpuWork* work = work_in(event);
   const Kind kind = work != nullptr                                            ? Kind::stream
                     : std::holds_alternative<model::MemoryChange>(event.event) ? Kind::memory
                                                                                : Kind::thread;
-  const std::uint32_t id = work != nullptr ? work->stream : event.thread;
-  auto& lanes = lanes_[{event.process, kind, kind == Kind::thread ? 0 : event.device, id}];
+  const std::uint32_t id = work != nullptr ? number_of(work->stream) : number_of(event.thread);
+  auto& lanes =
+      lanes_[{event.process, kind, kind == Kind::thread ? resolve::GpuId::none : event.gpu, id}];
   const std::int64_t duration = shown_duration(*log_, event);
   const std::int64_t end = event.start + duration;
   auto lane = std::find_if(lanes.begin(), lanes.end(), [&](Lane& candidate) {
@@ -87,8 +88,8 @@ const Track& TrackLayout::track_of(const analysis::LoggedEvent& event) {
     Track track{++tracks_, event.process};
     if (kind == Kind::thread && lanes.empty()) track.thread = id;
     track.name = kind == Kind::thread   ? fmt::format("Thread {}", id)
-                 : kind == Kind::stream ? fmt::format("{} stream {}", gpu_name(event.device), id)
-                                        : gpu_name(event.device) + " allocations";
+                 : kind == Kind::stream ? fmt::format("{} stream {}", gpu_name(event.gpu), id)
+                                        : gpu_name(event.gpu) + " allocations";
     if (!lanes.empty()) track.name += fmt::format(" (overlap {})", lanes.size());
     lane = lanes.insert(lanes.end(), {track});
     on_new_(track);

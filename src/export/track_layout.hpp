@@ -8,13 +8,13 @@
 #include <tuple>
 #include <vector>
 
-#include "analysis/event_log.hpp"
+#include "export/event_log.hpp"
 
 namespace warpsight::exports {
 
 struct Track {
   std::uint32_t number = 0;  // From 1.
-  std::uint32_t process = 0;
+  model::ProcessId process{};
   /// Only for a thread's first lane.
   std::optional<std::uint32_t> thread;
   std::string name;
@@ -23,14 +23,16 @@ struct Track {
 class TrackLayout {
  public:
   /// `on_new` hears of each track before it is first used.
-  TrackLayout(const analysis::EventLog& log, std::function<void(const Track&)> on_new);
+  TrackLayout(const EventLog& log, std::function<void(const Track&)> on_new);
 
   /// For anything but a sample. Events must come in the log's order.
-  const Track& track_of(const analysis::LoggedEvent& event);
+  const Track& track_of(const LoggedEvent& event);
   /// The process's own, unless an earlier one has that.
-  [[nodiscard]] std::uint32_t unique_pid(std::uint32_t process) const { return pids_[process]; }
-  [[nodiscard]] std::string process_name(std::uint32_t process) const;
-  [[nodiscard]] std::string gpu_name(std::uint32_t device) const;
+  [[nodiscard]] std::uint32_t unique_pid(model::ProcessId process) const {
+    return pids_.at(process);
+  }
+  [[nodiscard]] std::string process_name(model::ProcessId process) const;
+  [[nodiscard]] std::string gpu_name(resolve::GpuId gpu) const;
 
  private:
   struct Lane {
@@ -39,17 +41,18 @@ class TrackLayout {
   };
   enum class Kind { thread, stream, memory };
 
-  const analysis::EventLog* log_;
+  const EventLog* log_;
   std::function<void(const Track&)> on_new_;
-  std::vector<std::uint32_t> pids_;
-  std::map<std::tuple<std::uint32_t, Kind, std::uint32_t, std::uint32_t>, std::vector<Lane>> lanes_;
+  std::map<model::ProcessId, std::uint32_t> pids_;
+  std::map<std::tuple<model::ProcessId, Kind, resolve::GpuId, std::uint32_t>, std::vector<Lane>>
+      lanes_;
   std::uint32_t tracks_ = 0;
 };
 
 /// Null unless it is a kernel, a copy or a memset.
-const model::GpuWork* work_in(const analysis::LoggedEvent& event);
+const model::GpuWork* work_in(const LoggedEvent& event);
 /// A range that was never closed lasts to the end of the run.
-std::int64_t shown_duration(const analysis::EventLog& log, const analysis::LoggedEvent& event);
+std::int64_t shown_duration(const EventLog& log, const LoggedEvent& event);
 inline bool starts_gpu_work(const model::Call& call) {
   using enum model::CallRole;
   return call.role == launch || call.role == copy || call.role == memset;

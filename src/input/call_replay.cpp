@@ -11,14 +11,14 @@ void CallReplay::end_ranges_by(std::int64_t time) {
   }
 }
 
-void CallReplay::add_range(std::uint32_t thread, model::NameId domain, model::NameId name,
+void CallReplay::add_range(model::ThreadId thread, model::NameId domain, model::NameId name,
                            std::int64_t start, std::int64_t duration) {
   end_ranges_by(start);
   const std::uint64_t handle = ranges_.start(thread, domain, name, start);
   if (duration >= 0) range_ends_.push({start + duration, handle});
 }
 
-void CallReplay::add_mark(std::uint32_t thread, model::NameId domain, model::NameId name,
+void CallReplay::add_mark(model::ThreadId thread, model::NameId domain, model::NameId name,
                           std::int64_t time) {
   end_ranges_by(time);
   batch.ranges.push_back(ranges_.mark(thread, domain, name, time));
@@ -36,14 +36,14 @@ bool CallReplay::add_call(const model::Call& call, std::string_view plain_name) 
     outer_correlation = call.correlation;
   }
   if (launch) {
-    const auto [range, inherited] = ranges_.current(call.thread);
     batch.launches.push_back({.correlation = call.correlation,
                               .thread = call.thread,
-                              .range = range,
-                              .inherited = inherited,
+                              .site = site_of(call.thread),
+                              .inherited = ranges_.current(call.thread).inherited,
                               .graph = model::is_graph_launch(plain_name)});
   }
-  if (call.role != model::CallRole::other) batch.calls.push_back(call);
+  if (call.role == model::CallRole::other) return !nested;
+  batch.calls.emplace_back(call).site = launch ? model::SiteId::none : site_of(call.thread);
   return !nested;
 }
 

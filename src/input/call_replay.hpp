@@ -18,17 +18,18 @@ inline constexpr std::size_t events_per_delivery = 16 << 10;
 /// Of one process. Give it events by their start, and the longer first of two that start together.
 class CallReplay {
  public:
-  CallReplay(model::Dictionary& dictionary, std::uint32_t main_thread)
-      : ranges_(dictionary, main_thread) {}
+  CallReplay(model::Dictionary& dictionary, model::ThreadId main_thread)
+      : dictionary_(&dictionary), ranges_(dictionary, main_thread) {}
 
   /// With no duration, the range was never closed.
-  void add_range(std::uint32_t thread, model::NameId domain, model::NameId name, std::int64_t start,
-                 std::int64_t duration);
-  void add_mark(std::uint32_t thread, model::NameId domain, model::NameId name, std::int64_t time);
+  void add_range(model::ThreadId thread, model::NameId domain, model::NameId name,
+                 std::int64_t start, std::int64_t duration);
+  void add_mark(model::ThreadId thread, model::NameId domain, model::NameId name,
+                std::int64_t time);
   /// Returns whether the program made the call itself, and not another call on its behalf.
   bool add_call(const model::Call& call, std::string_view plain_name);
-  [[nodiscard]] model::PathId range_of(std::uint32_t thread) const {
-    return ranges_.current(thread).path;
+  model::SiteId site_of(model::ThreadId thread) {
+    return sites_.intern({.range = ranges_.current(thread).path}, *dictionary_);
   }
   void finish();
 
@@ -45,10 +46,12 @@ class CallReplay {
   };
   void end_ranges_by(std::int64_t time);
 
+  model::Dictionary* dictionary_;
+  model::SiteCache sites_;
   model::RangeTracker ranges_;
   std::priority_queue<RangeEnd> range_ends_;
   /// The end and the correlation id of each thread's latest outermost call.
-  std::unordered_map<std::uint32_t, std::pair<std::int64_t, std::uint32_t>> outer_calls_;
+  std::unordered_map<model::ThreadId, std::pair<std::int64_t, model::Correlation>> outer_calls_;
 };
 
 }  // namespace warpsight::input

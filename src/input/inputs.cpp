@@ -106,7 +106,7 @@ class InputSink : public model::Sink {
   void end_host(const std::string& host) override {
     if (only_source_) sink_->end_host(host);
   }
-  void gap(const std::string& sentence) override { sink_->gap(sentence); }
+  void gap(const model::Gap& lack) override { sink_->gap(lack); }
 
  private:
   model::Sink* sink_;

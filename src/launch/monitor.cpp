@@ -98,7 +98,7 @@ void Monitor::write_inbox() {
   Inbox::Mail mail;
   inbox_->post([&](Inbox::Mail& posted) { std::swap(mail, posted); });
   for (const auto& [index, uuid] : mail.uuids)
-    batch_.devices.push_back({index, index, dictionary_.intern(uuid)});
+    batch_.devices.push_back({model::DeviceNumber{index}, index, dictionary_.intern(uuid)});
   batch_.samples = std::move(mail.samples);
   for (const std::string& lost : mail.lost_gpus) note(model::NoteKind::remark, 0, lost);
   if (mail.no_nvml && !unrecorded_) {

@@ -21,76 +21,74 @@ void keep_longest(std::vector<Row>& rows, std::uint64_t Row::* time) {
 
 FollowedJob::FollowedJob(const std::filesystem::path& capture, std::optional<std::string> only_host)
     : name_(capture.extension() == ".warpsight" ? capture.stem() : capture.filename()),
-      follower_(capture, std::move(only_host), dictionary_) {}
+      follower_(capture, std::move(only_host), dictionary_) {
+  resolver_.add(*this);
+}
 
 bool FollowedJob::poll(std::chrono::steady_clock::time_point deadline) {
-  return follower_.poll(*this, deadline);
+  return follower_.poll(resolver_, deadline);
 }
 
-void FollowedJob::begin_process(model::ProcessId id, const model::Process& process) {
-  members_[id] = {process};
-  changed_ = true;
+FollowedJob::Rank& FollowedJob::rank_of(const resolve::Process& process) {
+  return ranks_.try_emplace(process.rank, resolver_).first->second;
 }
 
-void FollowedJob::consume(model::ProcessId id, const model::Batch& batch) {
+void FollowedJob::take(const resolve::Events& events) {
   if (dictionary_.bytes() > max_followed_name_bytes) {
     fail(ErrorKind::bad_input,
          "{} has over 64 MiB of names, so it is no longer followed. Use `warpsight report`.",
          name_);
   }
-  Member& member = members_.at(id);
-  if (member.rank == nullptr) {
-    const auto note =
-        std::find_if(batch.notes.begin(), batch.notes.end(),
-                     [](const model::Note& one) { return one.kind == model::NoteKind::rank; });
-    const auto rank = note != batch.notes.end() ? std::optional(note->value) : std::nullopt;
-    member.rank = member.process.launcher ? &launchers_
-                                          : &ranks_.try_emplace(rank, dictionary_).first->second;
-    member.rank->totals.begin_process(id, member.process);
-    member.rank->pids[id] = member.process.pid;
+  const resolve::Process& process = *events.process;
+  changed_ = true;
+  running_.insert(process.id);
+  for (const model::Sample& sample : events.batch->samples) {
+    if (sample.utilization >= 0)
+      utilization_[process.gpu(sample.device)] = static_cast<double>(sample.utilization);
   }
-  member.rank->totals.consume(id, batch);
-  if (!batch.launches.empty()) member.rank->range = batch.launches.back().range;
-  changed_ = true;
+  if (process.launcher) return;
+  Rank& rank = rank_of(process);
+  rank.totals.take(events);
+  rank.pids[process.id] = process.pid;
+  if (!events.batch->launches.empty()) rank.site = events.batch->launches.back().site;
 }
 
-void FollowedJob::settle(model::ProcessId id, std::int64_t time) {
-  members_.at(id).rank->totals.settle(id, time);
+void FollowedJob::settle(const resolve::Process& process, std::int64_t time) {
+  if (!process.launcher) rank_of(process).totals.settle(process, time);
 }
 
-void FollowedJob::end_process(model::ProcessId id, const model::ProcessEnd& end) {
-  changed_ = true;
-  Rank* rank = members_.extract(id).mapped().rank;
-  if (rank == nullptr) return;
-  rank->totals.end_process(id, end);
-  rank->pids.erase(id);
-  rank->damaged = rank->damaged || !end.damage.empty();
+void FollowedJob::end_process(const resolve::Process& process) {
+  running_.erase(process.id);
+  if (process.launcher) return;
+  rank_of(process).totals.end_process(process);
+  rank_of(process).pids.erase(process.id);
 }
 
 RankState FollowedJob::state_of(const Rank& rank) const {
-  RankState state{.report = rank.totals.report(), .damaged = rank.damaged};
+  RankState state{.report = rank.totals.figures()};
   for (const auto& [id, pid] : rank.pids) state.pids.push_back(pid);
-  if (!state.pids.empty()) state.range = analysis::range_names(dictionary_, rank.range);
-  keep_longest(state.report.kernels, &analysis::KernelRow::total);
+  if (!state.pids.empty()) state.range = range_names(dictionary_, rank.site);
+  keep_longest(state.report.kernels, &report::KernelRow::total);
   std::erase_if(state.report.ranges, [](const auto& range) { return range.kernels == 0; });
-  keep_longest(state.report.ranges, &analysis::RangeRow::kernel_time);
-  // The launcher alone knows a GPU's index, and samples it.
-  for (const analysis::DeviceTally& tally : launchers_.totals.devices()) {
-    const analysis::DeviceRow sampled = tally.row();
-    for (analysis::DeviceRow& gpu : state.report.devices) {
-      if (gpu.uuid != sampled.uuid) continue;
-      gpu.metrics.device_id = sampled.metrics.device_id;
-      gpu.metrics.current_utilization = sampled.metrics.current_utilization;
-    }
-  }
+  keep_longest(state.report.ranges, &report::RangeRow::kernel_time);
+  for (report::DeviceRow& row : state.report.devices)
+    row.metrics.current_utilization = utilization_[row.gpu];
   return state;
 }
 
 std::shared_ptr<const JobState> FollowedJob::state() {
   if (!std::exchange(changed_, false)) return state_;
-  const analysis::RunSummary run = launchers_.totals.report().run;
-  JobState state{run.job_id.value_or(name_), run.program, !members_.empty()};
-  for (const auto& [number, rank] : ranks_) state.ranks.emplace_back(state_of(rank)).rank = number;
+  std::map<std::optional<std::int64_t>, RankState> ranks;
+  for (const auto& [number, rank] : ranks_) (ranks[number] = state_of(rank)).rank = number;
+  for (const model::Gap& gap : resolver_.coverage().gaps) {
+    const auto rank = ranks.find(gap.rank);
+    if (rank == ranks.end()) continue;
+    if (gap.kind == model::GapKind::dropped_kernels) rank->second.dropped_kernels += gap.count;
+    if (!gap.file.empty()) rank->second.damaged = true;
+  }
+  const resolve::Run run = resolver_.run();
+  JobState state{run.job_id.value_or(name_), run.program, !running_.empty()};
+  for (auto& [number, rank] : ranks) state.ranks.push_back(std::move(rank));
   return state_ = std::make_shared<const JobState>(std::move(state));
 }
 

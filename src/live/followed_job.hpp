@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/aggregator.hpp"
 #include "capture/capture_follower.hpp"
+#include "report/tally.hpp"
 
 namespace warpsight::live {
 
@@ -18,9 +18,10 @@ struct RankState {
   std::optional<std::int64_t> rank;
   std::vector<std::uint32_t> pids;  // Of those still running.
   /// Of its kernels and ranges, only the `max_live_rows` with the most time.
-  analysis::Report report;
+  report::Report report;
   /// Where its latest launch was made.
   std::vector<std::string> range;
+  std::uint64_t dropped_kernels = 0;
   bool damaged = false;
 };
 
@@ -33,7 +34,7 @@ struct JobState {
 
 inline constexpr std::size_t max_live_rows = 20;
 
-class FollowedJob : private model::Sink {
+class FollowedJob : private resolve::Pass {
  public:
   FollowedJob(const std::filesystem::path& capture, std::optional<std::string> only_host);
 
@@ -44,31 +45,26 @@ class FollowedJob : private model::Sink {
 
  private:
   struct Rank {
-    explicit Rank(model::Dictionary& dictionary)
-        : totals(dictionary, analysis::Aggregator::Depth::figures) {}
-    analysis::Aggregator totals;
+    explicit Rank(const resolve::Resolver& resolver) : totals(resolver, report::Depth::figures) {}
+    report::Tally totals;
     std::map<model::ProcessId, std::uint32_t> pids;
-    model::PathId range{};
-    bool damaged = false;
-  };
-  struct Member {
-    model::Process process;
-    Rank* rank = nullptr;  // Known from its first events on.
+    model::SiteId site{};
   };
 
-  void begin_process(model::ProcessId id, const model::Process& process) override;
-  void consume(model::ProcessId id, const model::Batch& batch) override;
-  void settle(model::ProcessId id, std::int64_t time) override;
-  void end_process(model::ProcessId id, const model::ProcessEnd& end) override;
-  void gap(const std::string&) override {}
+  void take(const resolve::Events& events) override;
+  void settle(const resolve::Process& process, std::int64_t time) override;
+  void end_process(const resolve::Process& process) override;
+  Rank& rank_of(const resolve::Process& process);
   [[nodiscard]] RankState state_of(const Rank& rank) const;
 
   std::string name_;
   model::Dictionary dictionary_;
+  resolve::Resolver resolver_{dictionary_};
   capture::CaptureFollower follower_;
-  Rank launchers_{dictionary_};
   std::map<std::optional<std::int64_t>, Rank> ranks_;
-  std::map<model::ProcessId, Member> members_;
+  /// The latest, which a launcher took.
+  report::PerGpu<std::optional<double>> utilization_;
+  std::set<model::ProcessId> running_;
   std::shared_ptr<const JobState> state_;
   bool changed_ = false;
 };

@@ -96,7 +96,7 @@ void add_gpu(const GpuReading& gpu, const Latest& latest, PrometheusText& out) {
   add_health(gpu, labels, out);
 }
 
-void add_job_gpu(const analysis::DeviceRow& gpu, std::string labels, PrometheusText& out) {
+void add_job_gpu(const report::DeviceRow& gpu, std::string labels, PrometheusText& out) {
   const DeviceMetrics& metrics = gpu.metrics;
   if (metrics.device_id) labels += fmt::format(",gpu=\"{}\"", *metrics.device_id);
   if (gpu.uuid) labels += "," + label("uuid", *gpu.uuid);
@@ -120,20 +120,20 @@ void add_job_gpu(const analysis::DeviceRow& gpu, std::string labels, PrometheusT
 
 // Short names repeat, and full ones can be kilobytes long. The hash keeps each function's series
 // its own, whichever others are shown.
-std::string kernel_labels(const analysis::KernelRow& kernel) {
+std::string kernel_labels(const report::KernelRow& kernel) {
   return fmt::format("{},function=\"{:08x}\"", label("kernel", kernel.short_name),
                      capture::checksum(kernel.name));
 }
 
 void add_rank(const RankState& rank, const std::string& job, PrometheusText& out) {
   const std::string labels = job + (rank.rank ? fmt::format(",rank=\"{}\"", *rank.rank) : "");
-  const analysis::Report& report = rank.report;
+  const report::Report& report = rank.report;
   out.add("job_dropped_kernels_total", "Kernels whose records were lost.", labels,
-          report.completeness.dropped);
+          rank.dropped_kernels);
   out.add("job_damaged", "Whether part of the capture could not be read.", labels, rank.damaged);
-  for (const analysis::DeviceRow& gpu : report.devices) add_job_gpu(gpu, labels, out);
+  for (const report::DeviceRow& gpu : report.devices) add_job_gpu(gpu, labels, out);
   for (std::size_t row = 0; row < std::min(report.kernels.size(), max_kernel_series); ++row) {
-    const analysis::KernelRow& kernel = report.kernels[row];
+    const report::KernelRow& kernel = report.kernels[row];
     const std::string own = labels + "," + kernel_labels(kernel);
     out.add("kernel_executions_total", "Executions of one of a job's top kernels.", own,
             kernel.count);
@@ -141,7 +141,7 @@ void add_rank(const RankState& rank, const std::string& job, PrometheusText& out
             seconds_in(kernel.total));
   }
   for (std::size_t row = 0; row < std::min(report.ranges.size(), max_range_series); ++row) {
-    const analysis::RangeRow& range = report.ranges[row];
+    const report::RangeRow& range = report.ranges[row];
     const std::string own = labels + "," + label("range", join(range.path, " > ")) +
                             (range.domain ? "," + label("domain", *range.domain) : "");
     out.add("range_kernel_executions_total", "Kernels under one of a job's top ranges.", own,

@@ -71,8 +71,8 @@ const char* throttle_cell(const GpuReading& gpu) {
 }
 
 std::vector<Line> job_lines(const FollowedCapture& job, const RankState& rank,
-                            const analysis::DeviceRow* gpu, std::size_t columns) {
-  const analysis::Report& report = rank.report;
+                            const report::DeviceRow* gpu, std::size_t columns) {
+  const report::Report& report = rank.report;
   std::vector<Line> lines{
       {printable(fmt::format("Job {}{}{}{}", job.job_id,
                              rank.rank ? fmt::format(", rank {}", *rank.rank) : "",
@@ -96,7 +96,7 @@ std::vector<Line> job_lines(const FollowedCapture& job, const RankState& rank,
                                  format_bytes(metrics.bytes_from_device))});
   }
   if (!report.errors.empty()) {
-    const analysis::ErrorRow& error = report.errors.back();
+    const report::ErrorRow& error = report.errors.back();
     const std::size_t others = report.errors.size() - 1;
     lines.push_back({printable(fmt::format(
                          "{} from {}, {}{}", error.name, error.api, count_of(error.count, "time"),
@@ -108,7 +108,7 @@ std::vector<Line> job_lines(const FollowedCapture& job, const RankState& rank,
   for (const auto& kernel : report.kernels) names.push_back(kernel.name);
   const std::vector<std::string> labels = distinct_labels(names);
   for (std::size_t row = 0; row < labels.size(); ++row) {
-    const analysis::KernelRow& kernel = report.kernels[row];
+    const report::KernelRow& kernel = report.kernels[row];
     lines.push_back(
         {fmt::format("{:>9} {:>13} x  {}", format_time(kernel.total), format_count(kernel.count),
                      shorten(printable(labels[row]), std::max<std::size_t>(columns, 40) - 27))});
@@ -145,7 +145,7 @@ void TopScreen::list_processes() {
   processes_.clear();
   for (const FollowedCapture& job : latest_.jobs) {
     for (const RankState& rank : job.state->ranks) {
-      for (const analysis::DeviceRow& gpu : rank.report.devices) {
+      for (const report::DeviceRow& gpu : rank.report.devices) {
         processes_.push_back({gpu.metrics.device_id,
                               rank.pids.empty() ? std::nullopt : std::optional(rank.pids.front()),
                               {},

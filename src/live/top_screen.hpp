@@ -34,7 +34,7 @@ class TopScreen {
     std::string name;
     const FollowedCapture* job = nullptr;
     const RankState* rank = nullptr;
-    const analysis::DeviceRow* figures = nullptr;
+    const report::DeviceRow* figures = nullptr;
     [[nodiscard]] auto identity() const { return std::tuple(gpu, pid, name); }
   };
 

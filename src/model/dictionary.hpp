@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -10,55 +10,74 @@
 #include <unordered_map>
 #include <vector>
 
+#include "model/site.hpp"
+
 namespace warpsight::model {
-
-enum class NameId : std::uint32_t { none };
-/// A chain of nested NVTX ranges.
-enum class PathId : std::uint32_t { none };
-
-struct PathNode {
-  PathId parent{};
-  NameId name{};
-  NameId domain{};
-  friend auto operator<=>(const PathNode&, const PathNode&) = default;
-};
 
 inline constexpr std::size_t max_name_bytes = 64 << 10;
 inline constexpr std::size_t max_range_depth = 256;
+inline constexpr std::size_t max_stack_depth = 1024;
 
-/// Stores each name and each range path once. Ids count from 1, a parent's before its children's.
+/// Stores each name, range path, stack and site once. A parent's id is below its children's.
 /// Safe across threads; the views that it returns live as long as it does.
 class Dictionary {
  public:
   /// Keeps the first `max_name_bytes` of `text`. The empty name is `NameId::none`.
   NameId intern(std::string_view text);
-  /// Returns the parent where the path would be deeper than `max_range_depth`.
+  /// These two return the parent where the chain would be deeper than its limit.
   PathId intern(const PathNode& node);
+  StackId intern(const StackNode& node);
+  /// The site that says nothing is `SiteId::none`.
+  SiteId intern(const Site& site);
 
   /// `none` where it is not stored.
   [[nodiscard]] NameId find(std::string_view text) const;
-  [[nodiscard]] PathId find(const PathNode& node) const;
 
   [[nodiscard]] std::string_view text(NameId name) const;
   [[nodiscard]] PathNode node(PathId path) const;
-  /// The ranges of `path`, outermost first.
+  [[nodiscard]] StackNode node(StackId stack) const;
+  [[nodiscard]] Site site(SiteId site) const;
+  /// The whole chain, outermost first.
   [[nodiscard]] std::vector<PathNode> nodes(PathId path) const;
+  [[nodiscard]] std::vector<StackNode> nodes(StackId stack) const;
 
   /// Roughly the memory that it holds.
   [[nodiscard]] std::size_t bytes() const;
 
  private:
-  struct StoredPath {
-    PathNode node;
-    std::uint32_t depth = 0;
+  template <class Id, class Node>
+  struct Table {
+    Id intern(const Node& node, std::uint32_t depth);
+    Id intern_below_parent(const Node& node, std::size_t max_depth);
+    [[nodiscard]] std::vector<Node> chain(Id id) const;
+
+    std::vector<std::pair<Node, std::uint32_t>> nodes{1};  // Each with its depth.
+    std::unordered_map<Node, Id, NodeHash> ids;
   };
 
   mutable std::mutex mutex_;
   std::deque<std::string> names_{1};
   std::unordered_map<std::string_view, NameId> name_ids_;
-  std::vector<StoredPath> paths_{1};
-  std::map<PathNode, PathId> path_ids_;
-  std::size_t bytes_ = 0;
+  std::size_t text_bytes_ = 0;
+  Table<PathId, PathNode> paths_;
+  Table<StackId, StackNode> stacks_;
+  Table<SiteId, Site> sites_;
+};
+
+/// Spares the dictionary's lock for the sites of a loop. Its owner keeps threads apart.
+class SiteCache {
+ public:
+  SiteId intern(const Site& site, Dictionary& dictionary) {
+    auto& [known, id] = entries_[NodeHash()(site) % entries_.size()];
+    if (known != site) {
+      id = dictionary.intern(site);
+      known = site;
+    }
+    return id;
+  }
+
+ private:
+  std::array<std::pair<Site, SiteId>, 1024> entries_{};
 };
 
 inline std::optional<std::string> text_or_none(const Dictionary& dictionary, NameId name) {
@@ -66,9 +85,10 @@ inline std::optional<std::string> text_or_none(const Dictionary& dictionary, Nam
   return std::string(dictionary.text(name));
 }
 
-template <class Id>
-constexpr std::size_t index_of(Id id) {
-  return static_cast<std::size_t>(id);
+/// The names of a path's ranges, outermost first.
+std::vector<std::string> range_names(const Dictionary& dictionary, PathId path);
+inline std::vector<std::string> range_names(const Dictionary& dictionary, SiteId site) {
+  return range_names(dictionary, dictionary.site(site).range);
 }
 
 }  // namespace warpsight::model

@@ -14,9 +14,11 @@
 #include <vector>
 
 #include "model/dictionary.hpp"
+#include "model/gap.hpp"
 
 namespace warpsight::model {
 
+/// For a plain number that may be unknown.
 inline constexpr std::uint32_t no_id = 0xffffffff;
 inline constexpr std::int64_t no_value = -1;
 inline constexpr std::int64_t end_of_time = std::numeric_limits<std::int64_t>::max();
@@ -26,7 +28,7 @@ inline std::optional<std::uint32_t> known_id(std::uint32_t id) {
 }
 
 struct DeviceInfo {
-  std::uint32_t device = no_id;
+  DeviceNumber device = DeviceNumber::none;
   /// The NVML index, where the source knows it, or the id that another tool gave.
   std::uint32_t shown_id = no_id;
   NameId uuid{};
@@ -34,22 +36,22 @@ struct DeviceInfo {
   std::uint32_t multiprocessors = no_id;
 };
 
-/// The range that was open when a graph node was captured.
+/// Where a graph node was captured.
 struct GraphNode {
-  std::uint64_t node = 0;
-  PathId range{};
+  NodeId node{};
+  SiteId site{};
 };
 
 /// Logged before the driver sees a launch, so that it precedes the launch's kernels and survives a
 /// call that never returns. The Call with the same correlation id says how it went.
 struct Launch {
-  std::uint32_t correlation = 0;
-  std::uint32_t thread = 0;
-  std::uint32_t device = no_id;
-  std::uint32_t context = no_id;
-  std::uint32_t stream = no_id;
+  Correlation correlation{};
+  ThreadId thread = ThreadId::none;
+  DeviceNumber device = DeviceNumber::none;
+  ContextId context = ContextId::none;
+  StreamId stream = StreamId::none;
   NameId name{};
-  PathId range{};
+  SiteId site{};
   bool inherited = false;  // The range is the main thread's.
   bool graph = false;
 };
@@ -73,25 +75,26 @@ enum class CallRole : std::uint8_t {
 struct Call {
   std::int64_t start = 0;
   std::int64_t duration = 0;
-  std::uint32_t correlation = 0;
-  std::uint32_t thread = 0;
-  std::uint32_t context = no_id;
-  std::uint32_t stream = no_id;
+  Correlation correlation{};
+  ThreadId thread = ThreadId::none;
+  ContextId context = ContextId::none;
+  StreamId stream = StreamId::none;
   NameId api{};
   std::uint32_t result = 0;
   CallRole role{};
   bool captured = false;  // It added to a graph and ran nothing.
+  SiteId site{};          // A launch's is in its Launch.
 };
 
 /// What kernels, copies and memsets have in common.
 struct GpuWork {
   std::int64_t start = 0;
   std::int64_t duration = no_value;
-  std::uint32_t correlation = 0;
-  std::uint32_t device = no_id;
-  std::uint32_t context = no_id;
-  std::uint32_t stream = no_id;
-  std::uint64_t graph_node = 0;
+  Correlation correlation{};
+  DeviceNumber device = DeviceNumber::none;
+  ContextId context = ContextId::none;
+  StreamId stream = StreamId::none;
+  NodeId graph_node{};
 
   [[nodiscard]] bool timed() const { return duration >= 0; }
   [[nodiscard]] std::int64_t end() const { return start + duration; }
@@ -110,9 +113,26 @@ struct Kernel : GpuWork {
 };
 
 enum class Direction : std::uint8_t { other, to_device, from_device, on_device, peer };
-inline constexpr std::size_t direction_count = 5;
-inline constexpr std::array<std::string_view, direction_count> direction_names{
-    "other", "to_device", "from_device", "on_device", "peer"};
+inline constexpr std::array directions{Direction::other, Direction::to_device,
+                                       Direction::from_device, Direction::on_device,
+                                       Direction::peer};
+
+/// Empty for a direction of a later release.
+constexpr std::string_view name_of(Direction direction) {
+  switch (direction) {
+    case Direction::other:
+      return "other";
+    case Direction::to_device:
+      return "to_device";
+    case Direction::from_device:
+      return "from_device";
+    case Direction::on_device:
+      return "on_device";
+    case Direction::peer:
+      return "peer";
+  }
+  return {};
+}
 
 struct Copy : GpuWork {
   std::uint64_t bytes = 0;
@@ -128,17 +148,29 @@ struct Memset : GpuWork {
 };
 
 enum class MemoryKind : std::uint8_t { device, managed, pinned };
-inline constexpr std::size_t memory_kind_count = 3;
-inline constexpr std::array<std::string_view, memory_kind_count> memory_kind_names{
-    "device", "managed", "pinned"};
+inline constexpr std::array memory_kinds{MemoryKind::device, MemoryKind::managed,
+                                         MemoryKind::pinned};
 
-/// An allocation, or with negative `bytes` its release. Both carry the allocation's range.
+/// Empty for a kind of a later release.
+constexpr std::string_view name_of(MemoryKind kind) {
+  switch (kind) {
+    case MemoryKind::device:
+      return "device";
+    case MemoryKind::managed:
+      return "managed";
+    case MemoryKind::pinned:
+      return "pinned";
+  }
+  return {};
+}
+
+/// An allocation, or with negative `bytes` its release. Both carry the allocation's site.
 struct MemoryChange {
   std::int64_t time = 0;
   std::int64_t bytes = 0;
   std::uint64_t address = 0;
-  std::uint32_t device = no_id;
-  PathId range{};
+  DeviceNumber device = DeviceNumber::none;
+  SiteId site{};
   MemoryKind kind{};
   bool carried = false;  // In a summary: the sum of what was live, and no new allocation.
 };
@@ -147,12 +179,12 @@ struct MemoryChange {
 struct Failure {
   std::int64_t time = 0;
   std::int64_t bytes = no_value;  // What a failed allocation asked for.
-  std::uint32_t thread = 0;
-  std::uint32_t device = no_id;
+  ThreadId thread = ThreadId::none;
+  DeviceNumber device = DeviceNumber::none;
   std::uint32_t code = 0;
   NameId api{};
   NameId name{};
-  PathId range{};
+  SiteId site{};
   bool fatal = false;         // The context cannot be used again.
   std::uint64_t carried = 0;  // In a summary: how many like it there were.
   NameId file{};  // Where no code fits the GPU or the driver: the file whose code it is.
@@ -162,7 +194,7 @@ struct Failure {
 struct Range {
   std::int64_t start = 0;
   std::int64_t duration = no_value;
-  std::uint32_t thread = 0;
+  ThreadId thread = ThreadId::none;
   PathId path{};
   bool mark = false;
 };
@@ -173,7 +205,7 @@ enum class Throttle : std::uint8_t { none, setting, power_cap, heat, hardware };
 /// One NVML reading of a whole GPU.
 struct Sample {
   std::int64_t time = 0;
-  std::uint32_t device = no_id;
+  DeviceNumber device = DeviceNumber::none;
   std::int64_t utilization = no_value;
   std::int64_t memory_used = no_value;
   std::int64_t milliwatts = no_value;
@@ -185,7 +217,7 @@ struct Sample {
 
 enum class NoteKind : std::uint8_t {
   remark,           // `text` is worth knowing, but nothing is missing.
-  gap,              // `text` says what is missing, and why.
+  gap,              // `value` is a GapKind, and `text` its detail or, for `other`, its sentence.
   not_recorded,     // `text` says why this process could not be recorded at all.
   cupti_version,    // `value`; `text` is the library's file name.
   program,          // `text` is the name of the program that `run` started.
@@ -202,6 +234,7 @@ enum class NoteKind : std::uint8_t {
   world_size,      // `value` is how many ranks the job has.
   job,             // `text` is the job's id.
   rank_exited,     // `value` is the status that a rank's own process passed to exit.
+  quoted_gap,      // `value` is a GapKind, and `text` the sentence that an export stored.
 };
 
 struct Note {
@@ -211,10 +244,17 @@ struct Note {
   NameId text{};
 };
 
+/// Without a detail it holds the kind's name, which is all that an earlier release can show.
+inline Note gap_note(std::int64_t time, GapKind kind, Dictionary& dictionary,
+                     std::string_view detail = {}) {
+  return {time, NoteKind::gap, number_of(kind),
+          dictionary.intern(detail.empty() ? name_of(kind) : detail)};
+}
+
 // A summary, which stands for deleted events, has these three besides ordinary ones.
 
 struct KernelTotal {
-  std::uint32_t device = no_id;
+  DeviceNumber device = DeviceNumber::none;
   NameId name{};
   std::uint64_t count = 0;
   std::uint64_t timed = 0;
@@ -238,7 +278,7 @@ struct KernelTotal {
 };
 
 struct TransferTotal {
-  std::uint32_t device = no_id;
+  DeviceNumber device = DeviceNumber::none;
   Direction direction{};
   bool memset = false;
   std::uint64_t count = 0;
@@ -269,7 +309,7 @@ struct TransferTotal {
 };
 
 struct MemoryTotal {
-  std::uint32_t device = no_id;
+  DeviceNumber device = DeviceNumber::none;
   MemoryKind kind{};
   std::uint64_t peak = 0;
   std::uint64_t allocations = 0;

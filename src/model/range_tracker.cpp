@@ -4,20 +4,19 @@
 
 namespace warpsight::model {
 
-PathId RangeTracker::own_path(std::uint32_t thread) const {
+PathId RangeTracker::own_path(ThreadId thread) const {
   const auto found = threads_.find(thread);
   if (found == threads_.end() || found->second.empty()) return PathId::none;
   const Stack& stack = found->second;
   return stack[std::min(stack.size(), max_range_depth) - 1].path;
 }
 
-void RangeTracker::open(std::uint32_t thread, Open range) {
+void RangeTracker::open(ThreadId thread, Open range) {
   range.path = dictionary_->intern(PathNode{own_path(thread), range.name, range.domain});
   threads_[thread].push_back(range);
 }
 
-Range RangeTracker::close(std::uint32_t thread, Stack& stack, std::size_t position,
-                          std::int64_t time) {
+Range RangeTracker::close(ThreadId thread, Stack& stack, std::size_t position, std::int64_t time) {
   const Open closed = stack[position];
   stack.erase(stack.begin() + static_cast<std::ptrdiff_t>(position));
   // Ranges that opened later, and stay open, are no longer inside it.
@@ -29,7 +28,7 @@ Range RangeTracker::close(std::uint32_t thread, Stack& stack, std::size_t positi
   return {closed.start, std::max<std::int64_t>(time - closed.start, 0), thread, closed.path};
 }
 
-int RangeTracker::depth(std::uint32_t thread, NameId domain) const {
+int RangeTracker::depth(ThreadId thread, NameId domain) const {
   const auto found = threads_.find(thread);
   if (found == threads_.end()) return 0;
   for (auto range = found->second.rbegin(); range != found->second.rend(); ++range) {
@@ -38,13 +37,13 @@ int RangeTracker::depth(std::uint32_t thread, NameId domain) const {
   return 0;
 }
 
-int RangeTracker::push(std::uint32_t thread, NameId domain, NameId name, std::int64_t time) {
+int RangeTracker::push(ThreadId thread, NameId domain, NameId name, std::int64_t time) {
   const int level = depth(thread, domain);
   open(thread, {.domain = domain, .name = name, .start = time, .level = level});
   return level;
 }
 
-std::optional<Range> RangeTracker::pop(std::uint32_t thread, NameId domain, std::int64_t time) {
+std::optional<Range> RangeTracker::pop(ThreadId thread, NameId domain, std::int64_t time) {
   Stack& stack = threads_[thread];
   for (std::size_t position = stack.size(); position-- > 0;) {
     if (stack[position].handle == 0 && stack[position].domain == domain) {
@@ -54,8 +53,7 @@ std::optional<Range> RangeTracker::pop(std::uint32_t thread, NameId domain, std:
   return std::nullopt;
 }
 
-std::uint64_t RangeTracker::start(std::uint32_t thread, NameId domain, NameId name,
-                                  std::int64_t time) {
+std::uint64_t RangeTracker::start(ThreadId thread, NameId domain, NameId name, std::int64_t time) {
   open(thread, {.domain = domain, .name = name, .start = time, .handle = ++last_handle_});
   starting_threads_[last_handle_] = thread;
   return last_handle_;
@@ -71,11 +69,11 @@ std::optional<Range> RangeTracker::end(std::uint64_t handle, std::int64_t time) 
   return std::nullopt;
 }
 
-Range RangeTracker::mark(std::uint32_t thread, NameId domain, NameId name, std::int64_t time) {
+Range RangeTracker::mark(ThreadId thread, NameId domain, NameId name, std::int64_t time) {
   return {time, 0, thread, dictionary_->intern(PathNode{own_path(thread), name, domain}), true};
 }
 
-RangeTracker::Current RangeTracker::current(std::uint32_t thread) const {
+RangeTracker::Current RangeTracker::current(ThreadId thread) const {
   if (const PathId own = own_path(thread); own != PathId::none) return {own, false};
   const PathId main = own_path(main_thread_);
   return {main, main != PathId::none};
@@ -89,7 +87,7 @@ std::vector<Range> RangeTracker::still_open() const {
   return ranges;
 }
 
-void RangeTracker::end_thread(std::uint32_t thread) {
+void RangeTracker::end_thread(ThreadId thread) {
   const auto found = threads_.find(thread);
   if (found == threads_.end()) return;
   Stack& stack = found->second;

@@ -20,26 +20,26 @@ class RangeTracker {
     bool inherited = false;
   };
 
-  RangeTracker(Dictionary& dictionary, std::uint32_t main_thread)
+  RangeTracker(Dictionary& dictionary, ThreadId main_thread)
       : dictionary_(&dictionary), main_thread_(main_thread) {}
 
   /// Returns how many pushed ranges of the domain were open before.
-  int push(std::uint32_t thread, NameId domain, NameId name, std::int64_t time);
+  int push(ThreadId thread, NameId domain, NameId name, std::int64_t time);
   /// Empty for a surplus pop.
-  std::optional<Range> pop(std::uint32_t thread, NameId domain, std::int64_t time);
-  [[nodiscard]] int depth(std::uint32_t thread, NameId domain) const;
+  std::optional<Range> pop(ThreadId thread, NameId domain, std::int64_t time);
+  [[nodiscard]] int depth(ThreadId thread, NameId domain) const;
 
   /// Returns the handle that ends it, which is never 0.
-  std::uint64_t start(std::uint32_t thread, NameId domain, NameId name, std::int64_t time);
+  std::uint64_t start(ThreadId thread, NameId domain, NameId name, std::int64_t time);
   std::optional<Range> end(std::uint64_t handle, std::int64_t time);
 
-  Range mark(std::uint32_t thread, NameId domain, NameId name, std::int64_t time);
+  Range mark(ThreadId thread, NameId domain, NameId name, std::int64_t time);
 
   /// The thread's own ranges or, where it has none, the main thread's.
-  [[nodiscard]] Current current(std::uint32_t thread) const;
+  [[nodiscard]] Current current(ThreadId thread) const;
   [[nodiscard]] std::vector<Range> still_open() const;
   /// Forgets a thread's pushed ranges, because a later thread may get its id.
-  void end_thread(std::uint32_t thread);
+  void end_thread(ThreadId thread);
 
  private:
   struct Open {
@@ -52,14 +52,14 @@ class RangeTracker {
   };
   using Stack = std::vector<Open>;
 
-  [[nodiscard]] PathId own_path(std::uint32_t thread) const;
-  void open(std::uint32_t thread, Open range);
-  Range close(std::uint32_t thread, Stack& stack, std::size_t position, std::int64_t time);
+  [[nodiscard]] PathId own_path(ThreadId thread) const;
+  void open(ThreadId thread, Open range);
+  Range close(ThreadId thread, Stack& stack, std::size_t position, std::int64_t time);
 
   Dictionary* dictionary_;
-  std::uint32_t main_thread_;
-  std::unordered_map<std::uint32_t, Stack> threads_;
-  std::unordered_map<std::uint64_t, std::uint32_t> starting_threads_;
+  ThreadId main_thread_;
+  std::unordered_map<ThreadId, Stack> threads_;
+  std::unordered_map<std::uint64_t, ThreadId> starting_threads_;
   std::uint64_t last_handle_ = 0;
 };
 

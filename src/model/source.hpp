@@ -10,8 +10,6 @@
 
 namespace warpsight::model {
 
-enum class ProcessId : std::uint32_t {};
-
 struct Process {
   std::string host;
   std::uint32_t pid = 0;
@@ -33,8 +31,8 @@ struct ProcessEnd {
   enum class State { finished, running, cut_short };
   State state = State::finished;
   std::optional<std::int64_t> time;
-  /// Parts of its files that could not be read, one sentence each.
-  std::vector<std::string> damage;
+  /// Parts of its files that could not be read.
+  std::vector<Gap> gaps;
 };
 
 class Sink {
@@ -49,7 +47,7 @@ class Sink {
   /// No more events will come from this host.
   virtual void end_host(const std::string& /*host*/) {}
   /// Something is missing that belongs to no process.
-  virtual void gap(const std::string& sentence) = 0;
+  virtual void gap(const Gap& gap) = 0;
 };
 
 /// What sources that are read into one sink share.

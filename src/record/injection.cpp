@@ -103,8 +103,7 @@ void inject() noexcept try {
   if (!turn) recording->overtaken = true;
   if (turn && !std::exchange(recording->injected, true)) record_into(*folder);
   // Both threads say it, since the journal forgets what came before it was opened.
-  if (recording->overtaken)
-    process_journal().gap_once("a thread used CUDA before the recorder had finished starting");
+  if (recording->overtaken) process_journal().gap_once(model::GapKind::recorder_started_late);
 } catch (const std::exception&) {  // It is ignored, and the program goes on unrecorded.
 }
 

@@ -1,4 +1,4 @@
-warpsight_folder(views USES render analysis device binary)
+warpsight_folder(views USES render findings which timeline device binary)
 
 # The page's parts become string constants: report.css gives report_css.
 foreach(asset format.js kernels.js report.css report.html report.js timeline.js)

@@ -4,6 +4,7 @@
 
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
+#include "views/gaps.hpp"
 #include "views/report.hpp"
 
 namespace warpsight::views {
@@ -12,8 +13,8 @@ using namespace render;
 
 namespace {
 
-using analysis::Change;
-using analysis::Comparison;
+using report::Change;
+using report::Comparison;
 using Figure = std::optional<std::uint64_t>;
 
 std::string change_cell(Figure before, Figure after) {
@@ -33,7 +34,7 @@ std::vector<std::string> figure_row(const std::string& name, Figure before, Figu
 Table total_table(const Comparison& comparison) {
   Table table{
       .columns = {{"All GPUs", Column::text}, {"Old"}, {"New"}, {"Change"}, {"", Column::text}}};
-  const auto add = [&](const char* name, const analysis::TotalChange& total, const auto& format) {
+  const auto add = [&](const char* name, const report::TotalChange& total, const auto& format) {
     table.rows.push_back(figure_row(name, total.before, total.after, format));
     table.rows.back().emplace_back(total.regressed ? "regressed" : "");
   };
@@ -48,7 +49,7 @@ Table total_table(const Comparison& comparison) {
 }
 
 Table changed_devices(const Comparison& comparison, std::size_t top) {
-  using analysis::DeviceRow;
+  using report::DeviceRow;
   Table table{
       .columns = {{"GPU", Column::text}, {"Figure", Column::text}, {"Old"}, {"New"}, {"Change"}},
       .footnote = more_rows(comparison.devices.size(), top)};
@@ -70,8 +71,7 @@ Table changed_devices(const Comparison& comparison, std::size_t top) {
         format_count);
     add("Bytes to device", [](auto& one) { return one.metrics.bytes_to_device; }, format_bytes);
     add(
-        "Time to device",
-        [](auto& one) { return one.copies[model::index_of(model::Direction::to_device)].time; },
+        "Time to device", [](auto& one) { return one.copies[model::Direction::to_device].time; },
         format_time);
     add(
         "Copies from device", [](auto& one) { return one.metrics.memory_transfers_from_device; },
@@ -128,7 +128,45 @@ void describe_changes(Document& out, std::string_view key, const std::vector<Cha
   });
 }
 
+std::string gpus_of(const report::Report& report) {
+  std::map<std::string, std::size_t> counts;
+  for (const report::DeviceRow& gpu : report.devices) ++counts[gpu.name.value_or("unnamed GPU")];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} x {}", count, name));
+  return join(parts, " and ");
+}
+
+std::vector<std::string> new_errors(const Comparison& comparison) {
+  std::vector<std::string> lines;
+  lines.reserve(comparison.new_errors.size());
+  for (const auto& [api, name, more] : comparison.new_errors)
+    lines.push_back(fmt::format("{} from {}: {} more", name, api, more));
+  return lines;
+}
+
 }  // namespace
+
+std::vector<std::string> comparison_warnings(const Comparison& comparison) {
+  const auto [before, after] = std::pair(comparison.before, comparison.after);
+  std::vector<std::string> warnings;
+  for (const auto& [side, name] : {std::pair(before, "OLD"), std::pair(after, "NEW")}) {
+    if (side->coverage.whole()) continue;
+    warnings.push_back(
+        fmt::format("{} is incomplete: {}", name, join(reasons(side->coverage), "; ")));
+  }
+  if (gpus_of(*before) != gpus_of(*after)) {
+    warnings.push_back(fmt::format("the GPUs differ: OLD has {}, and NEW has {}", gpus_of(*before),
+                                   gpus_of(*after)));
+  }
+  for (const auto& [total, name] : {std::pair(&comparison.peak_memory, "peak memory"),
+                                    std::pair(&comparison.errors, "errors")}) {
+    if (total->before.has_value() == total->after.has_value()) continue;
+    warnings.push_back(fmt::format("{} did not record {}, so that is not compared",
+                                   total->before ? "NEW" : "OLD", name));
+  }
+  return warnings;
+}
 
 Page comparison_page(const Comparison& comparison, std::size_t top) {
   std::vector<std::string_view> kernels;
@@ -145,14 +183,14 @@ Page comparison_page(const Comparison& comparison, std::size_t top) {
                     *comparison.limit_percent);
   }
   Page page{Paragraph{title, Paragraph::title}};
-  if (!comparison.warnings.empty())
-    page.emplace_back(Paragraph{"Compare with care:", Paragraph::warning, comparison.warnings});
+  if (const auto warnings = comparison_warnings(comparison); !warnings.empty())
+    page.emplace_back(Paragraph{"Compare with care:", Paragraph::warning, warnings});
   page.emplace_back(total_table(comparison));
   if (!comparison.new_errors.empty())
-    page.emplace_back(Paragraph{"Errors appeared:", Paragraph::warning, comparison.new_errors});
+    page.emplace_back(Paragraph{"Errors appeared:", Paragraph::warning, new_errors(comparison)});
   page.emplace_back(changed_devices(comparison, top));
-  using analysis::KernelRow;
-  using analysis::RangeRow;
+  using report::KernelRow;
+  using report::RangeRow;
   page.emplace_back(changed_work("Kernel", comparison.kernels, distinct_labels(kernels),
                                  &KernelRow::count, &KernelRow::total, top));
   page.emplace_back(changed_work("Kernels in range", comparison.ranges, ranges, &RangeRow::kernels,
@@ -165,28 +203,28 @@ void describe_comparison(const Comparison& comparison, Document& document) {
   document.field("fail_over_percent", comparison.limit_percent);
   const std::array totals{comparison.kernel_time, comparison.bytes_moved, comparison.peak_memory,
                           comparison.errors, comparison.duration};
-  document.list("totals", totals, [&](const analysis::TotalChange& total) {
+  document.list("totals", totals, [&](const report::TotalChange& total) {
     document.field("name", total.name);
     document.field("old_value", total.before);
     document.field("new_value", total.after);
     document.field("regressed", total.regressed);
   });
-  describe_changes(document, "devices", comparison.devices, [&](const analysis::DeviceRow& gpu) {
+  describe_changes(document, "devices", comparison.devices, [&](const report::DeviceRow& gpu) {
     document.field("device_id", gpu.metrics.device_id);
     document.field("uuid", gpu.uuid);
     document.field("host", gpu.host);
     document.field("name", gpu.name);
   });
-  describe_changes(document, "kernels", comparison.kernels, [&](const analysis::KernelRow& kernel) {
+  describe_changes(document, "kernels", comparison.kernels, [&](const report::KernelRow& kernel) {
     document.field("name", kernel.name);
     document.field("short_name", kernel.short_name);
   });
-  describe_changes(document, "ranges", comparison.ranges, [&](const analysis::RangeRow& range) {
+  describe_changes(document, "ranges", comparison.ranges, [&](const report::RangeRow& range) {
     document.field("name", range.path.back());
     document.field("path", range.path);
   });
-  document.field("new_errors", comparison.new_errors);
-  document.field("warnings", comparison.warnings);
+  document.field("new_errors", new_errors(comparison));
+  document.field("warnings", comparison_warnings(comparison));
 }
 
 }  // namespace warpsight::views

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "analysis/comparison.hpp"
 #include "render/document.hpp"
 #include "render/page.hpp"
+#include "report/comparison.hpp"
 
 namespace warpsight::views {
 
+/// Why the two runs may not be comparable.
+std::vector<std::string> comparison_warnings(const report::Comparison& comparison);
 /// `top` limits the lists of kernels and ranges.
-render::Page comparison_page(const analysis::Comparison& comparison, std::size_t top);
-void describe_comparison(const analysis::Comparison& comparison, render::Document& document);
+render::Page comparison_page(const report::Comparison& comparison, std::size_t top);
+void describe_comparison(const report::Comparison& comparison, render::Document& document);
 
 }  // namespace warpsight::views

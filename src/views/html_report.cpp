@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "html_assets.inc"
 #include "render/json_text.hpp"
+#include "report/tally.hpp"
 #include "views/report.hpp"
 
 namespace warpsight::views {
@@ -20,7 +21,7 @@ constexpr std::size_t max_html_bytes = 4'900'000;
 
 // Each is halved until the file fits.
 struct Allowance {
-  std::size_t spans = analysis::max_overview_spans;
+  std::size_t spans = timeline::max_overview_spans;
   std::size_t kernels = 2000;
   std::size_t labels = 16'000;
   std::size_t rows = 1024;
@@ -97,7 +98,7 @@ std::string json_list(const Items& items, const Format& format,
   return json + "]";
 }
 
-std::string kernels_json(const analysis::Report& report, const Allowance& allowed) {
+std::string kernels_json(const report::Report& report, const Allowance& allowed) {
   std::vector<std::string_view> names;
   names.reserve(report.kernels.size());
   for (const auto& kernel : report.kernels) names.push_back(kernel.name);
@@ -107,7 +108,7 @@ std::string kernels_json(const analysis::Report& report, const Allowance& allowe
   };
   return json_list(
       report.kernels,
-      [&](const analysis::KernelRow& kernel) {
+      [&](const report::KernelRow& kernel) {
         return fmt::format(
             R"({{"label":{},"name":{},"count":{},"total":{},"mean":{},"min":{},"median":{},"p99":{},)"
             R"("max":{},"bins":[{}]}})",
@@ -121,10 +122,10 @@ std::string kernels_json(const analysis::Report& report, const Allowance& allowe
 }
 
 // Five numbers for each span: its start after the last one's, length, label, count and busy time.
-std::string track_json(const analysis::Overview::Track& track) {
+std::string track_json(const timeline::Overview::Track& track) {
   std::int64_t last = 0;
   return fmt::format(R"({{"name":{},"spans":{}}})", script_string(track.name, 100),
-                     json_list(track.spans, [&](const analysis::Overview::Span& span) {
+                     json_list(track.spans, [&](const timeline::Overview::Span& span) {
                        return fmt::format("{},{},{},{},{}",
                                           span.start - std::exchange(last, span.start),
                                           span.end - span.start, span.label, span.count,
@@ -132,8 +133,9 @@ std::string track_json(const analysis::Overview::Track& track) {
                      }));
 }
 
-std::string data_json(const analysis::Overview& overview, const Allowance& allowed) {
-  using Overview = analysis::Overview;
+std::string data_json(const report::Report& report, const timeline::Overview& overview,
+                      const Allowance& allowed) {
+  using Overview = timeline::Overview;
   const auto label = [](const Overview::Label& one) {
     const bool kernel = one.kind == Overview::Kind::kernel;
     return fmt::format("[{},{}]", model::index_of(one.kind),
@@ -148,37 +150,46 @@ std::string data_json(const analysis::Overview& overview, const Allowance& allow
   return fmt::format(
       R"({{"duration":{},"resolution":{},"tracksLeftOut":{},"kernelCount":{},"kernels":{},)"
       R"("labels":{},"tracks":{},"series":{}}})",
-      overview.report.run.duration, overview.resolution, overview.tracks_left_out,
-      overview.report.kernels.size(), kernels_json(overview.report, allowed),
-      json_list(overview.labels, label, allowed.labels), json_list(overview.tracks, track_json),
-      json_list(overview.series, series, allowed.rows));
+      report.run.duration, overview.resolution, overview.tracks_left_out, report.kernels.size(),
+      kernels_json(report, allowed), json_list(overview.labels, label, allowed.labels),
+      json_list(overview.tracks, track_json), json_list(overview.series, series, allowed.rows));
 }
 
-std::string html_report(const analysis::Overview& overview, const Allowance& allowed) {
-  const ReportSections sections =
-      report_sections(overview.report, std::min<std::size_t>(allowed.rows, 200));
-  const auto section = [&](const char* heading, const Page& page) {
+std::string html_report(const findings::Assessment& report, const timeline::Overview& overview,
+                        const Allowance& allowed) {
+  std::map<ReportSection::Place, std::string> html;
+  for (const auto& [place, heading, page] :
+       report_sections(report, std::min<std::size_t>(allowed.rows, 200))) {
     const std::string body = html_of(page, allowed);
-    return body.empty() ? body : fmt::format("<section><h2>{}</h2>\n{}</section>\n", heading, body);
-  };
+    html[place] += body.empty() || heading.empty()
+                       ? body
+                       : fmt::format("<section><h2>{}</h2>\n{}</section>\n", heading, body);
+  }
   using fmt::arg;
-  return fmt::format(
-      fmt::runtime(report_html), arg("title", html_text(sections.title.text, 200)),
-      arg("style", report_css),
-      arg("script", std::string(format_js) + timeline_js + kernels_js + report_js),
-      arg("summary", html_of(sections.devices, allowed) + html_of(sections.completeness, allowed) +
-                         section("Findings", sections.findings) +
-                         section("Errors", sections.errors)),
-      arg("details",
-          section("Ranges", sections.ranges) + section("Transfers and memory", sections.memory)),
-      arg("data", data_json(overview, allowed)));
+  return fmt::format(fmt::runtime(report_html),
+                     arg("title", html_text(report_title(report.run).text, 200)),
+                     arg("style", report_css),
+                     arg("script", std::string(format_js) + timeline_js + kernels_js + report_js),
+                     arg("summary", html[ReportSection::summary] + html[ReportSection::problems]),
+                     arg("details", html[ReportSection::details]),
+                     arg("data", data_json(report, overview, allowed)));
 }
 
 }  // namespace
 
-void write_html_report(analysis::Overview overview, OutputFile& out) {
+DrawnReport read_to_draw(const model::Source& source) {
+  model::Dictionary dictionary;
+  report::Analysis analysis(dictionary, report::Depth::everything);
+  const auto drawing = timeline::overview_pass(analysis.resolver);
+  analysis.resolver.add(*drawing);
+  analysis.resolver.read(source);
+  return {findings::assess(analysis.tally.report()), drawing->finish()};
+}
+
+void write_html_report(const findings::Assessment& report, timeline::Overview overview,
+                       OutputFile& out) {
   for (Allowance allowed;;) {
-    const std::string html = html_report(overview, allowed);
+    const std::string html = html_report(report, overview, allowed);
     if (html.size() <= max_html_bytes) return out.write(html);
     allowed = {allowed.spans / 2, allowed.kernels / 2, allowed.labels / 2, allowed.rows / 2,
                std::max<std::size_t>(allowed.name_width / 2, 100)};

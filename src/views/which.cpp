@@ -7,6 +7,7 @@
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "views/gaps.hpp"
 #include "views/report.hpp"
 
 namespace warpsight::views {
@@ -15,7 +16,7 @@ using namespace render;
 
 namespace {
 
-using analysis::Answer;
+using which::Answer;
 
 std::string instant_cell(const std::optional<std::chrono::nanoseconds>& time) {
   return cell(time, [](auto since) {
@@ -27,7 +28,7 @@ std::string length_cell(const std::optional<std::chrono::nanoseconds>& time) {
   return cell(time, [](auto length) { return format_duration(length.count()); });
 }
 
-Table launch_details(const Answer& answer, const analysis::Pairing& pairing) {
+Table launch_details(const Answer& answer, const which::Pairing& pairing) {
   KernelLaunch launch;
   answer.describe(pairing, launch);
   const auto shape = [](const auto& size) {
@@ -52,7 +53,7 @@ Table launch_details(const Answer& answer, const analysis::Pairing& pairing) {
                                 cell(launch.api), cell(launch.thread_id))},
        {"Ranges", launch.ranges.empty() ? "none" : join(launch.ranges, " > ")}}};
   if (!answer.stamps.empty()) {
-    const input::StampLine& stamp = answer.stamps[pairing.stamp];
+    const which::StampLine& stamp = answer.stamps[pairing.stamp];
     table.rows.push_back({"Stamp", fmt::format("line {}, tag {}", stamp.line, cell(stamp.tag))});
   }
   return table;
@@ -71,7 +72,7 @@ Table launch_list(const Answer& answer, std::size_t top) {
                           {"Range", Column::name}},
               .footnote = more_rows(answer.pairings.size(), top)};
   KernelLaunch launch;
-  for (const analysis::Pairing& pairing :
+  for (const which::Pairing& pairing :
        std::span(answer.pairings).first(std::min(top, answer.pairings.size()))) {
     answer.describe(pairing, launch);
     table.rows.push_back(
@@ -89,11 +90,42 @@ Table unmatched_list(const Answer& answer, std::size_t top) {
               .footnote = more_rows(answer.unmatched.size(), top)};
   for (const std::size_t index :
        std::span(answer.unmatched).first(std::min(top, answer.unmatched.size()))) {
-    const input::StampLine& stamp = answer.stamps[index];
+    const which::StampLine& stamp = answer.stamps[index];
     table.rows.push_back(
         {std::to_string(stamp.line), std::to_string(stamp.grid_id), cell(stamp.tag)});
   }
   return table;
+}
+
+std::string why_unmatched(const Answer& answer) {
+  if (answer.excess_offset) {
+    return fmt::format(
+        "some stamps are {} away from the kernels with their grid ids, so they seem to be from "
+        "another run. If not, the GPU's clock has drifted that far: pass --pid or --max-offset",
+        format_duration(*answer.excess_offset));
+  }
+  return answer.inconsistent
+             ? "the stamps' times fit no steady clock offset, so they seem to be from another run"
+             : "the unmatched stamps are from another run or process, or their kernels were not "
+               "recorded";
+}
+
+std::vector<std::string> notes_of(const Answer& answer) {
+  std::vector<std::string> notes;
+  if (answer.any_ambiguous() && answer.stamps.empty()) {
+    notes.emplace_back(
+        "several launches have this id: each process counts for itself (choose one with --pid), "
+        "and a graph's replays repeat their grid ids (tell them apart with --stamps)");
+  } else if (answer.any_ambiguous()) {
+    notes.push_back(
+        fmt::format("some stamps fit several kernels, of which up to {} are listed. Add pid= to "
+                    "the stamps, and stamp one launch outside the graph, near its replays",
+                    which::max_candidates));
+  }
+  if (!answer.unmatched.empty()) notes.push_back(why_unmatched(answer));
+  if (answer.coverage.whole()) return notes;
+  for (std::string& reason : reasons(answer.coverage)) notes.push_back(std::move(reason));
+  return notes;
 }
 
 Paragraph outcome(const Answer& answer) {
@@ -111,7 +143,7 @@ Paragraph outcome(const Answer& answer) {
   } else {
     text = (clean ? "Found " : "Ambiguous: ") + count_of(answer.pairings.size(), "kernel") + ".";
   }
-  return {text, clean ? Paragraph::good : Paragraph::warning, answer.notes};
+  return {text, clean ? Paragraph::good : Paragraph::warning, notes_of(answer)};
 }
 
 void describe_launch(Document& out, const KernelLaunch& launch) {
@@ -137,6 +169,18 @@ void describe_launch(Document& out, const KernelLaunch& launch) {
 
 }  // namespace
 
+Matches matches_of(const Answer& answer) {
+  Matches result{{}, answer.unmatched, notes_of(answer)};
+  result.matches.reserve(answer.pairings.size());
+  for (const which::Pairing& pairing : answer.pairings) {
+    Match& match = result.matches.emplace_back();
+    if (!answer.stamps.empty()) match.stamp = pairing.stamp;
+    match.ambiguous = pairing.ambiguous;
+    answer.describe(pairing, match.launch);
+  }
+  return result;
+}
+
 Page which_page(const Answer& answer, std::size_t top) {
   Page page;
   if (answer.pairings.size() <= 3) {
@@ -151,7 +195,7 @@ Page which_page(const Answer& answer, std::size_t top) {
 
 void describe_which(const Answer& answer, Document& document) {
   KernelLaunch launch;
-  document.list("matches", answer.pairings, [&](const analysis::Pairing& pairing) {
+  document.list("matches", answer.pairings, [&](const which::Pairing& pairing) {
     if (answer.stamps.empty()) {
       document.field("stamp", std::nullopt);
     } else {
@@ -165,15 +209,15 @@ void describe_which(const Answer& answer, Document& document) {
     document.field("ambiguous", pairing.ambiguous);
   });
   document.list("unmatched", answer.unmatched, [&](std::size_t index) {
-    const input::StampLine& stamp = answer.stamps[index];
+    const which::StampLine& stamp = answer.stamps[index];
     document.field("line", stamp.line);
     document.field("tag", stamp.tag);
     document.field("grid_id", stamp.grid_id);
     document.field("time_ns", stamp.time);
     document.field("pid", stamp.pid);
   });
-  document.field("notes", answer.notes);
-  describe_completeness(answer.completeness, document);
+  document.field("notes", notes_of(answer));
+  describe_coverage(answer.coverage, document);
 }
 
 }  // namespace warpsight::views

@@ -1,8 +1,9 @@
 // Reads the input as any INPUT and, since checksums guard a capture's chunks, as a bare chunk too.
-#include "analysis/aggregator.hpp"
 #include "capture/batch_codec.hpp"
 #include "capture/capture_follower.hpp"
+#include "findings/assessment.hpp"
 #include "input/inputs.hpp"
+#include "report/tally.hpp"
 #include "scratch_file.hpp"
 #include "views/report.hpp"
 
@@ -10,22 +11,22 @@ namespace {
 
 using namespace warpsight;
 
-void render(const analysis::Report& report) {
+void render(const findings::Assessment& report) {
   OutputFile out("/dev/null", false);
   render::write_text(views::report_page(report, views::default_top_rows), out);
   views::describe_report(report, *render::json_document(out));
 }
 
 void read_as_file(std::string_view bytes) try {
-  render(analysis::analyse(input::Inputs({scratch_file_with(bytes)})));
+  render(findings::assess(input::Inputs({scratch_file_with(bytes)})));
 } catch (const Error&) {  // A refusal is ignored: it is a right answer.
 }
 
 void follow(std::string_view bytes) {
   model::Dictionary dictionary;
-  analysis::Aggregator totals(dictionary, analysis::Aggregator::Depth::figures);
+  report::Analysis totals(dictionary, report::Depth::figures);
   capture::CaptureFollower(scratch_file_with(bytes).parent_path(), std::nullopt, dictionary)
-      .poll(totals, std::chrono::steady_clock::time_point::max());
+      .poll(totals.resolver, std::chrono::steady_clock::time_point::max());
 }
 
 void read_as_chunk(std::string_view bytes) try {
@@ -33,11 +34,11 @@ void read_as_chunk(std::string_view bytes) try {
   model::Batch batch;
   capture::BatchDecoder(dictionary).decode_plain(bytes, batch);
   if (batch.size() > 2000) return;  // More rows reach no more code.
-  analysis::Aggregator aggregator(dictionary, analysis::Aggregator::Depth::with_findings);
-  aggregator.begin_process({}, {});
-  aggregator.consume({}, batch);
-  aggregator.end_process({}, {.state = model::ProcessEnd::State::cut_short});
-  render(aggregator.report());
+  report::Analysis analysis(dictionary, report::Depth::everything);
+  analysis.resolver.begin_process({}, {});
+  analysis.resolver.consume({}, batch);
+  analysis.resolver.end_process({}, {.state = model::ProcessEnd::State::cut_short});
+  render(findings::assess(analysis.tally.report()));
 } catch (const capture::Malformed&) {  // A refusal is ignored: it is a right answer.
 }
 

@@ -10,9 +10,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) try {
   const input::Inputs inputs({scratch_file_with({data, size})});
   OutputFile out("/dev/null", false);
   if (size % 3 == 0) {
-    views::write_html_report(analysis::overview_of(inputs), out);
+    const views::DrawnReport drawn = views::read_to_draw(inputs);
+    views::write_html_report(drawn.report, drawn.overview, out);
   } else {
-    analysis::EventLog log(inputs);
+    exports::EventLog log(inputs);
     (size % 3 == 1 ? exports::write_chrome : exports::write_perfetto)(log, out);
   }
   return 0;

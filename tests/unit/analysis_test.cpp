@@ -1,10 +1,10 @@
 #include <bitset>
 #include <random>
 
-#include "analysis/distribution.hpp"
-#include "analysis/rank_findings.hpp"
-#include "analysis/timelines.hpp"
+#include "report/distribution.hpp"
+
 #include "base/kernel_names.hpp"
+#include "resolve/time_order.hpp"
 #include "support.hpp"
 
 namespace warpsight::test {
@@ -13,13 +13,12 @@ namespace {
 RC_GTEST_PROP(Distribution, PercentilesKeepTheirStatedAccuracy, (std::uint64_t seed)) {
   std::mt19937_64 random(seed);
   std::vector<std::uint64_t> values(1 + random() % 2500);
-  analysis::Distribution distribution;
+  report::Distribution distribution;
   for (std::uint64_t& value : values) distribution.add(value = random() >> (4 + random() % 60));
   std::sort(values.begin(), values.end());
   for (const unsigned percent : {50, 99}) {
     const std::uint64_t exact = values[(values.size() * percent + 99) / 100 - 1];
-    const std::uint64_t slack =
-        values.size() > analysis::Distribution::exact_limit ? exact / 256 : 0;
+    const std::uint64_t slack = values.size() > report::Distribution::exact_limit ? exact / 256 : 0;
     RC_ASSERT(distribution.percentile(percent) >= exact - slack);
     RC_ASSERT(distribution.percentile(percent) <= exact + slack);
   }
@@ -28,17 +27,17 @@ RC_GTEST_PROP(Distribution, PercentilesKeepTheirStatedAccuracy, (std::uint64_t s
 RC_GTEST_PROP(BusyTime, EqualsTheUnionWhateverTheOrder, (std::uint64_t seed)) {
   std::mt19937_64 random(seed);
   std::bitset<61000> covered;
-  analysis::BusyTime busy;
+  resolve::BusyTime busy;
   for (std::int64_t window = 0; window < 60000; window += 500) {
     busy.settle(window);
     for (int kernel = 0; kernel < 20; ++kernel) {
       const auto start = window + static_cast<std::int64_t>(random() % 900);
       const auto end = start + static_cast<std::int64_t>(random() % 30);
-      busy.add(start, end);
+      busy.add({start, end});
       for (std::int64_t time = start; time < end; ++time) covered.set(time);
     }
   }
-  RC_ASSERT(busy.result() == covered.count());
+  RC_ASSERT(busy.folded().length == covered.count());
 }
 
 TEST(KernelNames, ShortNamesDropEverythingButTheFunction) {
@@ -69,15 +68,6 @@ TEST(KernelNames, LabelsTellTemplatesApart) {
   EXPECT_EQ(distinct_labels(
                 {"void at::map<4, AddFunctor>(int)", "void at::map<4, gelu>(int)", "sum<int>()"}),
             expected);
-}
-
-TEST(Ranks, ALongerWindowMakesNoStraggler) {
-  analysis::Report report;
-  report.ranks = {{.rank = 0, .compute = 8'000'000'000, .span = 10'000'000'000},
-                  {.rank = 1, .compute = 10'000'000'000, .span = 12'500'000'000}};
-  EXPECT_TRUE(analysis::find_straggler(report));
-  report.partial = true;
-  EXPECT_FALSE(analysis::find_straggler(report));
 }
 
 }  // namespace

@@ -2,10 +2,12 @@
 
 #include <random>
 
-#include "analysis/aggregator.hpp"
+#include "base/text.hpp"
 #include "capture/capture_follower.hpp"
 #include "capture/capture_schema.hpp"
 #include "capture/capture_writer.hpp"
+#include "findings/assessment.hpp"
+#include "report/tally.hpp"
 #include "support.hpp"
 
 namespace warpsight::test {
@@ -16,18 +18,30 @@ using model::Dictionary;
 
 template <class Event, class Visitor>
 void for_each_field(Event& event, const Visitor& visit) {
-  std::apply([&](auto... members) { (visit(event.*members), ...); },
+  const auto visit_member = [&](auto member) {
+    if constexpr (!requires { member.site; }) visit(event.*member);
+  };
+  std::apply([&](auto... members) { (visit_member(members), ...); },
              capture::schema(&event).columns);
 }
 
 Batch random_batch(std::uint64_t seed, Dictionary& dictionary) {
   std::mt19937_64 random(seed);
   const auto name = [&] { return dictionary.intern(std::to_string(random() % 20)); };
+  const auto path = [&] {
+    return dictionary.intern(
+        model::PathNode{dictionary.intern(model::PathNode{{}, name()}), name(), name()});
+  };
   const auto fill = [&]<class Value>(Value& value) {
     if constexpr (std::is_same_v<Value, model::NameId>) {
       value = name();
     } else if constexpr (std::is_same_v<Value, model::PathId>) {
-      value = dictionary.intern({dictionary.intern({{}, name(), {}}), name(), name()});
+      value = path();
+    } else if constexpr (std::is_same_v<Value, model::SiteId>) {
+      model::StackId stack{};
+      for (std::uint32_t line = random() % 4; line > 0; --line)
+        stack = dictionary.intern(model::StackNode{{name(), name(), line}, stack});
+      value = dictionary.intern(model::Site{path(), stack, name()});
     } else {
       value = static_cast<Value>(static_cast<std::int64_t>(random()) >> (2 + random() % 62));
     }
@@ -50,6 +64,11 @@ std::string spelled_out(const Batch& batch, const Dictionary& dictionary) {
       for (const auto& node : dictionary.nodes(value)) {
         text << dictionary.text(node.domain) << ':' << dictionary.text(node.name) << '/';
       }
+    } else if constexpr (std::is_same_v<Value, model::SiteId>) {
+      const model::Site site = dictionary.site(value);
+      text << join(range_names(dictionary, site.range), "/") << dictionary.text(site.operation);
+      for (const auto& frame : dictionary.nodes(site.stack))
+        text << dictionary.text(frame.file) << dictionary.text(frame.function) << frame.line;
     } else {
       text << static_cast<std::uint64_t>(value);
     }
@@ -92,20 +111,20 @@ RC_GTEST_PROP(Capture, BatchesSurviveEncodingAndLostOnesDoNoHarm, (std::uint64_t
 RC_GTEST_PROP(Capture, AnyEventsCanBeAnalysed, (std::uint64_t seed)) {
   Dictionary dictionary;
   const Batch batch = random_batch(seed, dictionary);
-  analysis::Aggregator aggregator(dictionary, analysis::Aggregator::Depth::with_findings);
-  aggregator.begin_process({}, {});
-  aggregator.consume({}, batch);
-  aggregator.end_process({}, {});
-  RC_ASSERT(aggregator.report().completeness.recorded >= batch.kernels.size());
+  report::Analysis analysis(dictionary, report::Depth::everything);
+  analysis.resolver.begin_process({}, {});
+  analysis.resolver.consume({}, batch);
+  analysis.resolver.end_process({}, {});
+  RC_ASSERT(findings::assess(analysis.tally.report()).coverage.recorded >= batch.kernels.size());
 }
 
 TEST(Capture, TablesAndColumnsOfLaterReleasesAreSkipped) {
   capture::PlainChunk chunk{std::string(2, '\0')};
-  for (const auto& [table, columns] : {std::pair{2, 3}, std::pair{200, 1}}) {
+  for (const auto& [table, columns] : {std::pair{2, 4}, std::pair{200, 1}}) {
     chunk.bytes += {static_cast<char>(table | 0x80), static_cast<char>(table >> 7), 1,
                     static_cast<char>(columns)};
     for (int column = 0; column < columns; ++column) {
-      std::array<std::uint64_t, 1> value{column == 1 ? 0U : 77U};
+      std::array<std::uint64_t, 1> value{column == 1 || column == 2 ? 0U : 77U};
       capture::encode_column(value, chunk);
     }
   }
@@ -113,7 +132,7 @@ TEST(Capture, TablesAndColumnsOfLaterReleasesAreSkipped) {
   Batch batch;
   capture::BatchDecoder(dictionary).decode_plain(chunk.bytes, batch);
   ASSERT_EQ(batch.size(), 1);
-  EXPECT_EQ(batch.graph_nodes.at(0).node, 77);
+  EXPECT_EQ(batch.graph_nodes.at(0).node, model::NodeId{77});
 }
 
 RC_GTEST_PROP(Capture, AFollowerGetsEachChunkOnceHoweverTheFileGrows,
@@ -124,7 +143,7 @@ RC_GTEST_PROP(Capture, AFollowerGetsEachChunkOnceHoweverTheFileGrows,
   capture::CaptureWriter writer(source.path, capture::this_process(), written);
   for (std::size_t kernels = 1; kernels <= 4; ++kernels)
     writer.write({.kernels = std::vector<model::Kernel>(
-                      kernels, {{.start = 5, .duration = 7, .device = 0}})});
+                      kernels, {{.start = 5, .duration = 7, .device = model::DeviceNumber{0}}})});
   writer.finish(100);
   const std::string whole = read_file(*std::filesystem::directory_iterator(source.path));
 
@@ -134,18 +153,18 @@ RC_GTEST_PROP(Capture, AFollowerGetsEachChunkOnceHoweverTheFileGrows,
   const struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   RC_ASSERT(fcntl(file.get(), F_OFD_SETLK, &lock) == 0);
   Dictionary dictionary;
-  analysis::Aggregator totals(dictionary, analysis::Aggregator::Depth::figures);
+  report::Analysis totals(dictionary, report::Depth::figures);
   capture::CaptureFollower follower(growing.path, std::nullopt, dictionary);
   const auto grow = [&](std::size_t bytes) {
     RC_ASSERT(write_all(file.get(), rest.substr(0, bytes)) == 0);
     rest.remove_prefix(std::min(bytes, rest.size()));
-    RC_ASSERT(follower.poll(totals, std::chrono::steady_clock::time_point::max()));
+    RC_ASSERT(follower.poll(totals.resolver, std::chrono::steady_clock::time_point::max()));
   };
   grow(capture::segment_header_bytes);
   for (const std::uint8_t step : steps) grow(step % 64);
   grow(rest.size());
-  RC_ASSERT(totals.report().completeness.recorded == 10U);
-  RC_ASSERT(totals.report().completeness.complete);
+  RC_ASSERT(totals.resolver.coverage().recorded == 10U);
+  RC_ASSERT(totals.resolver.coverage().complete());
 }
 
 // Three chunks of ten kernels each, then the end mark.
@@ -157,7 +176,7 @@ class DamagedCapture : public testing::Test {
     segment_ = *std::filesystem::directory_iterator(folder_.path);
     for (int chunk = 0; chunk < 3; ++chunk) {
       Batch batch;
-      batch.kernels.assign(10, {{.start = 5, .duration = 7, .device = 0},
+      batch.kernels.assign(10, {{.start = 5, .duration = 7, .device = model::DeviceNumber{0}},
                                 dictionary.intern("kernel" + std::to_string(chunk))});
       writer.write(batch);
       chunk_ends_.push_back(file_size(segment_));

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "analysis/aggregator.hpp"
 #include "base/text.hpp"
+#include "findings/assessment.hpp"
 #include "input/inputs.hpp"
 #include "input/pytorch/json_cursor.hpp"
 #include "render/json_text.hpp"
@@ -18,10 +18,10 @@ std::string kernel_event(int number) {
       number);
 }
 
-analysis::Report report_on_json(const std::string& text) {
+findings::Assessment report_on_json(const std::string& text) {
   const ScratchFolder folder;
   write_file(folder.path / "trace", text);
-  return analysis::analyse(input::Inputs({folder.path / "trace"}));
+  return findings::assess(input::Inputs({folder.path / "trace"}));
 }
 
 }  // namespace
@@ -57,10 +57,10 @@ RC_GTEST_PROP(Json, ACutTraceGivesItsWholeEventsAndSaysSo, ()) {
   }
   text += "\n]}";
   const auto size = *rc::gen::resize(100, rc::gen::inRange<std::size_t>(17, text.size()));
-  const analysis::Report report = report_on_json(text.substr(0, size));
-  RC_ASSERT(!report.completeness.complete);
+  const findings::Assessment report = report_on_json(text.substr(0, size));
+  RC_ASSERT(!report.coverage.complete());
   const auto whole = std::upper_bound(ends.begin(), ends.end(), size) - ends.begin();
-  RC_ASSERT(report.completeness.recorded == static_cast<std::uint64_t>(whole));
+  RC_ASSERT(report.coverage.recorded == static_cast<std::uint64_t>(whole));
 }
 
 RC_GTEST_PROP(Json, DamageInventsNoKernels, (const std::vector<std::pair<unsigned, char>>& hits)) {
@@ -68,7 +68,7 @@ RC_GTEST_PROP(Json, DamageInventsNoKernels, (const std::vector<std::pair<unsigne
   for (std::size_t hit = 0; hit < hits.size() % 4; ++hit)
     text[hits[hit].first % text.size()] = hits[hit].second;
   try {
-    RC_ASSERT(report_on_json(text).completeness.recorded <= 2U);
+    RC_ASSERT(report_on_json(text).coverage.recorded <= 2U);
   } catch (const Error& error) {
     RC_ASSERT(error.kind() == ErrorKind::bad_input);
   }

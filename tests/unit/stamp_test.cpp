@@ -1,13 +1,13 @@
 #include <random>
 
-#include "analysis/stamp_join.hpp"
 #include "support.hpp"
+#include "which/stamp_join.hpp"
 
 namespace warpsight::test {
 namespace {
 
-using analysis::JoinKernel;
-using input::StampLine;
+using which::JoinKernel;
+using which::StampLine;
 
 struct World {
   unsigned processes = 1;
@@ -63,8 +63,7 @@ struct Simulation {
   // The share of stamps that resolved. It fails the test if any resolved wrongly.
   double join(bool whole) const {
     std::size_t resolved = 0;
-    for (const auto& pairing :
-         analysis::join_stamps(stamps, kernels, whole, std::nullopt).pairings) {
+    for (const auto& pairing : which::join_stamps(stamps, kernels, whole, std::nullopt).pairings) {
       if (pairing.ambiguous) continue;
       RC_ASSERT(stamps[pairing.stamp].tag == pairing.kernel);
       ++resolved;
@@ -114,8 +113,7 @@ RC_GTEST_PROP(StampJoin, AStampWhoseKernelWasLostTakesNoOthers, (std::uint64_t s
 RC_GTEST_PROP(StampJoin, AnotherRunsStampsMatchNothing, (std::uint64_t seed)) {
   const Simulation ours(seed, {});
   const Simulation other(seed + 1, {});
-  RC_ASSERT(
-      analysis::join_stamps(other.stamps, ours.kernels, true, 60'000'000'000).pairings.empty());
+  RC_ASSERT(which::join_stamps(other.stamps, ours.kernels, true, 60'000'000'000).pairings.empty());
 }
 
 TEST(StampJoin, StampsThatAgreeOnNoOffsetMatchNothing) {
@@ -127,7 +125,7 @@ TEST(StampJoin, StampsThatAgreeOnNoOffsetMatchNothing) {
         kernels.push_back({lane, lane, id, std::int64_t{id} * 1'000'000, 1000});
       stamps.push_back({id, std::int64_t{id} * 20'000});
     }
-    const analysis::Joined joined = analysis::join_stamps(stamps, kernels, true, std::nullopt);
+    const which::Joined joined = which::join_stamps(stamps, kernels, true, std::nullopt);
     EXPECT_TRUE(joined.pairings.empty()) << lanes << " lanes, " << launches << " launches";
     EXPECT_TRUE(joined.inconsistent);
   }
@@ -137,7 +135,7 @@ TEST(StampJoin, OneStampAmongReplaysListsThemAll) {
   const std::vector<JoinKernel> replays{{0, 1, 3, 10'000, 2000, true},
                                         {0, 1, 3, 20'000, 2000, true}};
   const std::vector<StampLine> stamp{{3, 10'500}};
-  const auto pairings = analysis::join_stamps(stamp, replays, true, std::nullopt).pairings;
+  const auto pairings = which::join_stamps(stamp, replays, true, std::nullopt).pairings;
   ASSERT_EQ(pairings.size(), 2);
   EXPECT_TRUE(pairings[0].ambiguous && pairings[1].ambiguous);
 }
@@ -155,7 +153,7 @@ RC_GTEST_PROP(StampReader, FindsStampsAmongAnyOtherOutput,
   write_file(folder.path / "log", " " + text);
   InputFile file(folder.path / "log");
   std::vector<std::uint64_t> found;
-  for (const StampLine& stamp : input::read_stamps(file, "log")) {
+  for (const StampLine& stamp : which::read_stamps(file, "log")) {
     RC_ASSERT(stamp.grid_id == id && stamp.time == 7);
     found.push_back(stamp.line);
   }

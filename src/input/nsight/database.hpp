@@ -24,8 +24,9 @@ class Database {
     /// Kept within 2^61 of zero, so that adding a few cannot overflow.
     [[nodiscard]] std::int64_t number(int column) const;
     [[nodiscard]] std::uint64_t bits(int column) const;
-    [[nodiscard]] std::uint32_t id(int column) const {
-      return static_cast<std::uint32_t>(bits(column));
+    template <class Id = std::uint32_t>
+    [[nodiscard]] Id id(int column) const {
+      return static_cast<Id>(static_cast<std::uint32_t>(bits(column)));
     }
     /// Valid until `next`.
     [[nodiscard]] std::string_view text(int column) const;

@@ -46,11 +46,12 @@ NsightProcesses::NsightProcesses(const Database& database, model::ReadContext& c
   const bool any_failure =
       database.select("1", table::calls, "WHERE returnValue NOT IN (0, 600)").next();
   for (const auto& [key, used] : devices_by_process(database)) {
-    process.pid = thread_of(key);
+    process.pid = number_of(thread_of(key));
     process.sees_failures = database.has(table::calls) && (used.size() == 1 || !any_failure);
-    NsightProcess added{context.next_process(),
-                        {*dictionary_, process.pid},
-                        used.size() == 1 ? *used.begin() : model::no_id};
+    NsightProcess added{
+        context.next_process(),
+        {*dictionary_, thread_of(key)},
+        used.size() == 1 ? model::DeviceNumber{*used.begin()} : model::DeviceNumber::none};
     describe_devices(process.pid, used, added.calls.batch);
     sink.begin_process(added.id, process);
     processes_.emplace(key, std::move(added));
@@ -61,7 +62,8 @@ NsightProcesses::NsightProcesses(const Database& database, model::ReadContext& c
 void NsightProcesses::describe_devices(std::uint32_t pid, const std::set<std::uint32_t>& used,
                                        model::Batch& batch) {
   for (const std::uint32_t ordinal : used) {
-    model::DeviceInfo& info = batch.devices.emplace_back(model::DeviceInfo{ordinal, ordinal});
+    model::DeviceInfo& info =
+        batch.devices.emplace_back(model::DeviceInfo{model::DeviceNumber{ordinal}, ordinal});
     auto mapped = database_->select("gpuId", "TARGET_INFO_CUDA_DEVICE",
                                     fmt::format("WHERE pid = {} AND cudaId = {}", pid, ordinal));
     const std::string gpus = "TARGET_INFO_GPU";
@@ -95,18 +97,15 @@ void NsightProcesses::deliver(std::int64_t time) {
 
 void NsightProcesses::report_gaps() {
   if (database_->select("1", table::whole_graphs).next()) {
-    sink_->gap(
-        "Nsight Systems traced whole graphs, so their kernels are missing. Profile again with "
-        "--cuda-graph-trace=node");
+    sink_->gap({model::GapKind::whole_graphs});
   }
-  if (processes_.empty())
-    sink_->gap("the export has no CUDA events. Profile again with --trace=cuda");
+  if (processes_.empty()) sink_->gap({model::GapKind::no_cuda_events});
   const char* about_lost_events =
       "WHERE severity IN (2, 3) AND text LIKE '%CUDA%' AND (text LIKE 'Not all%' OR text LIKE "
       "'%dropped%' OR text LIKE '%lost%')";
   for (auto rows = database_->select("DISTINCT text", "DIAGNOSTIC_EVENT", about_lost_events);
        rows.next();) {
-    sink_->gap(fmt::format("Nsight Systems warned: {}", rows.text(0)));
+    sink_->gap({.kind = model::GapKind::profiler_warning, .detail = std::string(rows.text(0))});
   }
 }
 

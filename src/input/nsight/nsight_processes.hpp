@@ -24,13 +24,15 @@ inline const std::string strings = "StringIds";
 }  // namespace nsight_table
 
 /// A global id packs a machine, a 24-bit pid and a 24-bit thread id.
-inline std::uint32_t thread_of(std::uint64_t global_id) { return global_id & 0xffffffU; }
+inline model::ThreadId thread_of(std::uint64_t global_id) {
+  return static_cast<model::ThreadId>(global_id & 0xffffffU);
+}
 
 struct NsightProcess {
   model::ProcessId id{};
   CallReplay calls;
   /// Calls name no device, so only a process that used just one has errors that belong to it.
-  std::uint32_t only_device = model::no_id;
+  model::DeviceNumber only_device = model::DeviceNumber::none;
   model::ErrorFilter errors;
   std::map<std::uint64_t, model::NameId> domains;
 };

@@ -115,7 +115,7 @@ class NsightEvents {
     model::NameId name = row.is_null(5) ? dictionary_->intern(row.text(4)) : string_at(row, 5);
     if (name == model::NameId::none) name = dictionary_->intern("(unnamed)");
     model::NameId& domain = process.domains[row.bits(6)];
-    const std::uint32_t thread = thread_of(row.bits(2));
+    const model::ThreadId thread = thread_of(row.bits(2));
     const std::int64_t start = instant(row.number(0));
     if (type == nvtx_domain) {
       domain = name;
@@ -135,7 +135,7 @@ class NsightEvents {
     const auto& [name, api, role] = known->second;
     const model::Call call{.start = instant(row.number(0)),
                            .duration = std::max<std::int64_t>(duration_of(row), 0),
-                           .correlation = row.id(3),
+                           .correlation = row.id<model::Correlation>(3),
                            .thread = thread_of(row.bits(2)),
                            .api = api,
                            .result = row.id(5),
@@ -146,23 +146,21 @@ class NsightEvents {
       process.calls.batch.failures.push_back(
           {.time = call.start + call.duration,
            .thread = call.thread,
-           .device = role == model::CallRole::select_device ? model::no_id : process.only_device,
+           .device = role == model::CallRole::select_device ? model::DeviceNumber::none
+                                                            : process.only_device,
            .code = call.result,
            .api = api,
            .name = dictionary_->intern(model::error_name(name, call.result)),
-           .range = process.calls.range_of(call.thread),
+           .site = process.calls.site_of(call.thread),
            .fatal = model::is_fatal_error(call.result)});
     }
   }
 
   [[nodiscard]] model::GpuWork work_at(const Rows& row) const {
-    return {instant(row.number(0)),
-            duration_of(row),
-            row.id(3),
-            row.id(4),
-            row.id(5),
-            row.id(6),
-            row.bits(7)};
+    return {instant(row.number(0)),        duration_of(row),
+            row.id<model::Correlation>(3), row.id<model::DeviceNumber>(4),
+            row.id<model::ContextId>(5),   row.id<model::StreamId>(6),
+            model::NodeId{row.bits(7)}};
   }
 
   void add_kernel(NsightProcess& process, const Rows& row) {
@@ -193,7 +191,7 @@ class NsightEvents {
     process.calls.batch.memory.push_back({instant(row.number(0)),
                                           release ? -row.number(5) : row.number(5),
                                           row.bits(4),
-                                          row.id(3),
+                                          row.id<model::DeviceNumber>(3),
                                           {},
                                           kind == pinned_memory    ? pinned
                                           : kind == managed_memory ? managed

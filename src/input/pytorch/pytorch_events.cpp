@@ -75,8 +75,8 @@ model::Direction direction_in(std::string_view name) {
 
 std::uint32_t track_of(const TraceEvent& event) { return number_in(event.pid, model::no_id); }
 
-std::uint32_t thread_in(const TraceEvent& event, const EventArgs& args) {
-  return args.id("thread", number_in<std::uint32_t>(event.tid, 0));
+model::ThreadId thread_in(const TraceEvent& event, const EventArgs& args) {
+  return model::ThreadId{args.id("thread", number_in<std::uint32_t>(event.tid, 0))};
 }
 
 }  // namespace
@@ -151,7 +151,7 @@ void PyTorchEvents::add_call(const TraceEvent& event, std::int64_t start, std::i
   trace_->events.add({start, duration, track_of(event),
                       model::Call{.start = start,
                                   .duration = duration,
-                                  .correlation = args.id("correlation", 0),
+                                  .correlation = model::Correlation{args.id("correlation", 0)},
                                   .thread = thread_in(event, args),
                                   .api = api,
                                   .result = args.id("result", 0),
@@ -160,13 +160,14 @@ void PyTorchEvents::add_call(const TraceEvent& event, std::int64_t start, std::i
 
 void PyTorchEvents::add_work(const TraceEvent& event, std::int64_t start, std::int64_t duration) {
   const EventArgs args(event.args);
-  const model::GpuWork work{start,
-                            duration,
-                            args.id("correlation", 0),
-                            args.id("device", args.id("inDevice", track_of(event))),
-                            args.id("context", args.id("inContext")),
-                            args.id("stream", number_in(event.tid, model::no_id)),
-                            args.number("graph node id")};
+  const model::GpuWork work{
+      start,
+      duration,
+      model::Correlation{args.id("correlation", 0)},
+      model::DeviceNumber{args.id("device", args.id("inDevice", track_of(event)))},
+      model::ContextId{args.id("context", args.id("inContext"))},
+      model::StreamId{args.id("stream", number_in(event.tid, model::no_id))},
+      model::NodeId{args.number("graph node id")}};
   SortedEvent sorted{start + clock_skew, 0, track_of(event)};
   const Category category = category_of(event.category);
   if (category == Category::kernel) {
@@ -192,33 +193,38 @@ void PyTorchEvents::add_own(const TraceEvent& event, std::int64_t start) {
   if (const std::uint32_t code = args.id("code"); code != model::no_id) {
     sorted.event = model::Failure{.time = start,
                                   .thread = thread_in(event, args),
-                                  .device = args.id("device"),
+                                  .device = model::DeviceNumber{args.id("device")},
                                   .code = code,
                                   .api = intern(args.text("api")),
                                   .name = intern(event.name),
                                   .fatal = model::is_fatal_error(code)};
   } else {
-    const auto* kind = std::find(model::memory_kind_names.begin(), model::memory_kind_names.end(),
-                                 args.text("kind"));
-    sorted.event = model::MemoryChange{
-        .time = start,
-        .bytes = args.signed_number("bytes"),
-        .device = args.id("device"),
-        .kind = static_cast<model::MemoryKind>(kind - model::memory_kind_names.begin())};
+    const auto* kind =
+        std::find_if(model::memory_kinds.begin(), model::memory_kinds.end(),
+                     [&](auto known) { return name_of(known) == args.text("kind"); });
+    if (kind == model::memory_kinds.end()) return;
+    sorted.event = model::MemoryChange{.time = start,
+                                       .bytes = args.signed_number("bytes"),
+                                       .device = model::DeviceNumber{args.id("device")},
+                                       .kind = *kind};
   }
   trace_->events.add(sorted);
 }
 
 void PyTorchEvents::describe_device(const EventArgs& args, std::string_view key) {
-  trace_->devices[args.id(key)] = {args.id(key), args.id("id"), intern(args.text("uuid")),
-                                   intern(args.text("name")), args.id("numSms")};
+  const model::DeviceNumber device{args.id(key)};
+  trace_->devices[device] = {device, args.id("id"), intern(args.text("uuid")),
+                             intern(args.text("name")), args.id("numSms")};
 }
 
 void PyTorchEvents::declare(const TraceEvent& event) {
   if (!event.name.starts_with("warpsight_")) return;
   const EventArgs args(event.args);
   if (event.name == "warpsight_device") describe_device(args, "device");
-  if (event.name == "warpsight_gap") note(model::no_id, model::NoteKind::gap, 0, args.text("text"));
+  if (event.name == "warpsight_gap") {
+    note(model::no_id, model::NoteKind::quoted_gap,
+         number_of(model::gap_kind_named(args.text("kind"))), args.text("text"));
+  }
   if (event.name != "warpsight_process") return;
   trace_->declared[track_of(event)] = {.host = unescape_json(args.text("host")),
                                        .pid = args.id("pid", 0),
@@ -247,8 +253,7 @@ void PyTorchEvents::member(std::string_view key, std::string_view value) try {
   } else if (key == "WARNING" || key == "ERROR") {
     json.array([&] {
       if (has_text(json.value(), "Exceeded max GPU buffer count")) {
-        note(model::no_id, model::NoteKind::gap, 0,
-             "PyTorch's profiler ran out of buffers and stopped early. Profile fewer steps");
+        note(model::no_id, model::NoteKind::gap, number_of(model::GapKind::profiler_buffers_full));
       }
     });
   }

@@ -16,7 +16,7 @@ namespace warpsight::input {
 struct Annotation {
   std::int64_t start = 0;
   std::int64_t duration = model::no_value;
-  std::uint32_t thread = 0;
+  model::ThreadId thread{};
   model::NameId name{};
   model::NameId domain{};
   bool mark = false;
@@ -49,7 +49,7 @@ struct PyTorchTrace {
   model::Process process{
       .sees_allocations = false, .sees_failures = false, .tells_captured_launches = false};
   std::map<std::uint32_t, model::Process> declared;
-  std::map<std::uint32_t, model::DeviceInfo> devices;
+  std::map<model::DeviceNumber, model::DeviceInfo> devices;
   /// By track, or under `no_id` for the whole file.
   std::multimap<std::uint32_t, model::Note> notes;
 };

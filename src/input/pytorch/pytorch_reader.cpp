@@ -5,7 +5,7 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/input_file.hpp"
-#include "base/units.hpp"
+
 #include "input/call_replay.hpp"
 #include "input/pytorch/pytorch_events.hpp"
 
@@ -37,7 +37,7 @@ class TraceReplay {
   struct Replayed {
     model::ProcessId id;
     CallReplay calls;
-    std::set<std::uint32_t> devices;
+    std::set<model::DeviceNumber> devices;
   };
 
   Replayed& begin(std::uint32_t track, model::Process process) {
@@ -45,7 +45,7 @@ class TraceReplay {
     const bool exported = track != model::no_id;
     process.origin = file_->base_time + (exported ? 0 : file_->first_time);
     Replayed& added = processes_.emplace_back(
-        Replayed{context_->next_process(), {context_->dictionary, process.pid}});
+        Replayed{context_->next_process(), {context_->dictionary, model::ThreadId{process.pid}}});
     sink_->begin_process(added.id, process);
     for (const auto& [owner, note] : file_->notes) {
       if (owner == track || owner == model::no_id) added.calls.batch.notes.push_back(note);
@@ -90,11 +90,11 @@ class TraceReplay {
   template <class Event>
   void add(Replayed& process, const Event& event) const {
     model::Batch& batch = process.calls.batch;
-    if (event.device != model::no_id && process.devices.insert(event.device).second) {
+    if (event.device != model::DeviceNumber::none && process.devices.insert(event.device).second) {
       const auto known = file_->devices.find(event.device);
       batch.devices.push_back(known != file_->devices.end()
                                   ? known->second
-                                  : model::DeviceInfo{event.device, event.device});
+                                  : model::DeviceInfo{event.device, number_of(event.device)});
     }
     model::Batch::for_each_table(batch, [&]<class Row>(std::vector<Row>& table) {
       if constexpr (std::is_same_v<Row, Event>) table.push_back(event);
@@ -142,7 +142,7 @@ void PyTorchReader::read(model::ReadContext& context, model::Sink& sink) const {
     if (progress_) progress_((files_done + fraction) / static_cast<double>(file_count_));
   };
   for (const Input& input : inputs_) {
-    for (const auto& name : input.empty_files) sink.gap(name.string() + " is empty");
+    for (const auto& name : input.empty_files) sink.gap({model::GapKind::empty_file, 1, name});
     std::size_t traces = 0;
     std::size_t without_gpu = 0;
     for (const std::filesystem::path& path : input.files) {
@@ -153,14 +153,13 @@ void PyTorchReader::read(model::ReadContext& context, model::Sink& sink) const {
       if (!outcome.has_events && file.devices.empty()) continue;
       ++traces;
       const std::string name = path.filename().string();
-      for (const std::string& sentence : outcome.damage) sink.gap(sentence);
+      for (const model::Gap& gap : outcome.damage) sink.gap(gap);
       if (events.timeless > 0) {
-        sink.gap(
-            fmt::format("{} of {} had no valid time", count_of(events.timeless, "event"), name));
+        sink.gap({model::GapKind::timeless_events, events.timeless, name});
       }
       if (file.gpu_events == 0 && file.declared.empty() && outcome.damage.empty()) {
         ++without_gpu;
-        sink.gap(fmt::format("{} has no GPU events", name));
+        sink.gap({model::GapKind::file_without_gpu_events, 1, name});
       } else if (seen.insert(fingerprint(file)).second) {
         TraceReplay(file, context, sink).run();
       }

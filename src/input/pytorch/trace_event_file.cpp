@@ -62,18 +62,17 @@ class TraceEventReader {
              "{} nests JSON over {} levels deep, which no trace does. Name the trace itself.",
              path_.string(), max_json_depth);
       }
-      result_.damage.push_back(
-          problem.kind == JsonProblem::cut
-              ? fmt::format("{} is cut short, so the rest of its events are missing", name)
-              : fmt::format("{} is not one JSON value from byte {} on, so the rest is missing",
-                            name, dropped_ + used_));
+      result_.damage.push_back({.kind = problem.kind == JsonProblem::cut
+                                            ? model::GapKind::cut_file
+                                            : model::GapKind::invalid_json,
+                                .file = name,
+                                .position = static_cast<std::int64_t>(dropped_ + used_)});
     }
     if (result_.damage.empty() && file_.failed()) {
-      result_.damage.push_back(fmt::format("the gzip data of {} is cut or damaged", name));
+      result_.damage.push_back({model::GapKind::damaged_compression, 1, name});
     }
     if (unreadable_ > 0) {
-      result_.damage.push_back(
-          fmt::format("{} of {} could not be read", count_of(unreadable_, "event"), name));
+      result_.damage.push_back({model::GapKind::unreadable_events, unreadable_, name});
     }
     return result_;
   }

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/gap.hpp"
+
 namespace warpsight::input {
 
 inline constexpr std::size_t max_event_bytes = 64 << 20;
@@ -29,8 +31,8 @@ class TraceEventHandler {
 
 struct TraceEventFile {
   bool has_events = false;
-  /// What could not be read, one sentence each.
-  std::vector<std::string> damage;
+  /// What could not be read.
+  std::vector<model::Gap> damage;
 };
 
 /// Whether a file that starts so is JSON of an object or an array.

@@ -179,7 +179,7 @@ void Engine::describe_devices(model::Batch& batch) {
     int multiprocessors = -1;
     cuda.device_name(name.data(), name.size() - 1, device);
     cuda.device_attribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
-    batch.devices.push_back({.device = static_cast<std::uint32_t>(ordinal),
+    batch.devices.push_back({.device = static_cast<model::DeviceNumber>(ordinal),
                              .uuid = journal_->dictionary().intern(*uuid),
                              .name = journal_->dictionary().intern(name.data()),
                              .multiprocessors = static_cast<std::uint32_t>(multiprocessors)});

@@ -18,14 +18,14 @@ thread_local std::uint32_t known_thread_id = 0;
 
 }  // namespace
 
-std::uint32_t this_thread() {
+model::ThreadId this_thread() {
   if (known_thread_id == 0) known_thread_id = static_cast<std::uint32_t>(syscall(SYS_gettid));
-  return known_thread_id;
+  return model::ThreadId{known_thread_id};
 }
 
 void forget_this_thread() { known_thread_id = 0; }
 
-Journal::Journal() : ranges_(dictionary_, static_cast<std::uint32_t>(getpid())) {}
+Journal::Journal() : ranges_(dictionary_, static_cast<model::ThreadId>(getpid())) {}
 
 template <class Event>
 void Journal::append(std::vector<Event>& table, const Event& event) {
@@ -39,19 +39,20 @@ void Journal::append(std::vector<Event>& table, const Event& event) {
 void Journal::add(model::Launch launch) {
   const std::scoped_lock lock(mutex_);
   const auto [path, inherited] = ranges_.current(launch.thread);
-  launch.range = path;
+  launch.site = site_in(path);
   launch.inherited = inherited;
   append(pending_.launches, launch);
 }
 
 void Journal::add(model::Failure failure) {
   const std::scoped_lock lock(mutex_);
-  failure.range = ranges_.current(failure.thread).path;
+  failure.site = site_in(ranges_.current(failure.thread).path);
   append(pending_.failures, failure);
 }
 
-void Journal::add(const model::Call& call) {
+void Journal::add(model::Call call) {
   const std::scoped_lock lock(mutex_);
+  if (call.role != model::CallRole::launch) call.site = site_in(ranges_.current(call.thread).path);
   append(pending_.calls, call);
 }
 
@@ -71,17 +72,16 @@ void Journal::note(model::NoteKind kind, std::int64_t value, std::string_view te
   append(pending_.notes, note);
 }
 
-void Journal::gap_once(std::string_view text) {
-  const model::NameId name = dictionary_.intern(text);
+void Journal::gap_once(model::GapKind kind) {
   const std::scoped_lock lock(mutex_);
-  if (std::find(noted_.begin(), noted_.end(), name) != noted_.end()) return;
-  noted_.push_back(name);
-  append(pending_.notes, {now_ns(), model::NoteKind::gap, 0, name});
+  if (std::find(noted_.begin(), noted_.end(), kind) != noted_.end()) return;
+  noted_.push_back(kind);
+  append(pending_.notes, model::gap_note(now_ns(), kind, dictionary_));
 }
 
-model::PathId Journal::current_range() {
+model::SiteId Journal::current_site() {
   const std::scoped_lock lock(mutex_);
-  return ranges_.current(this_thread()).path;
+  return site_in(ranges_.current(this_thread()).path);
 }
 
 model::NameId Journal::range_name(std::string_view text) {
@@ -89,7 +89,7 @@ model::NameId Journal::range_name(std::string_view text) {
   if (const model::NameId known = dictionary_.find(text); known != model::NameId::none)
     return known;
   if (dictionary_.bytes() < max_dictionary_bytes) return dictionary_.intern(text);
-  gap_once("the program's distinct range names passed 256 MiB; later ones are shown as (other)");
+  gap_once(model::GapKind::too_many_range_names);
   return dictionary_.intern("(other)");
 }
 

@@ -22,19 +22,19 @@ class Journal {
 
   model::Dictionary& dictionary() { return dictionary_; }
 
-  /// Each of these fills in the calling thread's range.
+  /// Each of these fills in the calling thread's site.
   void add(model::Launch launch);
   void add(model::Failure failure);
+  void add(model::Call call);
 
-  void add(const model::Call& call);
   void add(const model::MemoryChange& change);
   void add(const model::GraphNode& node);
   void note(model::NoteKind kind, std::int64_t value, std::string_view text = {});
   void count_dropped() noexcept { ++dropped_; }
   /// Notes a gap, unless the same one was noted before.
-  void gap_once(std::string_view text);
+  void gap_once(model::GapKind kind);
 
-  model::PathId current_range();
+  model::SiteId current_site();
   /// Interns a name of the program's own making, of which there can be any number.
   model::NameId range_name(std::string_view text);
   int push_range(model::NameId domain, model::NameId name);
@@ -59,20 +59,24 @@ class Journal {
  private:
   template <class Event>
   void append(std::vector<Event>& table, const Event& event);
+  model::SiteId site_in(model::PathId range) {
+    return sites_.intern({.range = range}, dictionary_);
+  }
   void append_range(const std::optional<model::Range>& range);
 
   model::Dictionary dictionary_;
   SpinningMutex mutex_;
   model::RangeTracker ranges_;
   model::Batch pending_;
-  std::vector<model::NameId> noted_;
+  model::SiteCache sites_;
+  std::vector<model::GapKind> noted_;
   std::atomic<std::int64_t> dropped_ = 0;
   std::atomic<bool> paused_ = false;
   bool open_ = false;
 };
 
 /// The system's id for the calling thread.
-std::uint32_t this_thread();
+model::ThreadId this_thread();
 /// To be called in a forked child, whose thread has a new id.
 void forget_this_thread();
 

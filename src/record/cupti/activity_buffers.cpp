@@ -106,7 +106,7 @@ std::vector<ActivityBuffers::Buffer> ActivityBuffers::collect(bool forced) {
 
   const std::scoped_lock lock(mutex_);
   if (dropped_kernels_ + dropped_events_ > 0) {
-    journal_->gap_once("the disk was too slow to keep up. Record to a local disk");
+    journal_->gap_once(model::GapKind::slow_disk);
   }
   dropped_events_ += static_cast<std::int64_t>(dropped_by_cupti);
   if (dropped_kernels_ > 0) {

@@ -20,11 +20,11 @@ model::GpuWork work_of(const Record& record) {
   return {
       .start = timed ? static_cast<std::int64_t>(record.start) : 0,
       .duration = timed ? static_cast<std::int64_t>(record.end - record.start) : model::no_value,
-      .correlation = record.correlationId,
-      .device = record.deviceId,
-      .context = record.contextId,
-      .stream = record.streamId,
-      .graph_node = record.graphNodeId};
+      .correlation = model::Correlation{record.correlationId},
+      .device = model::DeviceNumber{record.deviceId},
+      .context = model::ContextId{record.contextId},
+      .stream = model::StreamId{record.streamId},
+      .graph_node = model::NodeId{record.graphNodeId}};
 }
 
 template <class Record>

@@ -87,8 +87,8 @@ void CallWatcher::subscribe(const model::RecordOptions& options) {
 std::vector<model::GraphNode> CallWatcher::graph_nodes() {
   const std::scoped_lock lock(mutex_);
   std::vector<model::GraphNode> nodes;
-  nodes.reserve(node_ranges_.size());
-  for (const auto& [node, range] : node_ranges_) nodes.push_back({node, range});
+  nodes.reserve(node_sites_.size());
+  for (const auto& [node, site] : node_sites_) nodes.push_back({node, site});
   return nodes;
 }
 
@@ -132,7 +132,7 @@ void CallWatcher::enter(Frame& frame, CUpti_CallbackDomain domain, CUpti_Callbac
   if (frame.depth++ == 0) {
     frame.paused = journal_->paused();
     frame.call = {.start = frame.paused ? 0 : now_ns(),
-                  .correlation = call.correlationId,
+                  .correlation = model::Correlation{call.correlationId},
                   .thread = this_thread(),
                   .api = watched.name,
                   .role = watched.role};
@@ -164,9 +164,9 @@ void CallWatcher::enter_driver(Frame& frame, CallRole role, CUpti_CallbackId id,
   if (role != CallRole::launch) return;
   const bool graph = id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
                      id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
-  frame.call.correlation = call.correlationId;
+  frame.call.correlation = model::Correlation{call.correlationId};
   journal_->add(model::Launch{
-      .correlation = call.correlationId,
+      .correlation = model::Correlation{call.correlationId},
       .thread = frame.call.thread,
       .device = context.device,
       .context = context.id,
@@ -219,23 +219,23 @@ void CallWatcher::log_failure(Frame& frame, CUcontext context, const char* modul
   }
   // The current context says nothing about a device that could not be selected.
   const bool has_device = call.role != CallRole::select_device;
-  journal_->add(
-      model::Failure{.time = now_ns(),
-                     .bytes = frame.requested_bytes,
-                     .thread = call.thread,
-                     .device = has_device ? context_of(frame, context).device : model::no_id,
-                     .code = call.result,
-                     .api = call.api,
-                     .name = journal_->dictionary().intern(model::error_name(api, call.result)),
-                     .fatal = model::is_fatal_error(call.result),
-                     .file = journal_->dictionary().intern(file)});
+  journal_->add(model::Failure{
+      .time = now_ns(),
+      .bytes = frame.requested_bytes,
+      .thread = call.thread,
+      .device = has_device ? context_of(frame, context).device : model::DeviceNumber::none,
+      .code = call.result,
+      .api = call.api,
+      .name = journal_->dictionary().intern(model::error_name(api, call.result)),
+      .fatal = model::is_fatal_error(call.result),
+      .file = journal_->dictionary().intern(file)});
 }
 
 void CallWatcher::on_resource(Frame& frame, CUpti_CallbackId id,
                               const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
-    const std::uint32_t context = context_of(frame, resource.context).id;
-    if (context != model::no_id) memory_.destroy_context(context);
+    const model::ContextId context = context_of(frame, resource.context).id;
+    if (context != model::ContextId::none) memory_.destroy_context(context);
     ++handle_epoch_;
     const std::scoped_lock lock(mutex_);
     errors_.forget_fatal();
@@ -247,28 +247,29 @@ void CallWatcher::on_resource(Frame& frame, CUpti_CallbackId id,
   }
 }
 
-// Kernel records name the clones that instantiation makes, so clones take their original's range.
+// Kernel records name the clones that instantiation makes, so clones take their original's site.
 void CallWatcher::on_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph) {
   const auto id_of = [this](CUgraphNode node) {
     std::uint64_t number = 0;
-    return node != nullptr && cupti_->graph_node_id(node, &number) == CUPTI_SUCCESS ? number : 0;
+    const bool known = node != nullptr && cupti_->graph_node_id(node, &number) == CUPTI_SUCCESS;
+    return known ? model::NodeId{number} : model::NodeId::none;
   };
-  const std::uint64_t node = id_of(graph.node);
+  const model::NodeId node = id_of(graph.node);
   const bool cloned = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
-  const std::uint64_t original = cloned ? id_of(graph.originalNode) : 0;
+  const model::NodeId original = cloned ? id_of(graph.originalNode) : model::NodeId::none;
   const std::scoped_lock lock(mutex_);
-  model::PathId range{};
+  model::SiteId site{};
   if (cloned) {
-    if (const auto known = node_ranges_.find(original); known != node_ranges_.end()) {
-      range = known->second;
+    if (const auto known = node_sites_.find(original); known != node_sites_.end()) {
+      site = known->second;
     }
   } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
-    range = journal_->current_range();
+    site = journal_->current_site();
   }
-  const bool had_range = node_ranges_.erase(node) > 0;
-  if (range != model::PathId::none) node_ranges_[node] = range;
-  if (range != model::PathId::none || (cloned && had_range)) {
-    journal_->add(model::GraphNode{node, range});
+  const bool had_site = node_sites_.erase(node) > 0;
+  if (site != model::SiteId::none) node_sites_[node] = site;
+  if (site != model::SiteId::none || (cloned && had_site)) {
+    journal_->add(model::GraphNode{node, site});
   }
 }
 

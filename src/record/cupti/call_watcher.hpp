@@ -29,7 +29,7 @@ class CallWatcher {
   void mute() { listening_ = false; }
   void unsubscribe();
 
-  /// The live graph nodes that were captured under a range.
+  /// The live graph nodes that were captured at a known site.
   std::vector<model::GraphNode> graph_nodes();
 
   /// Keeps the calling thread's calls out of the recording.
@@ -68,7 +68,7 @@ class CallWatcher {
 
   std::mutex mutex_;  // Guards the rest, which no launch needs.
   model::ErrorFilter errors_;
-  std::unordered_map<std::uint64_t, model::PathId> node_ranges_;
+  std::unordered_map<model::NodeId, model::SiteId> node_sites_;
 };
 
 }  // namespace warpsight::record

@@ -40,25 +40,24 @@ void GpuIds::validate(std::uint64_t epoch) {
 }
 
 GpuIds::Context GpuIds::context(const driver::Cupti& cupti, CUcontext handle) {
-  if (handle == context_handle_ && context_.id != model::no_id) return context_;
+  if (handle == context_handle_ && context_.id != model::ContextId::none) return context_;
   context_handle_ = handle;
-  if (handle == nullptr || cupti.context_id(handle, &context_.id) != CUPTI_SUCCESS ||
-      cupti.device_id(handle, &context_.device) != CUPTI_SUCCESS) {
-    context_ = {};
-  }
-  return context_;
+  std::uint32_t id = 0;
+  std::uint32_t device = 0;
+  const bool known = handle != nullptr && cupti.context_id(handle, &id) == CUPTI_SUCCESS &&
+                     cupti.device_id(handle, &device) == CUPTI_SUCCESS;
+  return context_ = known ? Context{model::ContextId{id}, model::DeviceNumber{device}} : Context{};
 }
 
-std::uint32_t GpuIds::stream(const driver::Cupti& cupti, StreamArgument argument) {
-  if (context_.id == model::no_id) return model::no_id;
+model::StreamId GpuIds::stream(const driver::Cupti& cupti, StreamArgument argument) {
+  if (context_.id == model::ContextId::none) return model::StreamId::none;
   const std::uint64_t hash = reinterpret_cast<std::uintptr_t>(argument.handle) * 0x9e3779b97f4a7c15;
   KnownStream& known = streams_[hash >> 60U];
   if (known.context != context_handle_ || known.argument != argument) {
-    known = {context_handle_, argument};
-    if (cupti.stream_id(context_handle_, argument.handle, argument.per_thread ? 1 : 0, &known.id) !=
-        CUPTI_SUCCESS) {
-      known = {};
-    }
+    std::uint32_t id = 0;
+    const bool found = cupti.stream_id(context_handle_, argument.handle,
+                                       argument.per_thread ? 1 : 0, &id) == CUPTI_SUCCESS;
+    known = found ? KnownStream{context_handle_, argument, model::StreamId{id}} : KnownStream{};
   }
   return known.id;
 }

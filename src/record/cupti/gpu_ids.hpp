@@ -28,21 +28,21 @@ std::optional<StreamArgument> stream_argument(CUpti_CallbackId id, const CUpti_C
 class GpuIds {
  public:
   struct Context {
-    std::uint32_t id = model::no_id;
-    std::uint32_t device = model::no_id;
+    model::ContextId id = model::ContextId::none;
+    model::DeviceNumber device = model::DeviceNumber::none;
   };
 
   /// Forgets everything unless `epoch` is as before. It changes when a handle may be reused.
   void validate(std::uint64_t epoch);
   Context context(const driver::Cupti& cupti, CUcontext handle);
   /// In the context that was last asked for.
-  std::uint32_t stream(const driver::Cupti& cupti, StreamArgument argument);
+  model::StreamId stream(const driver::Cupti& cupti, StreamArgument argument);
 
  private:
   struct KnownStream {
     CUcontext context = nullptr;
     StreamArgument argument;
-    std::uint32_t id = model::no_id;
+    model::StreamId id = model::StreamId::none;
   };
 
   std::uint64_t epoch_ = 0;

@@ -157,13 +157,13 @@ void locate_in_pool(Allocation& allocation) {
   if (type == CU_MEMORYTYPE_HOST) {
     allocation.kind = MemoryKind::pinned;
   } else if (device >= 0) {
-    allocation.device = static_cast<std::uint32_t>(device);
+    allocation.device = static_cast<model::DeviceNumber>(device);
   }
 }
 
 template <class Node>
 Allocation graph_allocation(const Node& node) {
-  return {node.dptr, node.bytesize, static_cast<std::uint32_t>(node.poolProps.location.id)};
+  return {node.dptr, node.bytesize, static_cast<model::DeviceNumber>(node.poolProps.location.id)};
 }
 
 }  // namespace
@@ -186,11 +186,11 @@ void MemoryCalls::succeed(CUpti_CallbackId id, const CUpti_CallbackData& call,
                           GpuIds::Context context, CUgraph capturing) {
   if (const auto request = request_of(id, call)) {
     if (!request->bytes) {
-      journal_->gap_once("CUDA arrays in packed or compressed formats are not in the memory peak");
+      journal_->gap_once(model::GapKind::unsized_arrays);
       return;
     }
     Allocation allocation{request->address(), *request->bytes, context.device, request->kind,
-                          request->pooled ? model::no_id : context.id};
+                          request->pooled ? model::ContextId::none : context.id};
     if (request->pooled && capturing != nullptr) return ledger_.add_to_graph(capturing, allocation);
     if (request->pooled && allocation.bytes > 0) locate_in_pool(allocation);
     ledger_.allocate(allocation);
@@ -204,15 +204,15 @@ void MemoryCalls::succeed(CUpti_CallbackId id, const CUpti_CallbackData& call,
 }
 
 void MemoryCalls::follow_physical(CUpti_CallbackId id, const CUpti_CallbackData& call,
-                                  std::uint32_t device) {
+                                  model::DeviceNumber device) {
   if (id == CUPTI_DRIVER_TRACE_CBID_cuMemCreate) {
     const auto& create = parameters_of<cuMemCreate_params>(call);
     const CUmemLocation location = create.prop->location;
     const bool on_device = location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-    ledger_.create_physical(
-        *create.handle,
-        {*create.handle, create.size, on_device ? static_cast<std::uint32_t>(location.id) : device,
-         on_device ? MemoryKind::device : MemoryKind::pinned});
+    ledger_.create_physical(*create.handle,
+                            {*create.handle, create.size,
+                             on_device ? static_cast<model::DeviceNumber>(location.id) : device,
+                             on_device ? MemoryKind::device : MemoryKind::pinned});
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuMemRelease) {
     ledger_.release_physical(*call.correlationData);
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuMemRetainAllocationHandle) {

@@ -18,12 +18,13 @@ class MemoryCalls {
   /// `capturing` is the graph that the call added a node to, if it did.
   void succeed(CUpti_CallbackId id, const CUpti_CallbackData& call, GpuIds::Context context,
                CUgraph capturing);
-  void destroy_context(std::uint32_t context) { ledger_.destroy_context(context); }
+  void destroy_context(model::ContextId context) { ledger_.destroy_context(context); }
   void forget_all() { ledger_.forget_all(); }
 
  private:
   void follow_graphs(CUpti_CallbackId id, const CUpti_CallbackData& call);
-  void follow_physical(CUpti_CallbackId id, const CUpti_CallbackData& call, std::uint32_t device);
+  void follow_physical(CUpti_CallbackId id, const CUpti_CallbackData& call,
+                       model::DeviceNumber device);
 
   Journal* journal_;
   MemoryLedger ledger_;

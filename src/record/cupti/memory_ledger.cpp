@@ -14,7 +14,7 @@ MemoryLedger::Block MemoryLedger::log_allocation(const Allocation& allocation) {
                                    static_cast<std::int64_t>(allocation.bytes),
                                    allocation.address,
                                    allocation.device,
-                                   journal_->current_range(),
+                                   journal_->current_site(),
                                    allocation.kind};
   journal_->add(change);
   return {change, allocation.context, ++last_serial_};
@@ -51,7 +51,7 @@ void MemoryLedger::release(std::uint64_t address, std::uint64_t serial) {
   by_address_.erase(found);
 }
 
-void MemoryLedger::destroy_context(std::uint32_t context) {
+void MemoryLedger::destroy_context(model::ContextId context) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(by_address_, [&](const auto& entry) {
     const bool dies = entry.second.context == context;

@@ -17,10 +17,10 @@ namespace warpsight::record {
 struct Allocation {
   std::uint64_t address = 0;  // Or the handle of an array.
   std::uint64_t bytes = 0;
-  std::uint32_t device = model::no_id;
+  model::DeviceNumber device = model::DeviceNumber::none;
   model::MemoryKind kind{};
   /// The context that it dies with, if any.
-  std::uint32_t context = model::no_id;
+  model::ContextId context = model::ContextId::none;
 };
 
 class MemoryLedger {
@@ -32,7 +32,7 @@ class MemoryLedger {
   /// same address before the release is logged.
   std::uint64_t serial_at(std::uint64_t address);
   void release(std::uint64_t address, std::uint64_t serial);
-  void destroy_context(std::uint32_t context);
+  void destroy_context(model::ContextId context);
 
   /// Physical memory from cuMemCreate lives until its handles and its mappings are all gone.
   void create_physical(std::uint64_t handle, const Allocation& allocation);
@@ -54,7 +54,7 @@ class MemoryLedger {
  private:
   struct Block {
     model::MemoryChange change;
-    std::uint32_t context = model::no_id;
+    model::ContextId context = model::ContextId::none;
     std::uint64_t serial = 0;
     std::uint32_t references = 1;
   };

@@ -1,1 +1,0 @@
-warpsight_folder(analysis USES input)

@@ -1,0 +1,166 @@
+#include "export/event_log.hpp"
+
+#include <map>
+
+#include "base/kernel_names.hpp"
+#include "base/text.hpp"
+#include "export/event_filter.hpp"
+
+namespace warpsight::exports {
+namespace {
+
+// Past any real duration, so that a range which was never closed sorts before what it holds.
+constexpr std::int64_t never_closed = model::end_of_time / 2;
+
+class EventCollector : public resolve::Pass {
+ public:
+  EventCollector(std::optional<EventFilter>& filter, std::optional<EventKind> only,
+                 ExternalSorter<LoggedEvent>& events)
+      : filter_(&filter), only_(only), events_(&events) {}
+
+  void take(const resolve::Events& events) override {
+    process_ = events.process;
+    const model::Batch& batch = *events.batch;
+    for (const auto& kernel : events.kernels) log_work(kernel);
+    // Ranges are logged as they close. Of two with the same times, the outer one must come first.
+    for (auto range = batch.ranges.rbegin(); range != batch.ranges.rend(); ++range) {
+      log({.start = range->start,
+           .duration = range->duration < 0 ? never_closed : range->duration,
+           .thread = range->thread,
+           .event = *range});
+    }
+    for (const model::Call& call : batch.calls) {
+      log({.start = call.start,
+           .duration = call.duration,
+           .thread = call.thread,
+           .site = call.site,
+           .event = call});
+    }
+    for (const auto& copy : events.copies) log_work(copy);
+    for (const auto& memset : events.memsets) log_work(memset);
+    for (const resolve::MemoryChange& change : events.memory) {
+      log({.start = change.time,
+           .gpu = change.gpu,
+           .site = change.site,
+           .level = change.level,
+           .event = change});
+    }
+    for (const resolve::Failure& failure : events.failures) {
+      if (failure.carried > 0) continue;
+      log({.start = failure.time,
+           .gpu = failure.gpu,
+           .thread = failure.thread,
+           .site = failure.site,
+           .event = failure});
+    }
+    for (const model::Sample& sample : batch.samples)
+      log({.start = sample.time, .gpu = process_->gpu(sample.device), .event = sample});
+  }
+
+ private:
+  void log(LoggedEvent event, std::optional<std::int64_t> issued = std::nullopt) {
+    if (only_ && kind_of(event.event) != only_) return;
+    event.process = process_->id;
+    event.clock = process_->clock;
+    event.sequence = ++sequence_;
+    if (!*filter_ || (*filter_)->keeps(event, issued.value_or(event.start))) events_->add(event);
+  }
+
+  template <class Work>
+  void log_work(const Work& work) {
+    const resolve::Cause cause = work.cause.value_or(resolve::Cause{.call_start = work->start});
+    // Work without times is put where it was asked for, or else at the start.
+    log({work->timed() ? work->start : std::max(cause.call_start, process_->origin), work->duration,
+         work.gpu, cause.thread, cause.site, cause.inherited, 0, *work.record},
+        cause.call_start);
+  }
+
+  std::optional<EventFilter>* filter_;
+  std::optional<EventKind> only_;
+  ExternalSorter<LoggedEvent>* events_;
+  const resolve::Process* process_ = nullptr;
+  std::uint64_t sequence_ = 0;
+};
+
+template <class Id, class Make>
+const std::string& cached(std::unordered_map<Id, std::string>& cache, Id id, const Make& make) {
+  const auto [entry, added] = cache.try_emplace(id);
+  if (added) entry->second = valid_utf8(make());
+  return entry->second;
+}
+
+}  // namespace
+
+EventLog::EventLog(const model::Source& source, const Cut& cut, std::optional<EventKind> only)
+    : cut_(cut.from || cut.to || cut.range) {
+  std::optional<EventFilter> filter;
+  if (cut_) filter.emplace(source, dictionary_, cut);
+  EventCollector collector(filter, only, events_);
+  resolve::Resolver resolver(dictionary_);
+  resolver.add(collector);
+  resolver.read(source);
+  run = resolver.run();
+  coverage = resolver.coverage();
+  processes = resolver.roster().processes();
+  for (auto& [id, process] : processes) {
+    process.origin = resolver.roster().origin(process.clock);
+    process.host = valid_utf8(process.host);
+  }
+  gpus = resolver.roster().gpus();
+  for (resolve::Gpu& one : gpus) {
+    for (auto* text : {&one.uuid, &one.name}) {
+      if (*text) *text = valid_utf8(**text);
+    }
+  }
+}
+
+namespace {
+
+std::vector<views::WordedGap> gaps_to_store(const resolve::Coverage& coverage) {
+  if (coverage.whole()) return {};
+  std::vector<views::WordedGap> gaps = views::worded_gaps(coverage, false);
+  for (views::WordedGap& gap : gaps) gap.sentence = valid_utf8(gap.sentence);
+  return gaps;
+}
+
+}  // namespace
+
+std::vector<views::WordedGap> EventLog::source_gaps() const { return gaps_to_store(coverage); }
+
+std::vector<views::WordedGap> EventLog::gaps() const {
+  resolve::Coverage kept = coverage;
+  if (cut_) kept.gaps.push_back({model::GapKind::cut_export});
+  return gaps_to_store(kept);
+}
+
+const LoggedEvent* EventLog::next() {
+  const LoggedEvent* next = nullptr;
+  // A GPU that was only sampled is left out, as it is from reports.
+  do {
+    next = events_.next();
+  } while (next != nullptr && next->gpu != resolve::GpuId::none && !gpu(next->gpu).used);
+  if (next == nullptr) return nullptr;
+  current_ = *next;
+  current_.start -= processes.at(current_.process).origin;
+  if (const auto* range = std::get_if<model::Range>(&current_.event))
+    current_.duration = range->duration;
+  return &current_;
+}
+
+const std::string& EventLog::text(model::NameId name) {
+  return cached(texts_, name, [&] { return dictionary_.text(name); });
+}
+
+const std::string& EventLog::kernel_name(model::NameId name) {
+  return cached(kernel_names_, name, [&] { return resolve::full_kernel_name(dictionary_, name); });
+}
+
+const std::string& EventLog::kernel_short_name(model::NameId name) {
+  return cached(short_names_, name, [&] { return short_name(kernel_name(name)); });
+}
+
+const std::string& EventLog::path_text(model::PathId path) {
+  return cached(paths_, path, [&] { return join(range_names(dictionary_, path), " > "); });
+}
+
+}  // namespace warpsight::exports

@@ -1,0 +1,66 @@
+// A finding is a rule's verdict with its evidence as typed facts. Nothing reads its sentences: the
+// views make them, by putting each fact into the `{hole}` of its name.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "report/report.hpp"
+
+namespace warpsight::findings {
+
+namespace fact {
+
+struct Count {
+  std::uint64_t value = 0;
+  /// With these, it reads as "3 launches".
+  std::string_view singular, plural;
+};
+struct Time {
+  std::uint64_t nanoseconds = 0;
+};
+struct Bytes {
+  std::uint64_t bytes = 0;
+};
+/// A time, and its part of the time after start-up.
+struct Stake {
+  std::uint64_t nanoseconds = 0;
+  double percent = 0;
+};
+/// A kernel's or a call's full name.
+struct Function {
+  std::string name;
+};
+using Holders = std::vector<report::Holder>;
+using RanksByFate = std::vector<std::pair<resolve::Fate, std::vector<std::int64_t>>>;
+
+}  // namespace fact
+
+/// A string is a name, and an integer a number that is no count. Both are shown as they are.
+using Fact = std::variant<std::string, std::int64_t, fact::Count, fact::Time, fact::Bytes,
+                          fact::Stake, fact::Function, fact::Holders, fact::RanksByFate>;
+
+struct Finding {
+  /// What was seen and what to change. Besides the facts, they may use `{gpu}`.
+  std::string_view evidence;
+  std::string_view remedy;
+  std::vector<std::pair<const char*, Fact>> facts;
+  /// Empty for a fault, which comes first.
+  std::optional<std::uint64_t> time_at_stake;
+  std::optional<std::uint32_t> device_id;
+  std::optional<std::int64_t> rank;
+
+  /// `assess` fills these in.
+  std::string_view rule;
+  std::uint64_t other_gpus = 0;
+};
+
+using Findings = std::vector<Finding>;
+
+#define RULE(name, needs) Findings name(const report::Report& report);
+#include "findings/rules.inc"
+#undef RULE
+
+}  // namespace warpsight::findings

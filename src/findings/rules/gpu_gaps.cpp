@@ -1,0 +1,17 @@
+#include "findings/waste_rule.hpp"
+
+namespace warpsight::findings {
+
+Findings gpu_gaps(const report::Report& report) {
+  constexpr WasteRule rule{
+      .waste = report::Waste::gpu_gaps,
+      .least_percent = 10,
+      .least_count = 1,
+      .evidence =
+          "In {gaps} of 500 ms or more, {gpu} had no work for {stake}; the longest, of {longest}, "
+          "began {start} into the run.",
+      .remedy = "Overlap what the host does then, such as loading or saving, with GPU work."};
+  return rule.apply(report);
+}
+
+}  // namespace warpsight::findings

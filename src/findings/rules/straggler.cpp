@@ -1,0 +1,75 @@
+#include <algorithm>
+
+#include "findings/finding.hpp"
+
+namespace warpsight::findings {
+namespace {
+
+using report::RankRow;
+using Judged = std::vector<const RankRow*>;
+
+// Of all but the first, which it sorts to the front.
+template <class Before>
+std::uint64_t median_of_rest(Judged& ranks, std::uint64_t RankRow::* time, Before before) {
+  std::stable_sort(ranks.begin(), ranks.end(),
+                   [&](const RankRow* a, const RankRow* b) { return before(a->*time, b->*time); });
+  return ranks[1 + (ranks.size() - 1) / 2]->*time;
+}
+
+Judged ranks_to_compare(const report::Report& report) {
+  Judged judged;
+  for (const RankRow& row : report.ranks) {
+    // The others wait for a dead rank too, but that is another matter.
+    if (row.fate.died()) return {};
+    if (row.rank && row.span > 0) judged.push_back(&row);
+  }
+  if (judged.size() < 2) return {};
+  // With --keep, each rank has its own window, and times from unlike ones cannot be compared.
+  const auto [shortest, longest] = std::minmax_element(
+      judged.begin(), judged.end(), [](auto* a, auto* b) { return a->span < b->span; });
+  const bool unlike = report.coverage.partial() && (*longest)->span > (*shortest)->span / 20 * 21;
+  return unlike ? Judged() : judged;
+}
+
+}  // namespace
+
+Findings straggler(const report::Report& report) {
+  Judged judged = ranks_to_compare(report);
+  if (judged.empty()) return {};
+  const auto blame = [&](std::uint64_t own, std::uint64_t usual, std::string_view evidence,
+                         std::string_view remedy) {
+    const RankRow& slow = *judged.front();
+    return Findings{{.evidence = evidence,
+                     .remedy = remedy,
+                     .facts = {{"rank", *slow.rank},
+                               {"host", slow.host ? " on " + *slow.host : ""},
+                               {"own", fact::Time{own}},
+                               {"usual", fact::Time{usual}}},
+                     .time_at_stake = std::max(own, usual) - std::min(own, usual),
+                     .rank = slow.rank}};
+  };
+  const auto matters = [&](std::uint64_t time) {
+    return time >= judged.front()->span / 10 && time >= 1'000'000;
+  };
+
+  const std::uint64_t usual_wait = median_of_rest(judged, &RankRow::waited, std::less());
+  const std::uint64_t own_wait = judged.front()->waited;
+  if (matters(usual_wait - own_wait) && own_wait <= usual_wait / 3 * 2) {
+    return blame(own_wait, usual_wait,
+                 "Rank {rank}{host} is the straggler: it spent {own} in collectives, and the "
+                 "median rank {usual}, waiting for it.",
+                 "Compare its compute time with theirs: if it is no higher, look at its host and "
+                 "its data loading.");
+  }
+  const std::uint64_t usual_compute = median_of_rest(judged, &RankRow::compute, std::greater());
+  const std::uint64_t own_compute = judged.front()->compute;
+  if (!matters(own_compute - usual_compute) || own_compute < usual_compute + usual_compute / 5)
+    return {};
+  return blame(
+      own_compute, usual_compute,
+      "Rank {rank}{host} is the straggler: it computed for {own}, and the median rank for {usual}.",
+      "Check that it has no more work than the others, and that its GPU's clocks are not held "
+      "back.");
+}
+
+}  // namespace warpsight::findings

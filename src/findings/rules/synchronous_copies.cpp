@@ -1,0 +1,16 @@
+#include "findings/waste_rule.hpp"
+
+namespace warpsight::findings {
+
+Findings synchronous_copies(const report::Report& report) {
+  constexpr WasteRule rule{
+      .waste = report::Waste::synchronous_copies,
+      .least_percent = 10,
+      .least_count = 5,
+      .evidence =
+          "{count} synchronous copies, such as {culprit}, kept kernels off {gpu} for {stake}.",
+      .remedy = "Use cudaMemcpyAsync with pinned memory, on a stream of its own."};
+  return rule.apply(report);
+}
+
+}  // namespace warpsight::findings

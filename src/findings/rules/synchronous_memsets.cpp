@@ -1,0 +1,16 @@
+#include "findings/waste_rule.hpp"
+
+namespace warpsight::findings {
+
+Findings synchronous_memsets(const report::Report& report) {
+  constexpr WasteRule rule{
+      .waste = report::Waste::synchronous_memsets,
+      .least_percent = 10,
+      .least_count = 5,
+      .evidence =
+          "{count} synchronous memsets, such as {culprit}, kept kernels off {gpu} for {stake}.",
+      .remedy = "Use cudaMemsetAsync."};
+  return rule.apply(report);
+}
+
+}  // namespace warpsight::findings

@@ -1,0 +1,33 @@
+#include "findings/waste_rule.hpp"
+
+#include <algorithm>
+
+namespace warpsight::findings {
+
+Findings WasteRule::apply(const report::Report& report) const {
+  constexpr std::uint64_t least_time_at_stake = 1'000'000;
+  Findings found;
+  for (const report::DeviceRow& gpu : report.devices) {
+    const report::WasteSummary& summary = gpu.waste;
+    if (!summary.losses.contains(waste)) continue;
+    const auto& [time, count, recurring, culprit] = summary.losses.at(waste);
+    const double percent = 100 * static_cast<double>(time) / static_cast<double>(summary.span);
+    if (time < least_time_at_stake || count < least_count || percent < least_percent) continue;
+    // A library that sets itself up late is slow once or twice, and no habit to mend.
+    if (least_count > 1 && recurring * 200 < least_percent * summary.span) continue;
+    found.push_back({evidence,
+                     remedy,
+                     {{"count", fact::Count{count}},
+                      {"gaps", fact::Count{count, "gap"}},
+                      {"culprit", fact::Function{culprit}},
+                      {"stake", fact::Stake{time, std::min(percent, 100.0)}},
+                      {"longest", fact::Time{static_cast<std::uint64_t>(summary.longest_gap)}},
+                      {"start", fact::Time{static_cast<std::uint64_t>(summary.longest_gap_start)}},
+                      {"multiprocessors", gpu.multiprocessors}},
+                     time,
+                     gpu.metrics.device_id});
+  }
+  return found;
+}
+
+}  // namespace warpsight::findings

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "findings/finding.hpp"
+
+namespace warpsight::findings {
+
+/// A rule that fires on each GPU that lost enough time to one kind of waste. Its sentences may use
+/// {count}, {gaps}, {culprit}, {stake}, {longest}, {start} and {multiprocessors}.
+struct WasteRule {
+  report::Waste waste{};
+  unsigned least_percent = 0;
+  unsigned least_count = 0;
+  std::string_view evidence;
+  std::string_view remedy;
+
+  [[nodiscard]] Findings apply(const report::Report& report) const;
+};
+
+}  // namespace warpsight::findings

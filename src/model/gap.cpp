@@ -1,0 +1,47 @@
+#include "model/gap.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace warpsight::model {
+namespace {
+
+enum class Hides { nothing, anything };
+
+struct GapTraits {
+  GapKind kind;
+  std::string_view name;
+  Hides hides;
+};
+
+constexpr auto gap_traits = std::to_array<GapTraits>({
+#define GAP(number, name, hides) {GapKind::name, #name, Hides::hides},
+#include "model/gap_kinds.inc"
+#undef GAP
+});
+
+template <class Test>
+const GapTraits& traits_where(const Test& test) {
+  const auto* found = std::find_if(gap_traits.begin(), gap_traits.end(), test);
+  return found != gap_traits.end() ? *found : gap_traits.front();
+}
+
+const GapTraits& traits_of(GapKind kind) {
+  return traits_where([kind](const GapTraits& traits) { return traits.kind == kind; });
+}
+
+}  // namespace
+
+std::string_view name_of(GapKind kind) { return traits_of(kind).name; }
+
+GapKind gap_kind_numbered(std::int64_t number) {
+  return traits_where([number](auto& one) { return static_cast<int>(one.kind) == number; }).kind;
+}
+
+GapKind gap_kind_named(std::string_view name) {
+  return traits_where([name](const GapTraits& traits) { return traits.name == name; }).kind;
+}
+
+bool hides_kernels(GapKind kind) { return traits_of(kind).hides == Hides::anything; }
+
+}  // namespace warpsight::model

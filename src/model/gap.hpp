@@ -1,0 +1,45 @@
+// Something that a recording lacks. Code decides by the kind, and only the views word it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace warpsight::model {
+
+enum class GapKind : std::uint8_t {
+#define GAP(number, name, hides) name = (number),
+#include "model/gap_kinds.inc"
+#undef GAP
+};
+
+std::string_view name_of(GapKind kind);
+/// `other` for a kind of a later release.
+GapKind gap_kind_numbered(std::int64_t number);
+GapKind gap_kind_named(std::string_view name);
+
+/// Whether kernels may be missing from anywhere but the end, so that a GPU only looks idle.
+bool hides_kernels(GapKind kind);
+/// The user asked for it, so it does not make a recording incomplete.
+inline bool is_chosen(GapKind kind) {
+  return kind == GapKind::paused || kind == GapKind::deleted_by_keep;
+}
+
+struct Gap {
+  GapKind kind{};
+  /// Of kernels, launches or events, where the kind counts those. Otherwise 1.
+  std::uint64_t count = 1;
+  std::string file;
+  /// What the system, a parser or another tool said.
+  std::string detail;
+  /// An offset into `file`, or a time since the run began.
+  std::int64_t position = 0;
+  /// `detail` is the whole sentence, as an earlier release or an export stored it.
+  bool quoted = false;
+  /// The resolver fills these in.
+  std::optional<std::uint32_t> pid;
+  std::optional<std::int64_t> rank;
+};
+
+}  // namespace warpsight::model

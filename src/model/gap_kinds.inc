@@ -1,0 +1,45 @@
+// GAP(number, name, what it hides). Captures store the numbers, and JSON has the names: both stay.
+// views/gaps.cpp words each.
+
+// From a recorder, or from another tool that says what it lost.
+GAP(0, other, anything)
+GAP(1, not_recorded, anything)
+GAP(2, slow_disk, anything)
+GAP(3, write_failed, anything)
+GAP(4, recorder_out_of_memory, anything)
+GAP(5, recorder_started_late, anything)
+GAP(6, unsized_arrays, anything)
+GAP(7, too_many_range_names, anything)
+GAP(8, whole_graphs, anything)
+GAP(9, no_cuda_events, anything)
+GAP(10, profiler_warning, anything)
+GAP(11, profiler_buffers_full, anything)
+GAP(12, cut_export, anything)
+
+// From reading a file.
+GAP(30, damaged_segment, anything)
+GAP(31, missing_segment, anything)
+GAP(32, damaged_header, anything)
+GAP(33, empty_file, anything)
+GAP(34, cut_file, anything)
+GAP(35, invalid_json, anything)
+GAP(36, damaged_compression, anything)
+GAP(37, unreadable_events, anything)
+GAP(38, timeless_events, anything)
+GAP(39, file_without_gpu_events, anything)
+GAP(40, deleted_segment, anything)
+
+// From checking the events against each other.
+GAP(60, never_used_cuda, nothing)
+GAP(61, no_gpu_work, nothing)
+GAP(62, still_running, nothing)
+GAP(63, launcher_running, nothing)
+GAP(64, cut_short, nothing)
+GAP(65, launcher_cut_short, nothing)
+GAP(66, untimed_kernels, nothing)
+GAP(67, dropped_kernels, anything)
+GAP(68, dropped_events, nothing)
+GAP(69, unrecorded_launches, nothing)
+GAP(70, paused, nothing)
+GAP(71, deleted_by_keep, nothing)
+GAP(72, missing_rank, nothing)

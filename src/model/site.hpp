@@ -1,0 +1,53 @@
+// Where work came from. A Dictionary stores each of these once.
+#pragma once
+
+#include <cstdint>
+
+#include "model/ids.hpp"
+
+namespace warpsight::model {
+
+struct PathNode {
+  PathId parent{};
+  NameId name{};
+  NameId domain{};
+  friend bool operator==(const PathNode&, const PathNode&) = default;
+};
+
+struct Frame {
+  NameId file{};
+  NameId function{};
+  std::uint32_t line = 0;  // 0 where it is not known.
+  friend bool operator==(const Frame&, const Frame&) = default;
+};
+
+/// A frame, below the frames that called it.
+struct StackNode : Frame {
+  StackId parent{};
+  friend bool operator==(const StackNode&, const StackNode&) = default;
+};
+
+struct Site {
+  PathId range{};
+  StackId stack{};
+  /// The framework's operator, such as `aten::mm`.
+  NameId operation{};
+  friend bool operator==(const Site&, const Site&) = default;
+};
+
+struct NodeHash {
+  template <class... Parts>
+  static std::size_t of(Parts... parts) {
+    std::uint64_t hash = 0;
+    ((hash = (hash + static_cast<std::uint64_t>(parts)) * 0x9e3779b97f4a7c15, hash ^= hash >> 32U),
+     ...);
+    return hash;
+  }
+  std::size_t operator()(const PathNode& at) const { return of(at.parent, at.name, at.domain); }
+  std::size_t operator()(const StackNode& at) const {
+    return of(at.parent, at.file, at.function, at.line);
+  }
+  std::size_t operator()(const Site& at) const { return of(at.range, at.stack, at.operation); }
+};
+
+}  // namespace warpsight::model

@@ -1,0 +1,1 @@
+warpsight_folder(report USES resolve)

@@ -1,0 +1,134 @@
+#include "report/comparison.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace warpsight::report {
+namespace {
+
+// Starts with every row on its own.
+template <class Row>
+std::vector<Change<Row>> unpaired(const std::vector<Row>& before, const std::vector<Row>& after) {
+  std::vector<Change<Row>> changes;
+  changes.reserve(before.size() + after.size());
+  for (const Row& row : before) changes.push_back({&row, nullptr});
+  for (const Row& row : after) changes.push_back({nullptr, &row});
+  return changes;
+}
+
+// Pairs rows that are still on their own and have the same key. An empty key matches nothing.
+template <class Row, class Key>
+void pair_by(std::vector<Change<Row>>& changes, const Key& key_of) {
+  std::multimap<std::string, Change<Row>*> waiting;
+  for (Change<Row>& change : changes) {
+    if (change.before != nullptr && change.after != nullptr) continue;
+    const std::string key = key_of(change.latest());
+    if (key.empty()) continue;
+    if (change.after == nullptr) {
+      waiting.emplace(key, &change);
+    } else if (const auto found = waiting.lower_bound(key);
+               found != waiting.end() && found->first == key) {
+      waiting.extract(found).mapped()->after = std::exchange(change.after, nullptr);
+    }
+  }
+  std::erase_if(changes, [](auto& change) { return !change.before && !change.after; });
+}
+
+template <class Row>
+void sort_by_change(std::vector<Change<Row>>& changes, std::uint64_t Row::* time) {
+  const auto size = [time](const Change<Row>& change) {
+    const std::uint64_t before = change.before != nullptr ? change.before->*time : 0;
+    const std::uint64_t after = change.after != nullptr ? change.after->*time : 0;
+    return std::max(before, after) - std::min(before, after);
+  };
+  std::stable_sort(changes.begin(), changes.end(),
+                   [&](const auto& a, const auto& b) { return size(a) > size(b); });
+}
+
+void pair_rows(const Report& before, const Report& after, Comparison& result) {
+  result.devices = unpaired(before.devices, after.devices);
+  pair_by(result.devices, [](const DeviceRow& gpu) { return gpu.uuid.value_or(""); });
+  pair_by(result.devices, [](const DeviceRow& gpu) {
+    return gpu.metrics.device_id ? std::to_string(*gpu.metrics.device_id) : "";
+  });
+  pair_by(result.devices, [](const DeviceRow&) { return "any"; });
+
+  result.kernels = unpaired(before.kernels, after.kernels);
+  pair_by(result.kernels, [](const KernelRow& kernel) { return kernel.name; });
+  // Demanglers differ in their spaces.
+  pair_by(result.kernels, [](const KernelRow& kernel) {
+    std::string name = kernel.name;
+    std::erase(name, ' ');
+    return name;
+  });
+  sort_by_change(result.kernels, &KernelRow::total);
+
+  result.ranges = unpaired(before.ranges, after.ranges);
+  const auto path_of = [](const RangeRow& range) { return join(range.path, {"\0", 1}); };
+  pair_by(result.ranges,
+          [&](const RangeRow& range) { return range.domain.value_or("") + '\0' + path_of(range); });
+  pair_by(result.ranges, path_of);
+  sort_by_change(result.ranges, &RangeRow::kernel_time);
+}
+
+using Side = std::optional<std::uint64_t> TotalChange::*;
+
+void add_totals_of(const Report& report, Side side, Comparison& result) {
+  std::uint64_t time = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t peak = 0;
+  bool knows_peak = true;
+  bool knows_errors = true;
+  for (const DeviceRow& gpu : report.devices) {
+    time += gpu.metrics.total_kernel_time.count();
+    bytes += gpu.metrics.bytes_to_device + gpu.metrics.bytes_from_device +
+             gpu.copies[model::Direction::peer].bytes;
+    peak = std::max(peak, gpu.metrics.peak_memory_usage.value_or(0));
+    knows_peak = knows_peak && gpu.metrics.peak_memory_usage;
+    knows_errors = knows_errors && gpu.metrics.error_count;
+  }
+  std::uint64_t errors = 0;
+  for (const ErrorRow& error : report.errors) errors += error.count;
+  result.duration.*side = report.run.duration;
+  result.kernel_time.*side = time;
+  result.bytes_moved.*side = bytes;
+  if (knows_peak) result.peak_memory.*side = peak;
+  if (knows_errors || errors > 0) result.errors.*side = errors;
+}
+
+std::vector<NewError> errors_that_appeared(const Report& before, const Report& after) {
+  std::map<std::pair<std::string, std::string>, std::int64_t> growth;
+  for (const auto& [report, sign] : {std::pair(&before, -1), std::pair(&after, 1)}) {
+    for (const ErrorRow& error : report->errors)
+      growth[{error.api, error.name}] += sign * static_cast<std::int64_t>(error.count);
+  }
+  std::vector<NewError> appeared;
+  for (const auto& [error, more] : growth) {
+    if (more > 0) appeared.push_back({error.first, error.second, more});
+  }
+  return appeared;
+}
+
+}  // namespace
+
+Comparison compare(const Report& before, const Report& after, std::optional<double> limit_percent) {
+  Comparison result{&before, &after, limit_percent};
+  pair_rows(before, after, result);
+  add_totals_of(before, &TotalChange::before, result);
+  add_totals_of(after, &TotalChange::after, result);
+  if (result.errors.before) result.new_errors = errors_that_appeared(before, after);
+
+  if (!limit_percent) return result;
+  for (TotalChange* total : {&result.kernel_time, &result.bytes_moved, &result.peak_memory}) {
+    if (!total->before || total->after <= total->before) continue;
+    const auto growth = static_cast<double>(*total->after - *total->before);
+    total->regressed = 100 * growth > *limit_percent * static_cast<double>(*total->before);
+  }
+  result.errors.regressed = !result.new_errors.empty();
+  return result;
+}
+
+}  // namespace warpsight::report

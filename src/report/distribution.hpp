@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace warpsight::report {
+
+/// Percentiles in bounded memory: exact up to `exact_limit` values, and then within 0.4%.
+class Distribution {
+ public:
+  static constexpr std::size_t exact_limit = 1024;
+
+  void add(std::uint64_t value);
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  /// The nearest-rank percentile, of at least one value.
+  [[nodiscard]] std::uint64_t percentile(unsigned percent) const;
+  /// Counts in equal steps of log(value + 1), from `low` to `high`.
+  [[nodiscard]] std::vector<std::uint64_t> histogram(std::size_t bins, std::uint64_t low,
+                                                     std::uint64_t high) const;
+
+ private:
+  void add_to_bucket(std::uint64_t value);
+
+  std::uint64_t count_ = 0;
+  std::vector<std::uint64_t> exact_;
+  std::vector<std::uint64_t> buckets_;
+  std::size_t first_bucket_ = 0;
+};
+
+}  // namespace warpsight::report

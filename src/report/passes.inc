@@ -1,0 +1,10 @@
+// PASS(name, the least Depth that runs it). passes/NAME.cpp defines NAME_pass.
+PASS(gpu_work, figures)
+PASS(memory, figures)
+PASS(samples, figures)
+PASS(kernels, figures)
+PASS(ranges, figures)
+PASS(errors, figures)
+PASS(unfinished, figures)
+PASS(ranks, everything)
+PASS(idle_time, everything)

@@ -1,0 +1,76 @@
+// Each GPU's kernels, busy time, copies and memsets, over all processes that used it.
+#include "report/section.hpp"
+#include "resolve/time_order.hpp"
+
+namespace warpsight::report {
+namespace {
+
+class GpuWorkPass : public Section {
+ public:
+  using Section::Section;
+
+  void take(const resolve::Events& events) override {
+    for (const resolve::Kernel& kernel : events.kernels) {
+      Totals& totals = gpus_[kernel.gpu];
+      totals.kernels.add(model::KernelTotal::of(*kernel.record));
+      if (kernel->timed()) totals.busy.add({kernel->start, kernel->end()});
+    }
+    for (const auto& total : events.kernel_totals) gpus_[total.gpu].kernels.add(total);
+    for (const auto& copy : events.copies) gpus_[copy.gpu].add(Transfers::of(*copy.record));
+    for (const auto& set : events.memsets) gpus_[set.gpu].add(Transfers::of(*set.record));
+    for (const Transfers& total : events.batch->transfer_totals)
+      gpus_[events.process->gpu(total.device)].add(total);
+  }
+
+  void settle(const resolve::Process& process, std::int64_t time) override {
+    for (const auto& [number, device] : process.devices) gpus_[device.gpu].busy.settle(time);
+  }
+
+  void end_gpu(resolve::GpuId gpu) override { gpus_[gpu].busy.finish(); }
+
+  void fill(Report& report) const override {
+    for (DeviceRow& row : report.devices) gpus_[row.gpu].fill(row);
+  }
+
+ private:
+  struct Totals {
+    void add(const Transfers& total) {
+      if (total.memset) return memsets.add(total);
+      copies[name_of(total.direction).empty() ? model::Direction::other : total.direction].add(
+          total);
+    }
+
+    void fill(DeviceRow& row) const {
+      const auto as_duration = [](std::uint64_t time) {
+        return std::chrono::nanoseconds(static_cast<std::int64_t>(time));
+      };
+      DeviceMetrics& metrics = row.metrics;
+      metrics.kernel_executions = kernels.count;
+      metrics.total_kernel_time = as_duration(kernels.time);
+      if (kernels.timed > 0) metrics.avg_kernel_time = as_duration(kernels.time / kernels.timed);
+      row.untimed_kernels = kernels.count - kernels.timed;
+      row.busy_time = as_duration(busy.folded().length);
+      row.copies = copies;
+      row.memsets = memsets;
+      metrics.memory_transfers_to_device = copies[model::Direction::to_device].count;
+      metrics.bytes_to_device = copies[model::Direction::to_device].bytes;
+      metrics.memory_transfers_from_device = copies[model::Direction::from_device].count;
+      metrics.bytes_from_device = copies[model::Direction::from_device].bytes;
+    }
+
+    model::KernelTotal kernels;
+    resolve::BusyTime busy;
+    ByDirection copies;
+    Transfers memsets;
+  };
+
+  PerGpu<Totals> gpus_;
+};
+
+}  // namespace
+
+std::unique_ptr<Section> gpu_work_pass(const resolve::Resolver& resolver) {
+  return std::make_unique<GpuWorkPass>(resolver);
+}
+
+}  // namespace warpsight::report

@@ -1,0 +1,33 @@
+// The launches that were never seen to finish: the suspects after a fault or a hang.
+#include "report/section.hpp"
+
+namespace warpsight::report {
+namespace {
+
+class UnfinishedPass : public Section {
+ public:
+  using Section::Section;
+
+  void take(const resolve::Events& events) override {
+    for (const auto& [launch, grid_id] : events.unfinished) {
+      const bool whole_graph = launch.graph && !grid_id;
+      rows_.push_back(
+          {whole_graph ? "(a graph)" : resolve::full_kernel_name(*dictionary_, launch.name),
+           events.process->pid, number_if_known(launch.stream), grid_id,
+           number_of(launch.correlation), range_names(*dictionary_, launch.site)});
+    }
+  }
+
+  void fill(Report& report) const override { report.unfinished = rows_; }
+
+ private:
+  std::vector<UnfinishedRow> rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Section> unfinished_pass(const resolve::Resolver& resolver) {
+  return std::make_unique<UnfinishedPass>(resolver);
+}
+
+}  // namespace warpsight::report

@@ -1,0 +1,154 @@
+// The result of analysing a recording. Every format of `report` renders this and nothing else.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "report/waste.hpp"
+#include "resolve/coverage.hpp"
+#include "resolve/job.hpp"
+#include "warpsight/trace.hpp"
+
+namespace warpsight::report {
+
+using Transfers = model::TransferTotal;
+
+inline std::optional<double> bytes_per_second(const Transfers& transfers) {
+  if (transfers.time == 0) return std::nullopt;
+  return static_cast<double>(transfers.timed_bytes) * 1e9 / static_cast<double>(transfers.time);
+}
+
+class ByDirection {
+ public:
+  Transfers& operator[](model::Direction way) { return all_.at(model::index_of(way)); }
+  const Transfers& operator[](model::Direction way) const { return all_.at(model::index_of(way)); }
+
+ private:
+  std::array<Transfers, model::directions.size()> all_;
+};
+
+/// What was recorded of every process that used a GPU. Without it, no events does not mean none.
+struct Sight {
+  bool allocations = true;
+  bool failures = true;
+  bool from_the_start = true;
+};
+
+/// Of the samples in which the GPU was working, those in which its clocks were held back.
+struct HeldClocks {
+  std::uint64_t working = 0;
+  std::uint64_t held = 0;
+  double lost = 0;  // The sum of the parts of the full clock that were missing.
+  model::Throttle worst{};
+  std::uint32_t lowest_mhz = model::no_id;
+  std::uint32_t max_mhz = 0;
+};
+
+struct DeviceRow : TraceDevice {
+  resolve::GpuId gpu{};
+  Sight sight;
+  std::uint32_t multiprocessors = 0;
+  ByDirection copies;
+  Transfers memsets;
+  std::optional<std::uint64_t> peak_managed;
+  std::optional<std::uint64_t> peak_pinned;
+  std::optional<std::uint64_t> allocations;
+  /// From NVML's samples, so for the whole GPU.
+  std::optional<std::uint64_t> peak_memory_sampled;
+  std::optional<double> mean_watts;
+  HeldClocks clocks;
+  WasteSummary waste;
+};
+
+inline std::vector<DeviceMetrics> metrics_of(const std::vector<TraceDevice>& devices) {
+  std::vector<DeviceMetrics> metrics;
+  metrics.reserve(devices.size());
+  for (const TraceDevice& device : devices) metrics.push_back(device.metrics);
+  return metrics;
+}
+
+struct KernelRow {
+  std::string name;
+  std::string short_name;
+  std::uint64_t count = 0;
+  std::uint64_t total = 0;
+  /// Empty where no execution has times.
+  std::optional<std::uint64_t> mean, min, median, p99, max;
+  /// Executions in equal steps of log(time), from `min` to `max`.
+  std::vector<std::uint64_t> histogram;
+};
+
+struct RangeRow {
+  std::vector<std::string> path;
+  std::optional<std::string> domain;
+  std::uint64_t occurrences = 0;
+  /// These three include nested ranges.
+  std::uint64_t kernels = 0;
+  std::uint64_t kernel_time = 0;
+  std::uint64_t inherited_kernels = 0;
+};
+
+struct Holder {
+  std::vector<std::string> ranges;
+  std::uint64_t bytes = 0;
+};
+
+struct ErrorRow {
+  std::string api;
+  std::uint32_t code = 0;
+  std::string name;
+  std::uint64_t count = 0;
+  std::optional<std::uint32_t> device_id;
+  bool fatal = false;
+  /// The files whose code did not fit the GPU or the driver.
+  std::set<std::string> files;
+  /// Of the latest one that was a failed allocation: what it asked for, and what its process held
+  /// on that GPU then, by the range that allocated it, largest first.
+  std::optional<std::uint64_t> requested_bytes;
+  std::optional<std::vector<Holder>> live_memory;
+};
+
+struct UnfinishedRow {
+  std::string name;
+  std::uint32_t pid = 0;
+  std::optional<std::uint32_t> stream_id;
+  std::optional<std::uint64_t> grid_id;
+  std::uint32_t correlation_id = 0;
+  std::vector<std::string> ranges;
+};
+
+/// Times are sums over its processes and their GPUs.
+struct RankTimes {
+  std::uint64_t kernels = 0;
+  std::uint64_t kernel_time = 0;
+  /// The time during which a kernel that is not NCCL's ran, one that is, and both.
+  std::uint64_t compute = 0, nccl = 0, overlap = 0;
+  /// While a tensor was on the host, between a copy there and its copy back.
+  std::uint64_t host_exchange = 0;
+  /// `nccl` and `host_exchange`, without the first of them.
+  std::uint64_t waited = 0;
+  std::uint64_t span = 0;  // From its first kernel to its last, without that first wait.
+};
+
+/// A process whose rank is not known has a row if it ran NCCL's kernels.
+struct RankRow : resolve::Rank, RankTimes {};
+
+struct Report {
+  resolve::Run run;
+  resolve::Coverage coverage;
+  std::vector<DeviceRow> devices;
+  std::vector<KernelRow> kernels;  // Longest total first.
+  std::vector<RangeRow> ranges;    // Each followed by those nested in it, longest first.
+  std::vector<RankRow> ranks;
+
+  std::vector<ErrorRow> errors;
+  std::vector<UnfinishedRow> unfinished;  // Oldest first.
+
+  [[nodiscard]] bool empty() const { return devices.empty() && errors.empty(); }
+};
+
+}  // namespace warpsight::report

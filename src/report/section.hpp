@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "report/report.hpp"
+#include "resolve/by_id.hpp"
+#include "resolve/resolver.hpp"
+
+namespace warpsight::report {
+
+/// A pass that owns one part of the report.
+class Section : public resolve::Pass {
+ public:
+  explicit Section(const resolve::Resolver& resolver)
+      : resolver_(&resolver), dictionary_(&resolver.dictionary()) {}
+  /// Adds its figures so far. The report has a row for each GPU already.
+  virtual void fill(Report& report) const = 0;
+
+ protected:
+  const resolve::Resolver* resolver_;
+  const model::Dictionary* dictionary_;
+};
+
+template <class Value>
+using PerGpu = resolve::ById<resolve::GpuId, Value>;
+
+#define PASS(name, depth) std::unique_ptr<Section> name##_pass(const resolve::Resolver& resolver);
+#include "report/passes.inc"
+#undef PASS
+
+}  // namespace warpsight::report

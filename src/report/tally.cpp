@@ -1,0 +1,67 @@
+#include "report/tally.hpp"
+
+#include <algorithm>
+
+namespace warpsight::report {
+
+Tally::Tally(const resolve::Resolver& resolver, Depth depth) : resolver_(&resolver) {
+#define PASS(name, least) \
+  if (depth >= Depth::least) sections_.push_back(name##_pass(resolver));
+#include "report/passes.inc"
+#undef PASS
+}
+
+void Tally::take(const resolve::Events& events) {
+  const resolve::Process& process = *events.process;
+  for (const auto& [number, device] : process.devices) {
+    if (!device.used) continue;
+    Sight& sight = used_[device.gpu];
+    sight.allocations = sight.allocations && process.sees_allocations;
+    sight.failures = sight.failures && process.sees_failures;
+    sight.from_the_start = sight.from_the_start && !process.started_late;
+  }
+  for (const auto& section : sections_) section->take(events);
+}
+
+void Tally::settle(const resolve::Process& process, std::int64_t time) {
+  for (const auto& section : sections_) section->settle(process, time);
+}
+
+void Tally::end_process(const resolve::Process& process) {
+  for (const auto& section : sections_) section->end_process(process);
+}
+
+void Tally::end_gpu(resolve::GpuId gpu) {
+  for (const auto& section : sections_) section->end_gpu(gpu);
+}
+
+Report Tally::figures() const {
+  Report report;
+  for (const auto& [id, sight] : used_) {
+    const resolve::Gpu& gpu = resolver_->roster().gpu(id);
+    report.devices.push_back(
+        {{gpu.uuid, gpu.host, gpu.name, {gpu.shown_id}}, id, sight, gpu.multiprocessors});
+  }
+  std::stable_sort(
+      report.devices.begin(), report.devices.end(), [](const DeviceRow& a, const DeviceRow& b) {
+        return std::tie(a.host, a.metrics.device_id) < std::tie(b.host, b.metrics.device_id);
+      });
+  for (const auto& section : sections_) section->fill(report);
+  return report;
+}
+
+Report Tally::report() const {
+  Report report = figures();
+  report.run = resolver_->run();
+  report.coverage = resolver_->coverage();
+  return report;
+}
+
+Report analyse(const model::Source& source, Depth depth) {
+  model::Dictionary dictionary;
+  Analysis analysis(dictionary, depth);
+  analysis.resolver.read(source);
+  return analysis.tally.report();
+}
+
+}  // namespace warpsight::report

@@ -1,0 +1,1 @@
+warpsight_folder(resolve USES model)

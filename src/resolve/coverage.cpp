@@ -1,0 +1,110 @@
+#include "resolve/coverage.hpp"
+
+#include <algorithm>
+
+namespace warpsight::resolve {
+
+using model::Gap;
+using model::GapKind;
+
+std::uint64_t Coverage::count(GapKind kind) const {
+  std::uint64_t sum = 0;
+  for (const Gap& gap : gaps) sum += gap.kind == kind ? gap.count : 0;
+  return sum;
+}
+
+bool Coverage::any(bool (*test)(GapKind)) const {
+  return std::any_of(gaps.begin(), gaps.end(), [test](const Gap& gap) { return test(gap.kind); });
+}
+
+bool Coverage::complete() const {
+  return std::all_of(gaps.begin(), gaps.end(),
+                     [](const Gap& gap) { return is_chosen(gap.kind) && !gap.quoted; });
+}
+
+void CoverageCheck::Gaps::count(GapKind kind, std::uint64_t more) {
+  if (more == 0) return;
+  const auto like =
+      std::find_if(all.begin(), all.end(), [kind](const Gap& gap) { return gap.kind == kind; });
+  if (like == all.end()) return all.push_back({kind, more});
+  like->count += more;
+}
+
+void CoverageCheck::Gaps::add_once(const Gap& gap) {
+  // Far more than can be told apart. It keeps a damaged file from taking quadratic time.
+  constexpr std::size_t max_gaps = 1000;
+  const auto same = [&](const Gap& known) {
+    return known.kind == gap.kind && known.detail == gap.detail && known.file == gap.file;
+  };
+  if (all.size() < max_gaps && std::none_of(all.begin(), all.end(), same)) all.push_back(gap);
+}
+
+void CoverageCheck::follow(const model::Note& note, Gaps& gaps) {
+  using Kind = model::NoteKind;
+  const std::string text(dictionary_->text(note.text));
+  if (note.kind == Kind::remark) remarks_.insert(text);
+  if (note.kind == Kind::not_recorded)
+    gaps.add_once({.kind = GapKind::not_recorded, .detail = text});
+  if (note.kind == Kind::gap || note.kind == Kind::quoted_gap) {
+    gaps.add_once({.kind = model::gap_kind_numbered(note.value),
+                   .detail = text,
+                   .quoted = note.kind == Kind::quoted_gap});
+  }
+  if (note.kind == Kind::dropped_kernels) gaps.count(GapKind::dropped_kernels, note.value);
+  if (note.kind == Kind::dropped_events) gaps.count(GapKind::dropped_events, note.value);
+  if (note.kind == Kind::paused) gaps.add_once({GapKind::paused});
+}
+
+void CoverageCheck::follow(const Process& process, const model::Batch& batch) {
+  Gaps& gaps = by_process_[process.id];
+  for (const model::Note& note : batch.notes) follow(note, gaps);
+  recorded_ += batch.kernels.size();
+  gaps.count(GapKind::untimed_kernels, std::count_if(batch.kernels.begin(), batch.kernels.end(),
+                                                     [](auto& kernel) { return !kernel.timed(); }));
+  for (const model::KernelTotal& total : batch.kernel_totals) {
+    recorded_ += std::min(total.count, ~recorded_);  // A damaged total must not wrap it around.
+    gaps.count(GapKind::untimed_kernels, total.count - total.timed);
+  }
+  any_failure_ = any_failure_ || !batch.failures.empty();
+}
+
+void CoverageCheck::end(const Process& process, const model::ProcessEnd& end,
+                        std::uint64_t unrecorded) {
+  using State = model::ProcessEnd::State;
+  Gaps& gaps = by_process_[process.id];
+  for (const Gap& gap : end.gaps) gaps.add_once(gap);
+  if (end.state == State::cut_short)
+    gaps.all.push_back({process.launcher ? GapKind::launcher_cut_short : GapKind::cut_short});
+  if (end.state == State::running)
+    gaps.all.push_back({process.launcher ? GapKind::launcher_running : GapKind::still_running});
+  for (const Gap& gap : gaps.all) {
+    if (gap.kind == GapKind::dropped_kernels) unrecorded -= std::min(unrecorded, gap.count);
+  }
+  gaps.count(GapKind::unrecorded_launches, unrecorded);
+}
+
+Coverage CoverageCheck::result(const Roster& roster, const Run& run,
+                               const std::vector<std::int64_t>& missing_ranks) const {
+  Coverage coverage{recorded_, ownerless_, remarks_};
+  for (const auto& [id, gaps] : by_process_) {
+    const Process& process = roster.processes().at(id);
+    for (Gap gap : gaps.all) {
+      gap.pid = process.pid;
+      if (!process.launcher) gap.rank = process.rank;
+      coverage.gaps.push_back(std::move(gap));
+    }
+  }
+  coverage.empty = !any_failure_ && std::none_of(roster.gpus().begin(), roster.gpus().end(),
+                                                 [](const Gpu& gpu) { return gpu.used; });
+  if (coverage.empty && coverage.count(GapKind::not_recorded) == 0) {
+    const bool never_began = run.processes == 0 && !coverage.any(model::hides_kernels);
+    coverage.gaps.push_back({never_began ? GapKind::never_used_cuda : GapKind::no_gpu_work});
+  }
+  if (run.window_start)
+    coverage.gaps.push_back({.kind = GapKind::deleted_by_keep, .position = *run.window_start});
+  for (const std::int64_t rank : missing_ranks)
+    coverage.gaps.push_back({.kind = GapKind::missing_rank, .rank = rank});
+  return coverage;
+}
+
+}  // namespace warpsight::resolve

@@ -1,0 +1,60 @@
+// How much of what happened a recording has. Every command takes that from here.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "resolve/run.hpp"
+
+namespace warpsight::resolve {
+
+struct Coverage {
+  std::uint64_t recorded = 0;  // Kernels.
+  std::vector<model::Gap> gaps;
+  /// Worth knowing, though nothing is missing.
+  std::set<std::string> remarks;
+  /// No GPU was used, and no call failed.
+  bool empty = true;
+
+  /// The sum of the counts of the gaps of one kind.
+  [[nodiscard]] std::uint64_t count(model::GapKind kind) const;
+  [[nodiscard]] bool any(bool (*test)(model::GapKind)) const;
+  [[nodiscard]] bool complete() const;
+  /// By choice, it lacks some kernels of the run. That does not make it incomplete.
+  [[nodiscard]] bool partial() const { return any(model::is_chosen); }
+  [[nodiscard]] bool whole() const { return gaps.empty(); }
+};
+
+class CoverageCheck {
+ public:
+  explicit CoverageCheck(const model::Dictionary& dictionary) : dictionary_(&dictionary) {}
+
+  void follow(const Process& process, const model::Batch& batch);
+  /// `unrecorded` counts its launches that have no kernel record.
+  void end(const Process& process, const model::ProcessEnd& end, std::uint64_t unrecorded);
+  void add(const model::Gap& gap) { ownerless_.push_back(gap); }
+
+  [[nodiscard]] Coverage result(const Roster& roster, const Run& run,
+                                const std::vector<std::int64_t>& missing_ranks) const;
+
+ private:
+  /// Of one process.
+  struct Gaps {
+    /// Adds to the count of one like it, if there is one.
+    void count(model::GapKind kind, std::uint64_t more);
+    void add_once(const model::Gap& gap);
+    std::vector<model::Gap> all;
+  };
+  void follow(const model::Note& note, Gaps& gaps);
+
+  const model::Dictionary* dictionary_;
+  std::map<model::ProcessId, Gaps> by_process_;
+  std::vector<model::Gap> ownerless_;
+  std::set<std::string> remarks_;
+  std::uint64_t recorded_ = 0;
+  bool any_failure_ = false;
+};
+
+}  // namespace warpsight::resolve

@@ -1,0 +1,172 @@
+#include "resolve/launch_table.hpp"
+
+#include <algorithm>
+
+#include "model/cuda_errors.hpp"
+
+namespace warpsight::resolve {
+namespace {
+
+// Both are far above what a GPU can have queued.
+constexpr std::size_t max_pending_launches = 512 << 10;
+// Nothing says when a graph's last kernel has arrived, so its launches are kept by age.
+constexpr std::size_t max_graph_launches = 128 << 10;
+// More than this many, in one process, say nothing more.
+constexpr std::size_t max_unfinished = 10'000;
+
+}  // namespace
+
+void LaunchTable::follow(const model::Batch& batch) {
+  for (const model::Note& note : batch.notes) {
+    launches_block_ = launches_block_ || note.kind == model::NoteKind::launches_block;
+  }
+  for (const model::GraphNode& node : batch.graph_nodes) node_sites_[node.node] = node.site;
+  for (const model::Launch& launch : batch.launches) add(launch);
+  for (const model::Call& call : batch.calls) add(call);
+}
+
+void LaunchTable::add(const model::Launch& launch) {
+  if (pending_.size() >= max_pending_launches) evict_older_half();
+  const std::size_t before = pending_.size();
+  Pending::iterator entry;
+  if (spare_nodes_.empty()) {
+    entry = pending_.try_emplace(launch.correlation).first;
+  } else {
+    spare_nodes_.back().key() = launch.correlation;
+    entry = pending_.insert(std::move(spare_nodes_.back())).position;
+    spare_nodes_.pop_back();
+  }
+  if (pending_.size() == before && !entry->second.launch.graph) ++evicted_;
+  entry->second = {{launch}, ++launches_};
+  if (!launch.graph) return;
+  graph_launches_.emplace_back(launch.correlation, launches_);
+  if (graph_launches_.size() <= max_graph_launches) return;
+  const auto oldest = pending_.find(graph_launches_.front().first);
+  if (oldest != pending_.end() && oldest->second.order == graph_launches_.front().second) {
+    pending_.erase(oldest);
+  }
+  graph_launches_.pop_front();
+}
+
+void LaunchTable::evict_older_half() {
+  std::erase_if(pending_, [this](const auto& entry) {
+    const bool old = entry.second.order + max_pending_launches / 2 <= launches_;
+    if (old && !entry.second.launch.graph) ++evicted_;
+    return old;
+  });
+}
+
+void LaunchTable::add(const model::Call& call) {
+  using enum model::CallRole;
+  // A blocking launch that is the first to report a fault did run, and is its cause.
+  const bool fatal = call.result != 0 && model::is_fatal_error(call.result);
+  const bool culprit = launches_block_ && fatal && !faulted_;
+  faulted_ = fatal || (faulted_ && call.result != 0);
+  if (call.role == launch) {
+    const auto found = pending_.find(call.correlation);
+    if (found == pending_.end()) return;
+    KnownLaunch& known = found->second;
+    known.api = call.api;
+    known.call_start = call.start;
+    known.call_duration = call.duration;
+    known.waited_for = launches_block_ && call.result == 0;
+    if ((call.result != 0 && !culprit) || (call.captured && !known.launch.graph))
+      pending_.erase(found);
+  } else if (call.result == 0 &&
+             (call.role == sync_context ||
+              (call.role == sync_stream && call.stream != model::StreamId::none))) {
+    std::int64_t& latest = progress_[{call.context, call.stream}].synchronised_at;
+    latest = std::max(latest, call.start);
+  }
+}
+
+// A node ran inside the ranges of its replay, and then those of its capture. Its code is the
+// capture's.
+model::SiteId LaunchTable::with_capture_site(model::SiteId launched_at, model::NodeId node) {
+  const auto captured_at = node_sites_.find(node);
+  if (captured_at == node_sites_.end()) return launched_at;
+  const auto [combined, added] = combined_sites_.try_emplace({launched_at, captured_at->second});
+  if (!added) return combined->second;
+  const model::Site replay = dictionary_->site(launched_at);
+  const model::Site capture = dictionary_->site(captured_at->second);
+  model::Site site = capture.stack == model::StackId::none ? replay : capture;
+  site.range = replay.range;
+  const auto outer = dictionary_->nodes(replay.range);
+  const auto inner = dictionary_->nodes(capture.range);
+  auto rest = std::mismatch(inner.begin(), inner.end(), outer.begin(), outer.end()).first;
+  for (; rest != inner.end(); ++rest)
+    site.range = dictionary_->intern(model::PathNode{site.range, rest->name, rest->domain});
+  return combined->second = dictionary_->intern(site);
+}
+
+Cause LaunchTable::cause_of(const KnownLaunch& known, model::NodeId node) {
+  const model::Launch& launch = known.launch;
+  return {launch.thread,       launch.graph ? with_capture_site(launch.site, node) : launch.site,
+          known.api,           known.call_start,
+          known.call_duration, launch.inherited,
+          launch.graph};
+}
+
+std::optional<Cause> LaunchTable::graph_launch_of(const model::GpuWork& work) {
+  const auto found = pending_.find(work.correlation);
+  if (found == pending_.end() || !found->second.launch.graph) return std::nullopt;
+  return cause_of(found->second, work.graph_node);
+}
+
+std::optional<Cause> LaunchTable::resolve(const model::Kernel& kernel) {
+  const auto found = pending_.find(kernel.correlation);
+  if (found == pending_.end()) return std::nullopt;
+  KnownLaunch& known = found->second;
+  known.reported = true;
+  const Cause cause = cause_of(known, kernel.graph_node);
+  if (kernel.timed()) {
+    std::uint64_t& finished = progress_[{known.launch.context, known.launch.stream}].finished_order;
+    finished = std::max(finished, known.order);
+  } else {
+    KnownLaunch& untimed = untimed_.emplace_back(known);
+    untimed.launch.name = kernel.name;
+    untimed.launch.site = cause.site;
+    untimed.grid_id = kernel.grid_id;
+    if (untimed_.size() > max_pending_launches) untimed_.pop_front();
+  }
+  if (!known.launch.graph) spare_nodes_.push_back(pending_.extract(found));
+  return cause;
+}
+
+std::uint64_t LaunchTable::unrecorded() const {
+  const auto waiting = std::count_if(pending_.begin(), pending_.end(),
+                                     [](const auto& entry) { return !entry.second.launch.graph; });
+  return evicted_ + static_cast<std::uint64_t>(waiting);
+}
+
+bool LaunchTable::is_suspect(const KnownLaunch& known) const {
+  if (known.waited_for) return false;
+  for (const model::StreamId stream : {known.launch.stream, model::StreamId::none}) {
+    const auto found = progress_.find({known.launch.context, stream});
+    if (found == progress_.end()) continue;
+    const auto [finished_order, synchronised_at] = found->second;
+    if (stream != model::StreamId::none && finished_order > known.order) return false;
+    if (known.call_duration >= 0 && known.call_start + known.call_duration <= synchronised_at) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::vector<Unfinished> LaunchTable::unfinished(bool ended_well) const {
+  std::vector<KnownLaunch> suspects;
+  for (const auto& [correlation, known] : pending_) {
+    // After a clean end, a launch with no record at all is an empty graph, or was dropped.
+    if (!ended_well && !known.reported && is_suspect(known)) suspects.push_back(known);
+  }
+  for (const KnownLaunch& known : untimed_) {
+    if (is_suspect(known)) suspects.push_back(known);
+  }
+  std::sort(suspects.begin(), suspects.end(), [](const KnownLaunch& a, const KnownLaunch& b) {
+    return std::tie(a.order, a.grid_id) < std::tie(b.order, b.grid_id);
+  });
+  suspects.resize(std::min(suspects.size(), max_unfinished));
+  return {suspects.begin(), suspects.end()};
+}
+
+}  // namespace warpsight::resolve

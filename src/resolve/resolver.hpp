@@ -1,0 +1,65 @@
+// The one reader of raw events. It says who is who, joins work to the call that asked for it,
+// follows live memory and checks for gaps. Every command reads through it, with passes of its own.
+//
+// It keeps only the work that is in flight, so passes get events as they come. One that needs time
+// order holds them in a TimeOrder until `settle`.
+#pragma once
+
+#include <unordered_map>
+
+#include "resolve/coverage.hpp"
+#include "resolve/job.hpp"
+#include "resolve/launch_table.hpp"
+#include "resolve/pass.hpp"
+#include "resolve/transfer_calls.hpp"
+
+namespace warpsight::resolve {
+
+class Resolver final : public model::Sink {
+ public:
+  explicit Resolver(model::Dictionary& dictionary)
+      : dictionary_(&dictionary), roster_(dictionary), functions_(dictionary), check_(dictionary) {}
+  Resolver(const Resolver&) = delete;
+
+  /// The pass must outlive the reading.
+  void add(Pass& pass) { passes_.push_back(&pass); }
+  void read(const model::Source& source);
+
+  void begin_process(model::ProcessId id, const model::Process& process) override;
+  void consume(model::ProcessId id, const model::Batch& batch) override;
+  void settle(model::ProcessId id, std::int64_t time) override;
+  void end_process(model::ProcessId id, const model::ProcessEnd& end) override;
+  void end_host(const std::string& host) override;
+  void gap(const model::Gap& gap) override { check_.add(gap); }
+
+  /// These say what is known so far.
+  [[nodiscard]] const model::Dictionary& dictionary() const { return *dictionary_; }
+  [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] Run run() const;
+  [[nodiscard]] Job job() const { return job_of(ended_); }
+  [[nodiscard]] Coverage coverage() const { return check_.result(roster_, run(), job().missing); }
+
+ private:
+  struct InFlight {
+    LaunchTable launches;
+    TransferCalls transfers;
+  };
+
+  void start_events(const Process& process, const model::Batch& batch);
+  void meet_devices(Process& process, const model::Batch& batch);
+  void join_work(const Process& process, const model::Batch& batch);
+  void follow_memory_and_failures(Process& process, const model::Batch& batch);
+  void end_gpu(GpuId gpu);
+
+  model::Dictionary* dictionary_;
+  Roster roster_;
+  Functions functions_;
+  CoverageCheck check_;
+  Run run_;
+  std::unordered_map<model::ProcessId, InFlight> in_flight_;
+  std::vector<const Process*> ended_;
+  std::vector<Pass*> passes_;
+  Events events_;  // Its tables keep their memory from one batch to the next.
+};
+
+}  // namespace warpsight::resolve

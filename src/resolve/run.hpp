@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "resolve/roster.hpp"
+
+namespace warpsight::resolve {
+
+/// What the notes say about the run as a whole.
+struct Run {
+  std::optional<std::string> program;
+  std::optional<std::string> job_id;
+  std::optional<std::int64_t> exit_status;
+  std::optional<std::int64_t> signal;
+  std::int64_t duration = 0;
+  /// Those that used CUDA.
+  std::uint64_t processes = 0;
+  std::optional<std::int64_t> cupti_version;
+  /// Where `--keep` deleted events: how far into the run the kept ones start.
+  std::optional<std::int64_t> window_start;
+  bool launches_block = false;
+  bool program_loads_cupti = false;
+
+  void follow(const Process& process, const model::Note& note, std::string_view text,
+              std::int64_t origin) {
+    using Kind = model::NoteKind;
+    if (note.kind == Kind::program) program = text;
+    if (note.kind == Kind::job && (process.launcher || !job_id)) job_id = text;
+    // Of many, a failure.
+    if (note.kind == Kind::exited && exit_status.value_or(0) == 0) exit_status = note.value;
+    if (note.kind == Kind::signalled) signal = note.value;
+    if (note.kind == Kind::cupti_version) cupti_version = note.value;
+    if (note.kind == Kind::window_start)
+      window_start = std::max(window_start.value_or(0), note.time - origin);
+    if (note.kind == Kind::launches_block) launches_block = true;
+    if (note.kind == Kind::cupti_shared) program_loads_cupti = true;
+  }
+};
+
+}  // namespace warpsight::resolve

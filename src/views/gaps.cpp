@@ -1,0 +1,187 @@
+#include "views/gaps.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/units.hpp"
+
+namespace warpsight::views {
+namespace {
+
+using model::Gap;
+using model::GapKind;
+
+std::string name_some(const char* singular, const char* plural, std::vector<std::int64_t> numbers,
+                      std::ptrdiff_t most_named) {
+  std::sort(numbers.begin(), numbers.end());
+  const auto end = numbers.begin() + std::min(most_named, std::ssize(numbers));
+  return fmt::format("{} {}{}", numbers.size() == 1 ? singular : plural,
+                     fmt::join(numbers.begin(), end, ", "),
+                     end == numbers.end() ? "" : fmt::format(" and {} more", numbers.end() - end));
+}
+
+// The gaps that differ only in their process and their count.
+struct LikeGaps : Gap {
+  std::vector<std::int64_t> pids;
+  std::vector<std::int64_t> ranks;
+  [[nodiscard]] std::string processes() const { return name_some("process", "processes", pids, 5); }
+};
+
+struct Setting {
+  bool any_running = false;
+  bool any_cut_short = false;
+  bool totals_kept = false;
+};
+
+std::string sentence_of(const LikeGaps& gap, const Setting& setting) {
+  using enum GapKind;
+  switch (gap.quoted ? other : gap.kind) {
+    case other:
+    case not_recorded:
+      return gap.detail.ends_with('.') ? gap.detail.substr(0, gap.detail.size() - 1) : gap.detail;
+    case slow_disk:
+      return "the disk was too slow to keep up. Record to a local disk";
+    case write_failed:
+      return fmt::format("writing the capture failed: {}. Record to a disk with more room",
+                         gap.detail);
+    case recorder_out_of_memory:
+      return "events were lost for lack of memory";
+    case recorder_started_late:
+      return "a thread used CUDA before the recorder had finished starting";
+    case unsized_arrays:
+      return "CUDA arrays in packed or compressed formats are not in the memory peak";
+    case too_many_range_names:
+      return "the program's distinct range names passed 256 MiB; later ones are shown as (other)";
+    case whole_graphs:
+      return "Nsight Systems traced whole graphs, so their kernels are missing. Profile again with "
+             "--cuda-graph-trace=node";
+    case no_cuda_events:
+      return "the export has no CUDA events. Profile again with --trace=cuda";
+    case profiler_warning:
+      return "Nsight Systems warned: " + gap.detail.substr(0, gap.detail.find_last_not_of('.') + 1);
+    case profiler_buffers_full:
+      return "PyTorch's profiler ran out of buffers and stopped early. Profile fewer steps";
+    case cut_export:
+      return "it was exported with a cut, so it has only part of the run";
+    case damaged_segment:
+      return fmt::format("{} is damaged ({}); what follows the damage is missing", gap.file,
+                         gap.detail);
+    case missing_segment:
+      return fmt::format("the segment before {} is missing", gap.file);
+    case deleted_segment:
+      return gap.file + " was deleted before it was read";
+    case damaged_header:
+      return fmt::format("the header of {} is damaged, so its losses are unknown", gap.file);
+    case empty_file:
+      return gap.file + " is empty";
+    case cut_file:
+      return gap.file + " is cut short, so the rest of its events are missing";
+    case invalid_json:
+      return fmt::format("{} is not one JSON value from byte {} on, so the rest is missing",
+                         gap.file, gap.position);
+    case damaged_compression:
+      return fmt::format("the gzip data of {} is cut or damaged", gap.file);
+    case unreadable_events:
+      return fmt::format("{} of {} could not be read", count_of(gap.count, "event"), gap.file);
+    case timeless_events:
+      return fmt::format("{} of {} had no valid time", count_of(gap.count, "event"), gap.file);
+    case file_without_gpu_events:
+      return gap.file + " has no GPU events";
+    case never_used_cuda:
+      return "the program never used CUDA. If it should have, check that it finds the GPU and "
+             "keeps its environment (sudo and docker do not)";
+    case no_gpu_work:
+      return "no GPU work was recorded";
+    case still_running:
+      return "still recording: " + gap.processes();
+    case launcher_running:
+      return setting.any_running ? "" : "still recording: the program has not ended";
+    case cut_short:
+      return fmt::format(
+          "the recording of {} has no end (a signal, _exit, exec or a cut file), so its last "
+          "moments are missing",
+          gap.processes());
+    case launcher_cut_short:
+      return "`warpsight run` did not see the program end, so later samples are missing";
+    case untimed_kernels:
+      return count_of(gap.count, "kernel has", "kernels have") +
+             " no times: the GPU faulted, or the program ended first";
+    case dropped_kernels:
+      return count_of(gap.count, "kernel was", "kernels were") + " dropped";
+    case dropped_events:
+      return count_of(gap.count, "other event was", "other events were") +
+             " dropped, so any figure may be off";
+    case unrecorded_launches:
+      return count_of(gap.count, "launch has", "launches have") + " no kernel record" +
+             (setting.any_running || setting.any_cut_short
+                  ? ""
+                  : ": the program ended first, or another tool took CUPTI's buffers");
+    case paused:
+      return "recording was paused for part of the run, which only the memory figures and the "
+             "errors cover";
+    case deleted_by_keep:
+      return "--keep deleted the events of the first " + format_duration(gap.position) +
+             (setting.totals_kept
+                  ? ". Busy time, percentiles, ranges, NVML's figures and the peak of processes "
+                    "together cover only the rest; all other figures cover the whole run"
+                  : "");
+    case missing_rank:
+      return fmt::format(
+          "there is no recording of {}: not started, dead before using CUDA, or recorded elsewhere",
+          name_ranks(gap.ranks));
+  }
+  return {};
+}
+
+// That nothing was recorded comes first, then what the sources said, then what the checks found.
+int place_of(GapKind kind) {
+  if (kind == GapKind::never_used_cuda || kind == GapKind::no_gpu_work) return 0;
+  return kind < GapKind::never_used_cuda ? 1 : model::number_of(kind);
+}
+
+}  // namespace
+
+std::string name_ranks(const std::vector<std::int64_t>& ranks) {
+  return name_some("rank", "ranks", ranks, 8);
+}
+
+std::vector<WordedGap> worded_gaps(const resolve::Coverage& coverage, bool totals_kept) {
+  std::map<std::tuple<GapKind, std::string, std::string>, LikeGaps> groups;
+  for (const Gap& gap : coverage.gaps) {
+    const auto [entry, added] = groups.try_emplace({gap.kind, gap.file, gap.detail}, LikeGaps{gap});
+    if (!added) entry->second.count += gap.count;
+    if (gap.pid) entry->second.pids.push_back(*gap.pid);
+    if (gap.rank) entry->second.ranks.push_back(*gap.rank);
+  }
+  const Setting setting{coverage.count(GapKind::still_running) > 0,
+                        coverage.count(GapKind::cut_short) > 0, totals_kept};
+  std::map<std::pair<int, std::string>, GapKind> sorted;
+  for (const auto& [key, gap] : groups)
+    sorted.try_emplace({place_of(gap.kind), sentence_of(gap, setting)}, gap.kind);
+  std::vector<WordedGap> worded;
+  for (const auto& [key, kind] : sorted) {
+    if (!key.second.empty()) worded.push_back({kind, key.second});
+  }
+  for (const std::string& remark : coverage.remarks) worded.push_back({GapKind::other, remark});
+  return worded;
+}
+
+std::vector<std::string> reasons(const resolve::Coverage& coverage) {
+  std::vector<std::string> sentences;
+  for (WordedGap& gap : worded_gaps(coverage, true)) sentences.push_back(std::move(gap.sentence));
+  return sentences;
+}
+
+Completeness completeness_of(const resolve::Coverage& coverage) {
+  const auto kernels = [&](GapKind kind) {
+    std::uint64_t sum = 0;
+    for (const Gap& gap : coverage.gaps) sum += gap.kind == kind && !gap.quoted ? gap.count : 0;
+    return sum;
+  };
+  return {coverage.complete(), coverage.recorded, kernels(GapKind::untimed_kernels),
+          kernels(GapKind::dropped_kernels), reasons(coverage)};
+}
+
+}  // namespace warpsight::views

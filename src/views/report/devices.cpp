@@ -1,0 +1,79 @@
+#include "views/report/section.hpp"
+
+namespace warpsight::views {
+namespace {
+
+Table device_table(const Assessment& report, std::size_t top) {
+  Table table{.columns = {{"GPU", Column::name},
+                          {"Name", Column::name},
+                          {"Kernels"},
+                          {"Kernel time"},
+                          {"Mean"},
+                          {"Busy"},
+                          {"Mean use"},
+                          {"Mean power"},
+                          {"Errors"}},
+              .footnote = more_rows(report.devices.size(), shown_devices(report, top).size())};
+  for (const report::DeviceRow& device : shown_devices(report, top)) {
+    const DeviceMetrics& metrics = device.metrics;
+    table.rows.push_back(
+        {gpu_cell(report, device), cell(device.name), format_count(metrics.kernel_executions),
+         format_duration(metrics.total_kernel_time.count()),
+         cell(metrics.avg_kernel_time, [](auto time) { return format_duration(time.count()); }),
+         format_duration(device.busy_time.count()),
+         cell(device.mean_utilization, [](double use) { return fmt::format("{:.0f}%", use); }),
+         cell(device.mean_watts, [](double watts) { return fmt::format("{:.0f} W", watts); }),
+         cell(metrics.error_count, format_count)});
+  }
+  return table;
+}
+
+void describe_transfers(Document& out, std::string_view key, const report::Transfers& transfers) {
+  out.object(key, [&] {
+    out.field("count", transfers.count);
+    out.field("bytes", transfers.bytes);
+    out.field("time_ns", transfers.time);
+    out.field("bytes_per_second", report::bytes_per_second(transfers));
+  });
+}
+
+}  // namespace
+
+void describe_row(Document& out, const report::DeviceRow& device) {
+  const DeviceMetrics& metrics = device.metrics;
+  out.field("device_id", metrics.device_id);
+  out.field("uuid", device.uuid);
+  out.field("host", device.host);
+  out.field("name", device.name);
+  out.field("kernel_executions", metrics.kernel_executions);
+  out.field("total_kernel_time_ns", metrics.total_kernel_time);
+  out.field("avg_kernel_time_ns", metrics.avg_kernel_time);
+  out.field("busy_time_ns", device.busy_time);
+  out.field("memory_transfers_to_device", metrics.memory_transfers_to_device);
+  out.field("memory_transfers_from_device", metrics.memory_transfers_from_device);
+  out.field("bytes_to_device", metrics.bytes_to_device);
+  out.field("bytes_from_device", metrics.bytes_from_device);
+  out.field("current_utilization", metrics.current_utilization);
+  out.field("mean_utilization", device.mean_utilization);
+  out.field("peak_memory_usage", metrics.peak_memory_usage);
+  out.field("error_count", metrics.error_count);
+  out.field("peak_memory_growth", device.peak_memory_growth);
+  out.field("peak_managed_memory", device.peak_managed);
+  out.field("peak_pinned_memory", device.peak_pinned);
+  out.field("peak_sampled_memory", device.peak_memory_sampled);
+  out.field("allocations", device.allocations);
+  out.field("mean_power_watts", device.mean_watts);
+  out.object("transfers", [&] {
+    for (const model::Direction direction : model::directions)
+      describe_transfers(out, name_of(direction), device.copies[direction]);
+    describe_transfers(out, "memset", device.memsets);
+  });
+}
+
+Page devices_page(const Assessment& report, std::size_t top) { return {device_table(report, top)}; }
+
+void describe_devices(const Assessment& report, Document& out) {
+  out.list("devices", report.devices, [&](const auto& row) { describe_row(out, row); });
+}
+
+}  // namespace warpsight::views

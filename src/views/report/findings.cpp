@@ -1,0 +1,102 @@
+#include <fmt/args.h>
+
+#include "views/gaps.hpp"
+#include "views/report/section.hpp"
+
+namespace warpsight::views {
+namespace {
+
+namespace fact = findings::fact;
+
+std::string fate_text(const resolve::Fate& fate) {
+  switch (fate.kind) {
+    case resolve::Fate::faulted:
+      return "faulted with " + fate.error;
+    case resolve::Fate::signalled:
+      return fmt::format("ended by signal {}", fate.number);
+    case resolve::Fate::exited:
+      return fmt::format("exited with status {}", fate.number);
+    default:
+      return "stopped without exiting";
+  }
+}
+
+struct FactWording {
+  std::string operator()(const std::string& name) const { return name; }
+  std::string operator()(std::int64_t number) const { return std::to_string(number); }
+  std::string operator()(fact::Time time) const { return format_time(time.nanoseconds); }
+  std::string operator()(fact::Bytes size) const { return format_bytes(size.bytes); }
+  std::string operator()(const fact::Function& function) const { return short_name(function.name); }
+
+  std::string operator()(const fact::Count& count) const {
+    return count.singular.empty() ? format_count(count.value)
+                                  : count_of(count.value, count.singular, count.plural);
+  }
+
+  std::string operator()(fact::Stake stake) const {
+    return fmt::format("{} ({:.0f}% of the time after start-up)", format_time(stake.nanoseconds),
+                       stake.percent);
+  }
+
+  std::string operator()(const fact::Holders& holders) const {
+    constexpr std::size_t most_named = 5;
+    std::uint64_t total = 0;
+    std::vector<std::string> parts;
+    for (const report::Holder& holder : holders) {
+      total += holder.bytes;
+      if (parts.size() == most_named) continue;
+      parts.push_back(
+          fmt::format("{} from {}", format_bytes(holder.bytes),
+                      holder.ranges.empty() ? "outside any range" : join(holder.ranges, " > ")));
+    }
+    return format_bytes(total) + " on the GPU" + (parts.empty() ? "" : ": " + join(parts, "; "));
+  }
+
+  std::string operator()(const fact::RanksByFate& fates) const {
+    std::vector<std::string> parts;
+    parts.reserve(fates.size());
+    for (const auto& [fate, ranks] : fates)
+      parts.push_back(name_ranks(ranks) + " " + fate_text(fate));
+    return join(parts, "; ");
+  }
+};
+
+std::string filled(std::string_view sentence, const findings::Finding& finding) {
+  fmt::dynamic_format_arg_store<fmt::format_context> holes;
+  const std::string gpu = finding.device_id ? resolve::gpu_label(finding.device_id) : "the GPU";
+  holes.push_back(fmt::arg("gpu", gpu));
+  for (const auto& [name, value] : finding.facts)
+    holes.push_back(fmt::arg(name, std::visit(FactWording(), value)));
+  return fmt::vformat(sentence, holes);
+}
+
+}  // namespace
+
+std::string message_of(const findings::Finding& finding) {
+  std::string message = filled(finding.evidence, finding);
+  if (!finding.remedy.empty()) message += " " + filled(finding.remedy, finding);
+  if (finding.other_gpus > 0)
+    message += fmt::format(" The same goes for {}.", count_of(finding.other_gpus, "other GPU"));
+  return message;
+}
+
+Page findings_page(const Assessment& report, std::size_t) {
+  Page page;
+  for (const findings::Finding& finding : report.findings)
+    page.emplace_back(Paragraph{message_of(finding), Paragraph::warning});
+  return page;
+}
+
+void describe_findings(const Assessment& report, Document& out) {
+  out.list("findings", report.findings, [&](const findings::Finding& finding) {
+    out.field("rule", finding.rule);
+    out.field("message", message_of(finding));
+    out.field("time_at_stake_ns", finding.time_at_stake);
+    out.field("device_id", finding.device_id);
+    out.field("rank", finding.rank);
+    out.field("remedy", finding.remedy.empty() ? std::nullopt
+                                               : std::optional(filled(finding.remedy, finding)));
+  });
+}
+
+}  // namespace warpsight::views

@@ -1,0 +1,45 @@
+#include "views/report/section.hpp"
+
+namespace warpsight::views {
+namespace {
+
+Table kernel_table(const Assessment& report, std::size_t top) {
+  Table table{
+      .columns =
+          {{"Kernel", Column::name}, {"Count"}, {"Total"}, {"Mean"}, {"Median"}, {"p99"}, {"Max"}},
+      .footnote = more_rows(report.kernels.size(), top)};
+  std::vector<std::string_view> names;
+  names.reserve(report.kernels.size());
+  for (const auto& kernel : report.kernels) names.push_back(kernel.name);
+  const std::vector<std::string> labels = distinct_labels(names);
+  for (std::size_t rank = 0; rank < std::min(top, names.size()); ++rank) {
+    const report::KernelRow& kernel = report.kernels[rank];
+    table.rows.push_back({labels[rank], format_count(kernel.count),
+                          kernel.mean ? format_time(kernel.total) : not_available,
+                          cell(kernel.mean, format_time), cell(kernel.median, format_time),
+                          cell(kernel.p99, format_time), cell(kernel.max, format_time)});
+  }
+  return table;
+}
+
+}  // namespace
+
+void describe_row(Document& out, const report::KernelRow& kernel) {
+  out.field("name", kernel.name);
+  out.field("short_name", kernel.short_name);
+  out.field("count", kernel.count);
+  out.field("total_ns", kernel.total);
+  out.field("mean_ns", kernel.mean);
+  out.field("min_ns", kernel.min);
+  out.field("median_ns", kernel.median);
+  out.field("p99_ns", kernel.p99);
+  out.field("max_ns", kernel.max);
+}
+
+Page kernels_page(const Assessment& report, std::size_t top) { return {kernel_table(report, top)}; }
+
+void describe_kernels(const Assessment& report, Document& out) {
+  out.list("kernels", report.kernels, [&](const auto& row) { describe_row(out, row); });
+}
+
+}  // namespace warpsight::views

@@ -1,0 +1,51 @@
+#include "views/report/section.hpp"
+
+namespace warpsight::views {
+namespace {
+
+// The longest ranges, in tree order. A range is at least as long as those in it, so none is
+// orphaned.
+Table range_table(const Assessment& report, std::size_t top) {
+  std::vector<const report::RangeRow*> shown;
+  for (const auto& range : report.ranges) {
+    if (range.kernels > 0) shown.push_back(&range);
+  }
+  Table table{.columns = {{"NVTX range", Column::name},
+                          {"Kernels"},
+                          {"Inherited"},
+                          {"Kernel time"},
+                          {"Share"}},
+              .footnote = more_rows(shown.size(), top)};
+  std::stable_sort(shown.begin(), shown.end(),
+                   [](const auto* a, const auto* b) { return a->kernel_time > b->kernel_time; });
+  shown.resize(std::min(top, shown.size()));
+  std::sort(shown.begin(), shown.end(), std::less());
+  const std::uint64_t total = total_kernel_time(report);
+  for (const report::RangeRow* range : shown) {
+    const std::string indent(2 * std::min<std::size_t>(range->path.size() - 1, 10), ' ');
+    table.rows.push_back({indent + (range->domain ? *range->domain + ":" : "") + range->path.back(),
+                          format_count(range->kernels), format_count(range->inherited_kernels),
+                          format_time(range->kernel_time), share_cell(range->kernel_time, total)});
+  }
+  return table;
+}
+
+}  // namespace
+
+void describe_row(Document& out, const report::RangeRow& range) {
+  out.field("name", range.path.back());
+  out.field("path", range.path);
+  out.field("domain", range.domain);
+  out.field("count", range.occurrences);
+  out.field("kernel_executions", range.kernels);
+  out.field("total_kernel_time_ns", range.kernel_time);
+  out.field("inherited_kernels", range.inherited_kernels);
+}
+
+Page ranges_page(const Assessment& report, std::size_t top) { return {range_table(report, top)}; }
+
+void describe_ranges(const Assessment& report, Document& out) {
+  out.list("ranges", report.ranges, [&](const auto& row) { describe_row(out, row); });
+}
+
+}  // namespace warpsight::views

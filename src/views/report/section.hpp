@@ -1,0 +1,57 @@
+// What the views of the report's sections share.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/kernel_names.hpp"
+#include "base/text.hpp"
+#include "views/report.hpp"
+
+namespace warpsight::views {
+
+using findings::Assessment;
+using render::cell;
+using render::Column;
+using render::Document;
+using render::more_rows;
+using render::not_available;
+using render::Page;
+using render::Paragraph;
+using render::Table;
+
+#define SECTION(name, place, heading)                          \
+  Page name##_page(const Assessment& report, std::size_t top); \
+  void describe_##name(const Assessment& report, Document& out);
+#include "views/report/sections.inc"
+#undef SECTION
+
+/// Any one host's GPUs are all shown, but not a cluster's.
+inline constexpr std::size_t least_gpu_rows = 16;
+
+inline std::span<const report::DeviceRow> shown_devices(const Assessment& report, std::size_t top) {
+  return std::span(report.devices)
+      .first(std::min(report.devices.size(), std::max(top, least_gpu_rows)));
+}
+
+/// The index alone is enough, unless there are several hosts.
+inline std::string gpu_cell(const Assessment& report, const report::DeviceRow& device) {
+  const bool one_host = report.devices.front().host == report.devices.back().host;
+  const std::string id = cell(device.metrics.device_id);
+  return one_host ? id : cell(device.host) + ":" + id;
+}
+
+inline std::string share_cell(std::uint64_t part, std::uint64_t whole) {
+  if (whole == 0) return not_available;
+  return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+inline std::uint64_t total_kernel_time(const Assessment& report) {
+  std::uint64_t total = 0;
+  for (const auto& kernel : report.kernels) total += kernel.total;
+  return total;
+}
+
+}  // namespace warpsight::views

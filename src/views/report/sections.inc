@@ -1,0 +1,10 @@
+// SECTION(name, where HTML shows it, its heading there), in the order of the text. NAME.cpp
+// defines NAME_page and describe_NAME.
+SECTION(devices, summary, "")
+SECTION(ranks, summary, "")
+SECTION(kernels, drawn, "")
+SECTION(ranges, details, "Ranges")
+SECTION(memory, details, "Transfers and memory")
+SECTION(errors, problems, "Errors")
+SECTION(findings, problems, "Findings")
+SECTION(completeness, summary, "")

@@ -1,0 +1,1 @@
+warpsight_folder(which USES resolve)

@@ -1,0 +1,163 @@
+#include "hand_built.hpp"
+#include "timeline/overview.hpp"
+
+namespace warpsight::test {
+namespace {
+
+using Passes = HandBuilt;
+using Names = std::vector<std::string>;
+
+TEST_F(Passes, GpuWorkCountsOverlapOnceAndCopiesByDirection) {
+  const auto first = begin();
+  const auto second = begin();
+  kernel("k", 100, 50);
+  batch.copies = {{work(10, 4), 800, 2, model::Direction::to_device}};
+  end(first);
+  kernel("k", 120, 50);
+  kernel("k", 0, model::no_value);
+  end(second);
+  const report::DeviceRow gpu = result().devices.at(0);
+  EXPECT_EQ(gpu.metrics.kernel_executions, 3);
+  EXPECT_EQ(gpu.metrics.avg_kernel_time.value().count(), 50);
+  EXPECT_EQ(gpu.busy_time.count(), 70);
+  EXPECT_EQ(gpu.metrics.memory_transfers_to_device, 2);
+  EXPECT_EQ(gpu.metrics.bytes_to_device, 800);
+  EXPECT_EQ(gpu.metrics.bytes_from_device, 0);
+}
+
+TEST_F(Passes, MemoryPeaksOverProcessesAndGoesWithEach) {
+  const std::array ids{begin(), begin(), begin()};
+  allocate(10, 100);
+  kernel("k", 20, 10);
+  end(ids[0]);
+  allocate(50, 120);
+  end(ids[1]);
+  allocate(15, 30);
+  allocate(16, -30);
+  end(ids[2]);
+  EXPECT_EQ(result().devices.at(0).metrics.peak_memory_usage, 130);
+  EXPECT_EQ(result().devices.at(0).allocations, 3);
+}
+
+TEST_F(Passes, MemoryOfALateStartIsOnlyGrowth) {
+  const auto id = begin({.host = "host", .started_late = true});
+  allocate(10, 100);
+  end(id);
+  EXPECT_EQ(result().devices.at(0).metrics.peak_memory_usage, std::nullopt);
+  EXPECT_EQ(result().devices.at(0).peak_memory_growth, 100);
+}
+
+TEST_F(Passes, SamplesOnDemandStayOutOfTheMeans) {
+  const auto id = begin();
+  kernel("k", 10, 5);
+  batch.samples = {
+      {30, device, 99, 9, 1, true}, {10, device, 20, 500, 1000}, {20, device, 40, 700}};
+  end(id);
+  const report::DeviceRow gpu = result().devices.at(0);
+  EXPECT_EQ(gpu.mean_utilization, 30);
+  EXPECT_EQ(gpu.mean_watts, 1);
+  EXPECT_EQ(gpu.metrics.current_utilization, 99);
+  EXPECT_EQ(gpu.peak_memory_sampled, 700);
+}
+
+TEST_F(Passes, KernelsJoinSpellingsAndPutTheLongestFirst) {
+  const auto id = begin();
+  kernel("small", 10, 1);
+  kernel("_Z3addi", 20, 2);
+  kernel("add(int)", 30, 6);
+  end(id);
+  const auto kernels = result().kernels;
+  ASSERT_EQ(kernels.size(), 2);
+  EXPECT_EQ(std::tuple(kernels[0].name, kernels[0].count, kernels[0].mean, kernels[0].max),
+            std::tuple("add(int)", 2, 4, 6));
+}
+
+TEST_F(Passes, RangesIncludeWhatIsNestedInThem) {
+  const auto id = begin();
+  kernel("k", 10, 1, site({"step", "forward"}));
+  kernel("k", 20, 5, site({"step", "backward"}));
+  kernel("k", 30, 2, site({"step"}));
+  batch.ranges = {{0, 50, thread, path({"step"})}, {60, 0, thread, path({"mark"}), true}};
+  end(id);
+  std::vector<std::tuple<Names, std::uint64_t, std::uint64_t>> rows;
+  for (const auto& row : result().ranges)
+    rows.emplace_back(row.path, row.occurrences, row.kernel_time);
+  EXPECT_EQ(rows,
+            (decltype(rows){
+                {{"step"}, 1, 8}, {{"step", "backward"}, 0, 5}, {{"step", "forward"}, 0, 1}}));
+}
+
+TEST_F(Passes, AFailedAllocationSeesWhatWasLiveAtItsMoment) {
+  const auto id = begin();
+  allocate(10, 5, site({"small"}));
+  allocate(20, 70, site({"large"}));
+  allocate(40, -70, site({"large"}));
+  batch.failures = {{30, 1000, thread, device, 2, name("cudaMalloc"), name("out of memory")}};
+  end(id);
+  const report::ErrorRow error = result().errors.at(0);
+  EXPECT_EQ(error.device_id, 3);
+  ASSERT_EQ(error.live_memory.value().size(), 2);
+  EXPECT_EQ(error.live_memory->front().ranges, Names{"large"});
+  EXPECT_EQ(result().devices.at(0).metrics.error_count, 1);
+  EXPECT_EQ(result().findings.at(0).rule, "out_of_memory");
+}
+
+TEST_F(Passes, UnfinishedAreTheLaunchesAfterTheLastSynchronise) {
+  const auto id = begin();
+  launch("before", 10);
+  call("cudaStreamSynchronize", model::CallRole::sync_stream, 20, 5);
+  launch("after", 30, site({"step"}));
+  end(id, model::ProcessEnd::State::cut_short);
+  const auto rows = result().unfinished;
+  ASSERT_EQ(rows.size(), 1);
+  EXPECT_EQ(rows[0].name, "after");
+  EXPECT_EQ(rows[0].ranges, Names{"step"});
+}
+
+TEST_F(Passes, RanksPartComputeFromCollectives) {
+  const auto id = begin_rank(0, 1);
+  kernel("gemm", 100, 50);
+  kernel("ncclDevKernel_AllReduce", 130, 70);
+  end(id);
+  const report::RankRow rank = result().ranks.at(0);
+  EXPECT_EQ(std::tuple(rank.compute, rank.nccl, rank.overlap), std::tuple(50, 70, 20));
+}
+
+TEST_F(Passes, IdleTimeDuringACopyIsChargedToIt) {
+  const auto id = begin();
+  for (std::int64_t step = 0; step < 50; ++step) {
+    kernel("k", 10 * step * millisecond, 4 * millisecond);
+    const std::int64_t start = (10 * step + 4) * millisecond;
+    call("cudaMemcpy", model::CallRole::copy, start, 6 * millisecond);
+    batch.copies.push_back({work(start, 6 * millisecond), 1 << 20, 1, model::Direction::to_device});
+  }
+  end(id);
+  const findings::Assessment report = result();
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(report.findings[0].rule, "synchronous_copies");
+  // The first tenth is start-up, and the last copy is tear-down.
+  EXPECT_EQ(report.findings[0].time_at_stake, 45 * 6 * millisecond);
+}
+
+TEST_F(Passes, TheTimelineCountsFromTheStartOfTheRun) {
+  const auto drawing = timeline::overview_pass(resolver);
+  resolver.add(*drawing);
+  const auto id = begin({"host", 100, 1000});
+  kernel("k", 1200, 50);
+  end(id);
+  const timeline::Overview overview = drawing->finish();
+  EXPECT_EQ(overview.tracks.at(0).name, "GPU 3 stream 7");
+  EXPECT_EQ(overview.tracks.at(0).spans.at(0).start, 200);
+}
+
+TEST(Straggler, ALongerWindowMakesNone) {
+  report::Report report;
+  report.ranks = {{{0}, {.compute = 8'000'000'000, .span = 10'000'000'000}},
+                  {{1}, {.compute = 10'000'000'000, .span = 12'500'000'000}}};
+  EXPECT_EQ(findings::straggler(report).at(0).rank, 1);
+  report.coverage.gaps = {{model::GapKind::deleted_by_keep}};
+  EXPECT_TRUE(findings::straggler(report).empty());
+}
+
+}  // namespace
+}  // namespace warpsight::test
