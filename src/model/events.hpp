@@ -227,14 +227,16 @@ enum class NoteKind : std::uint8_t {
   dropped_events,   // `value` more, of any other kind.
   paused,
   resumed,
-  window_start,    // Earlier events were deleted, and a summary stands for them.
-  launches_block,  // A launch returns only once its kernel has finished.
-  cupti_shared,    // The program loads CUPTI too. CUPTI does not tell whether it was turned away.
-  rank,            // `value` is the process's rank in a job of many.
-  world_size,      // `value` is how many ranks the job has.
-  job,             // `text` is the job's id.
-  rank_exited,     // `value` is the status that a rank's own process passed to exit.
-  quoted_gap,      // `value` is a GapKind, and `text` the sentence that an export stored.
+  window_start,      // Earlier events were deleted, and a summary stands for them.
+  launches_block,    // A launch returns only once its kernel has finished.
+  cupti_shared,      // The program loads CUPTI too. CUPTI does not tell whether it was turned away.
+  rank,              // `value` is the process's rank in a job of many.
+  world_size,        // `value` is how many ranks the job has.
+  job,               // `text` is the job's id.
+  rank_exited,       // `value` is the status that a rank's own process passed to exit.
+  quoted_gap,        // `value` is a GapKind, and `text` the sentence that an export stored.
+  expects_process,   // From `run`: the process that `text` identifies began a recording.
+  expects_launcher,  // The `run` that `text` identifies started this process.
 };
 
 struct Note {

@@ -15,6 +15,8 @@ GAP(9, no_cuda_events, anything)
 GAP(10, profiler_warning, anything)
 GAP(11, profiler_buffers_full, anything)
 GAP(12, cut_export, anything)
+GAP(13, unwatched_calls, anything)
+GAP(14, unwritten_process, anything)
 
 // From reading a file.
 GAP(30, damaged_segment, anything)
@@ -28,6 +30,9 @@ GAP(37, unreadable_events, anything)
 GAP(38, timeless_events, anything)
 GAP(39, file_without_gpu_events, anything)
 GAP(40, deleted_segment, anything)
+GAP(41, missing_process, anything)
+GAP(42, missing_launcher, nothing)
+GAP(43, unreadable_segment, anything)
 
 // From checking the events against each other.
 GAP(60, never_used_cuda, nothing)

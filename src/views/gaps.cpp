@@ -65,6 +65,23 @@ std::string sentence_of(const LikeGaps& gap, const Setting& setting) {
       return "PyTorch's profiler ran out of buffers and stopped early. Profile fewer steps";
     case cut_export:
       return "it was exported with a cut, so it has only part of the run";
+    case unwatched_calls:
+      return fmt::format(
+          "CUPTI would not report {}, so launches, memory or errors may be missing. See `warpsight "
+          "doctor`",
+          gap.detail);
+    case unwritten_process:
+      return fmt::format(
+          "a process used CUDA but could not write to the capture ({}), so its work is missing",
+          gap.detail);
+    case missing_process:
+      return count_of(gap.count, "process was", "processes were") +
+             " recorded but left no segment here. Copy the whole folder";
+    case missing_launcher:
+      return "the segment of `warpsight run` itself is missing, so samples and the exit status are "
+             "too, and so may be other processes. Copy the whole folder";
+    case unreadable_segment:
+      return fmt::format("{} could not be opened: {}", gap.file, gap.detail);
     case damaged_segment:
       return fmt::format("{} is damaged ({}); what follows the damage is missing", gap.file,
                          gap.detail);
