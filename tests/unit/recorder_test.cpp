@@ -1,9 +1,12 @@
 #include "warpsight/recorder.hpp"
 
+#include <gtest/gtest-spi.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
+#include <iostream>
 #include <thread>
 
 #include "../fakes/program_api.hpp"
@@ -23,11 +26,27 @@ void run_kernels(int count) {
 
 bool under_run() { return std::getenv("WARPSIGHT_CAPTURE") != nullptr; }
 
-// It must come first, before CUDA has started.
+// For a test that needs CUDA not to have started, or that leaves work behind in it.
+void in_a_new_process(void (*test)()) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // Runs the program anew, and not just a fork.
+  const auto run = [test] {
+    testing::TestPartResultArray failures;
+    {
+      const testing::ScopedFakeTestPartResultReporter collecting(&failures);
+      test();
+    }
+    for (int at = 0; at < failures.size(); ++at) std::cerr << failures.GetTestPartResult(at);
+    std::exit(failures.size() == 0 ? 0 : 1);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");
+}
+
 TEST(Recorder, AnEarlyStartKnowsThePeak) {
-  const Recorder recorder;
-  fake_allocate("plain", 100);
-  EXPECT_EQ(recorder.metrics().at(0).peak_memory_usage, 100);
+  in_a_new_process([] {
+    const Recorder recorder;
+    fake_allocate("plain", 100);
+    EXPECT_EQ(recorder.metrics().at(0).peak_memory_usage, 100);
+  });
 }
 
 TEST(Recorder, ALateStartGivesGrowthInstead) {
@@ -98,24 +117,26 @@ TEST(Recorder, TakesTurnsWithOtherTools) {
 }
 
 TEST(Recorder, StartsAndStopsWhileOtherThreadsLaunch) {
-  std::atomic<bool> done = false;
-  std::vector<std::jthread> launchers;
-  for (std::uint64_t stream = 1; stream <= 3; ++stream) {
-    launchers.emplace_back([&done, stream] {
-      while (!done) {
-        const Range range("background");
-        fake_launch("background", 10, stream, 32);
-        fake_free("plain", fake_allocate("plain", 8));
-        std::this_thread::sleep_for(20us);
-      }
-    });
-  }
-  for (int round = 0; round < 20; ++round) {
-    const Recorder recorder;
-    run_kernels(50);
-    EXPECT_GE(recorder.metrics().at(0).kernel_executions, 50);
-  }
-  done = true;
+  in_a_new_process([] {
+    std::atomic<bool> done = false;
+    std::vector<std::jthread> launchers;
+    for (std::uint64_t stream = 1; stream <= 3; ++stream) {
+      launchers.emplace_back([&done, stream] {
+        while (!done) {
+          const Range range("background");
+          fake_launch("background", 10, stream, 32);
+          fake_free("plain", fake_allocate("plain", 8));
+          std::this_thread::sleep_for(20us);
+        }
+      });
+    }
+    for (int round = 0; round < 20; ++round) {
+      const Recorder recorder;
+      run_kernels(50);
+      EXPECT_GE(recorder.metrics().at(0).kernel_executions, 50);
+    }
+    done = true;
+  });
 }
 
 }  // namespace
