@@ -51,6 +51,9 @@ class Server:
     def values(self, name, **labels):
         return [value for _, value in self.series(name, **labels)]
 
+    def jobs(self):
+        return {labels["job_id"] for labels, _ in self.series("job_running")}
+
     def assert_equals_report(self, device, **labels):
         for name, value in {
             "kernel_executions_total": device["kernel_executions"],

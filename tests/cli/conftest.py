@@ -26,7 +26,13 @@ class FakeHost:
             name for name in ("cuda", "cupti", "nvml", "annotations") if name not in without
         ]
         path = ":".join(str(BUILD / "tests" / "fakes" / name) for name in libraries)
-        return {"LD_LIBRARY_PATH": path, "PYTHONPATH": ROOT / "tests" / "fakes", **extra}
+        fakes = {"LD_LIBRARY_PATH": path, "PYTHONPATH": ROOT / "tests" / "fakes"}
+        return {**fakes, "FAKE_MACHINE": self.folder, **extra}
+
+    def watcher_env(self, **extra):
+        """For `top` and `serve`, which then see no jobs but those that this host started."""
+        library = BUILD / "tests" / "fakes" / "own_processes" / "libown_processes.so"
+        return self.env(LD_PRELOAD=library, **extra)
 
     def program(self, source, name="program.py"):
         (self.folder / name).write_text(PREAMBLE + textwrap.dedent(source))

@@ -40,7 +40,7 @@ def connect(server):
 
 
 def test_gpu_readings_are_in_base_units(host):
-    with serving(env=host.env()) as server:
+    with serving(env=host.watcher_env()) as server:
         gpu = {"gpu": 3, "uuid": "GPU-a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3"}
         for name, value in {
             "up": 1,
@@ -58,7 +58,7 @@ def test_gpu_readings_are_in_base_units(host):
 
 
 def test_an_absent_reading_is_an_absent_series(host):
-    with serving(env=host.env(FAKE_HOST="unified")) as server:
+    with serving(env=host.watcher_env(FAKE_HOST="unified")) as server:
         assert server.values("gpu_power_watts") == [250.5]
         for name in (
             "memory_used_bytes",
@@ -70,7 +70,7 @@ def test_an_absent_reading_is_an_absent_series(host):
 
 
 def test_a_lost_gpu_and_its_xid_are_served_and_said(host, tmp_path):
-    with serving(env=host.env(FAKE_MISHAPS=tmp_path)) as server:
+    with serving(env=host.watcher_env(FAKE_MISHAPS=tmp_path)) as server:
         (tmp_path / "xid-2").touch()
         (tmp_path / "lost-2").touch()
         eventually(lambda: server.values("gpu_up") == [1, 1, 0, 1, 1, 1, 1, 1])
@@ -81,7 +81,7 @@ def test_a_lost_gpu_and_its_xid_are_served_and_said(host, tmp_path):
 
 
 def test_a_stuck_driver_call_holds_up_nothing_and_shows(host, tmp_path):
-    with serving(env=host.env(FAKE_MISHAPS=tmp_path)) as server:
+    with serving(env=host.watcher_env(FAKE_MISHAPS=tmp_path)) as server:
         (tmp_path / "stuck-5").touch()
         eventually(lambda: server.get("/healthz") == (503, "a call to NVML about GPU 5 is stuck\n"))
         ages = server.values("gpu_sample_age_seconds")
@@ -90,7 +90,7 @@ def test_a_stuck_driver_call_holds_up_nothing_and_shows(host, tmp_path):
 
 
 def test_a_live_job_is_found_and_ends_at_its_reports_figures(host):
-    with serving("--expire", "2s", env=host.env()) as server:
+    with serving("--expire", "2s", env=host.watcher_env()) as server:
         job = host.start(JOB, flags=["--keep", "400ms"])
         for kernels in (10, 110, 210, 310):
             eventually(
@@ -108,10 +108,20 @@ def test_a_live_job_is_found_and_ends_at_its_reports_figures(host):
         eventually(lambda: 'job_id="test"' not in server.get("/metrics")[1])
 
 
+def test_these_tests_see_no_jobs_but_their_own(host):
+    host.start(JOB)
+    host.capture = host.folder / "strangers.warpsight"
+    host.start(JOB, FAKE_MACHINE="another")
+    for machine, job in ((host.folder, "test"), ("another", "strangers")):
+        with serving(env=host.watcher_env(FAKE_MACHINE=machine)) as server:
+            assert eventually(server.jobs) == {job}
+
+
 @pytest.mark.parametrize("name", ["format-1", "format-1-window"])
-def test_a_named_capture_is_served_without_a_driver(name):
+def test_a_named_capture_is_served_without_a_driver(host, name):
     capture = FIXTURES / f"{name}.warpsight"
-    with serving(capture, env={"CUDA_VISIBLE_DEVICES": ""}) as server:
+    no_driver = host.watcher_env(without=["cuda", "nvml"], CUDA_VISIBLE_DEVICES="")
+    with serving(capture, env=no_driver) as server:
         server.assert_equals_report(report(capture)["devices"][0], job_id=name)
 
 
@@ -128,7 +138,7 @@ def test_series_are_capped_and_ranks_stay_apart(host):
         synchronize()
     """
     host.record(program)
-    with serving(host.capture, env=host.env()) as server:
+    with serving(host.capture, env=host.watcher_env()) as server:
         assert server.values("job_kernel_executions_total", gpu=0) == [50, 100]
         assert server.values("kernel_executions_total", rank=1, kernel="k") == [2] * 20
         assert len(server.values("range_kernel_executions_total", rank=0)) == 10
@@ -136,7 +146,7 @@ def test_series_are_capped_and_ranks_stay_apart(host):
 
 def test_a_killed_job_stops_running_and_a_deleted_one_is_said(host):
     job = host.start(JOB)
-    with serving(env=host.env()) as server:
+    with serving(env=host.watcher_env()) as server:
         eventually(lambda: server.values("job_kernel_executions_total", job_id="test") == [10])
         os.killpg(job.pid, signal.SIGKILL)
         eventually(lambda: server.values("job_running", job_id="test") == [0])
@@ -160,23 +170,24 @@ def test_jobs_opt_into_an_operators_folder(host, tmp_path):
         warpsight("run", *flags, "-o", pool / name, "--", *program, env=host.env(), umask=0o077)
         segment = next((pool / name).glob("*.wsseg"))
         assert tuple(stat.S_IMODE(one.stat().st_mode) for one in (pool / name, segment)) == modes
-    with serving(pool, env=host.env()) as server:
-        jobs = {labels["job_id"] for labels, _ in server.series("job_running")}
-        assert "shared" in jobs and not {"link", "trap", "elsewhere"} & jobs
+    with serving(pool, env=host.watcher_env()) as server:
+        assert eventually(server.jobs) == {"shared", "private"}
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a capture away")
 def test_another_users_capture_is_not_followed_unasked(host):
     host.start(JOB)
-    os.chown(host.capture, 12345, 12345)
-    with serving(env=host.env()) as server:
-        assert server.values("job_running", job_id="test") == []
-    with serving(host.capture, env=host.env()) as server:
+    theirs, host.capture = host.capture, host.folder / "own.warpsight"
+    host.start(JOB)  # Seeing this one shows that the search has been made.
+    os.chown(theirs, 12345, 12345)
+    with serving(env=host.watcher_env()) as server:
+        assert eventually(server.jobs) == {"own"}
+    with serving(theirs, env=host.watcher_env()) as server:
         eventually(lambda: server.values("job_running", job_id="test") == [1])
 
 
 def test_bad_requests_are_refused_and_slow_clients_block_nobody(host):
-    with serving(env=host.env()) as server, contextlib.ExitStack() as clients:
+    with serving(env=host.watcher_env()) as server, contextlib.ExitStack() as clients:
         for number in range(40):
             half_asked, never_reading = b"GET /met", b"GET /metrics HTTP/1.1\r\n\r\n" * 500
             clients.enter_context(connect(server)).sendall(
@@ -200,7 +211,7 @@ def test_it_recovers_from_running_out_of_descriptors(host):
     def few_files():
         resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
 
-    with serving(env=host.env(), preexec_fn=few_files) as server:
+    with serving(env=host.watcher_env(), preexec_fn=few_files) as server:
         clients = [connect(server) for _ in range(60)]
         time.sleep(0.5)
         for client in clients:
@@ -209,15 +220,18 @@ def test_it_recovers_from_running_out_of_descriptors(host):
 
 
 def test_what_cannot_be_served_has_its_message(host):
-    with serving(env=host.env()) as server:
+    with serving(env=host.watcher_env()) as server:
         for arguments, status, message in [
             (["--listen", server.address], 2, "Address already in use"),
             (["--listen", "127.0.0.1:99999"], 2, "is no address"),
             (["--listen", "0", host.folder / "absent"], 2, "cannot follow"),
             (["--listen", "0", "--interval", "1ms"], 2, "from 100ms"),
         ]:
-            assert message in warpsight("serve", *arguments, env=host.env(), status=status).stderr
-    warpsight("serve", "--listen", "0", env=host.env(FAKE_NVML_INIT=9), status=3)
+            assert (
+                message
+                in warpsight("serve", *arguments, env=host.watcher_env(), status=status).stderr
+            )
+    warpsight("serve", "--listen", "0", env=host.watcher_env(FAKE_NVML_INIT=9), status=3)
 
 
 def test_promtool_passes_the_configuration_and_the_alerts():
@@ -227,7 +241,7 @@ def test_promtool_passes_the_configuration_and_the_alerts():
 
 def test_prometheus_scrapes_what_is_shipped_and_documented(host, tmp_path):
     host.start(JOB)
-    with serving(env=host.env(FAKE_MISHAPS=tmp_path)) as server:
+    with serving(env=host.watcher_env(FAKE_MISHAPS=tmp_path)) as server:
         (tmp_path / "xid-0").touch()
         eventually(
             lambda: server.values("gpu_last_xid") and server.values("range_kernel_executions_total")

@@ -74,7 +74,7 @@ class Top:
 
 @pytest.fixture
 def top(host, tmp_path):
-    top = Top(host.env(FAKE_MISHAPS=tmp_path))
+    top = Top(host.watcher_env(FAKE_MISHAPS=tmp_path))
     top.expect("q quit")
     yield top
     top.process.kill()
@@ -155,8 +155,10 @@ def test_a_lost_and_a_stuck_gpu_are_said(top, tmp_path):
 
 
 def test_piped_it_prints_one_snapshot(host):
-    result = warpsight("top", FIXTURES / "format-1.warpsight", env=host.env(FAKE_HOST="unified"))
+    result = warpsight(
+        "top", FIXTURES / "format-1.warpsight", env=host.watcher_env(FAKE_HOST="unified")
+    )
     assert "\x1b" not in result.stdout
     assert "0 GB10 40% n/a n/a n/a 250W" in words(result.stdout)
     assert "Job format-1, finished 132 kernels in 10.1 ms" in words(result.stdout)
-    warpsight("top", env=host.env(FAKE_NVML_INIT=9), status=3)
+    warpsight("top", env=host.watcher_env(FAKE_NVML_INIT=9), status=3)
