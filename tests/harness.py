@@ -13,6 +13,12 @@ from peers import BUILD, ROOT, WARPSIGHT
 FIXTURES = ROOT / "tests" / "fixtures"
 SHARED = ROOT.parent / "shared" / "data"
 MIB = 1 << 20
+# A build with sanitizers. Its recorder cannot be loaded into Python, so it only does the reading.
+SANITIZED = os.environ.get("WARPSIGHT_SANITIZED_BUILD")
+READING_COMMANDS = {"check", "diff", "export", "report", "which"}
+
+# Only the whole folder may be missing. Tests name their files, so that a missing one fails.
+needs_samples = pytest.mark.skipif(not SHARED.exists(), reason=f"needs the samples in {SHARED}")
 
 
 def environment(extra):
@@ -20,16 +26,21 @@ def environment(extra):
 
 
 def warpsight(*arguments, env=None, status=0, **options):
-    """Checks the exit status, unless `status` is None."""
+    """Checks the exit status. With a `status` of None, it checks only that there was no crash."""
+    sanitized = SANITIZED and arguments and arguments[0] in READING_COMMANDS
+    command = Path(SANITIZED).resolve() / "bin" / "warpsight" if sanitized else WARPSIGHT
     result = subprocess.run(
-        [WARPSIGHT, *map(str, arguments)],
+        [command, *map(str, arguments)],
         env=environment(env),
         capture_output=True,
         text=True,
         timeout=300,
         **options,
     )
-    assert status is None or result.returncode == status, result.stdout + result.stderr
+    # A sanitizer exits with 1, which is also the command's way to say no.
+    assert not re.search(r"SUMMARY: \w+Sanitizer", result.stderr), result.stderr
+    as_expected = result.returncode >= 0 if status is None else result.returncode == status
+    assert as_expected, result.stdout + result.stderr
     return result
 
 

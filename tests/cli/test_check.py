@@ -89,6 +89,7 @@ def wheel(path, members, compression=zipfile.ZIP_DEFLATED):
 )
 def test_targets_agree_with_cuobjdump(built, name):
     (file,) = as_json("check", built / name, status=None)["files"]
+    assert file["cubins"]
     for key, flag in (("cubins", "-lelf"), ("ptx", "-lptx")):
         theirs = set(re.findall(r"sm_\d+a?", tool("cuobjdump", "-all", flag, built / name)))
         assert {target.removesuffix("f") for target in file[key]} == theirs  # It drops the f.

@@ -73,7 +73,8 @@ def test_two_kinds_of_input_pair_up(tmp_path):
     capture = ROOT / "examples" / "heat.warpsight"
     warpsight("export", capture, "--to", "chrome", "-o", tmp_path / "heat.json")
     result = as_json("diff", capture, tmp_path / "heat.json", "--fail-over", "0%")
-    assert all(row["old"] == row["new"] for row in result["kernels"] + result["ranges"])
+    for rows in (result["kernels"], result["ranges"]):
+        assert rows and all(row["old"] == row["new"] for row in rows)
 
 
 def test_markdown_keeps_names_as_text(old, tmp_path):

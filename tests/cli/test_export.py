@@ -5,19 +5,28 @@ import signal
 import sqlite3
 
 import pytest
-from harness import FIXTURES, SHARED, kernel_counts, reasons, report, warpsight
+from harness import FIXTURES, SHARED, kernel_counts, needs_samples, reasons, report, warpsight
 from peers import ROOT
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace as PerfettoTrace
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TrackEvent
 from traces import HOSTILE, Trace, training, with_names
 
 DEMO = ROOT / "examples" / "heat.warpsight"
+SAMPLES = [
+    "kineto/2021_v100_resnet50.json.gz",
+    "kineto/2023_a100_alexnet.json.gz",
+    "kineto/2023_event_sync_multi_stream.json.gz",
+    "kineto/2024_a100_nccl.json.gz",
+    "kineto/2025_h100_bert.json.gz",
+    "nsys/2023.1_v100.sqlite",
+    "nsys/2025.1_nvfuser.sqlite",
+    "nsys/2025.5_rtx3090.sqlite",
+]
 INPUTS = [
     DEMO,
     FIXTURES / "format-1.warpsight",
     FIXTURES / "format-1-fault.warpsight",
-    *SHARED.glob("nsys/*.sqlite"),
-    *SHARED.glob("kineto/202*.gz"),
+    *(pytest.param(SHARED / name, marks=needs_samples) for name in SAMPLES),
 ]
 every_input = pytest.mark.parametrize("source", INPUTS, ids=lambda path: path.name)
 Slice = collections.namedtuple("Slice", "category name track start end flows")
@@ -91,7 +100,7 @@ def test_perfetto_holds_every_kernel_with_a_flow_from_its_launch(source, export)
     }
     assert sum(one.end - one.start for one in kernels) == sum(row["total_ns"] for row in rows)
     launches = {flow for one in slices if one.category == "call" for flow in one.flows}
-    assert all(one.flows[0] in launches for one in kernels)
+    assert kernels and all(one.flows[0] in launches for one in kernels)
 
 
 @every_input

@@ -67,8 +67,12 @@ def test_the_page_has_every_part(visit):
 
 def test_the_keyboard_reaches_and_moves_the_timeline(visit, tmp_path):
     page = visit(training().save(tmp_path / "trace.json"))
-    while page.evaluate("document.activeElement.id") != "timeline":
+    for _ in range(50):
         page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.id") == "timeline":
+            break
+    else:
+        pytest.fail("Tab never reaches the timeline")
     page.keyboard.press("0")
     whole = picture(page)
     for key in ("+", "ArrowRight"):

@@ -4,7 +4,16 @@ import random
 import sqlite3
 
 import pytest
-from harness import SHARED, as_json, error_counts, range_counts, reasons, report, warpsight
+from harness import (
+    SHARED,
+    as_json,
+    error_counts,
+    needs_samples,
+    range_counts,
+    reasons,
+    report,
+    warpsight,
+)
 
 WORK = "start, end, globalPid, correlationId, deviceId, contextId, streamId"
 SHAPE = (
@@ -74,9 +83,8 @@ def small(tmp_path):
         ("2025.5_rtx3090", (68, 158532, 4, 160, 15, 120)),
     ],
 )
+@needs_samples
 def test_public_exports_give_their_known_figures(name, figures):
-    if not SHARED.exists():
-        pytest.skip("needs the public sample files")
     (device,) = report(SHARED / "nsys" / f"{name}.sqlite")["devices"]
     keys = "kernel_executions total_kernel_time_ns memory_transfers_to_device bytes_to_device"
     keys += " memory_transfers_from_device bytes_from_device"

@@ -1,3 +1,4 @@
+import contextlib
 import gzip
 import json
 import os
@@ -5,7 +6,16 @@ import pty
 import subprocess
 
 import pytest
-from harness import SHARED, as_json, kernel_counts, range_counts, reasons, report, warpsight
+from harness import (
+    SHARED,
+    as_json,
+    kernel_counts,
+    needs_samples,
+    range_counts,
+    reasons,
+    report,
+    warpsight,
+)
 from peers import WARPSIGHT
 from traces import Trace, training
 
@@ -31,7 +41,7 @@ def clean(tmp_path):
     return training().save(tmp_path / "clean.json")
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="the public sample traces are not here")
+@needs_samples
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_public_traces_give_their_published_figures(name):
     result = report(SHARED / "kineto" / f"{name}.json.gz")
@@ -171,11 +181,15 @@ def test_a_long_read_shows_progress_only_on_a_terminal(tmp_path):
         gzip.compress(b"[") + gzip.compress(event * 100_000) * 12 + gzip.compress(b"]")
     )
     leader, follower = pty.openpty()
-    subprocess.run(
-        [WARPSIGHT, "report", path], stderr=follower, stdout=subprocess.DEVNULL, check=True
+    reading = subprocess.Popen(
+        [WARPSIGHT, "report", path], stderr=follower, stdout=subprocess.DEVNULL
     )
-    os.set_blocking(leader, False)
-    shown = os.read(leader, 4096)
+    os.close(follower)
+    shown = b""
+    with contextlib.suppress(OSError):  # How a terminal says that its other end has closed.
+        while chunk := os.read(leader, 4096):
+            shown += chunk
+    assert reading.wait() == 0
     assert b"\r\x1b[KReading [" in shown and shown.endswith(b"\r\x1b[K")
     piped = warpsight("report", path, "--format", "json")
     assert piped.stderr == ""

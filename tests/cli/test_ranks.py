@@ -3,7 +3,7 @@ import json
 import subprocess
 
 import pytest
-from harness import SHARED, environment, reasons, report, warpsight, words
+from harness import SHARED, environment, needs_samples, reasons, report, warpsight, words
 from peers import BUILD, WARPSIGHT
 from traces import Trace
 
@@ -142,7 +142,7 @@ def test_nccl_time_and_its_overlap(tmp_path):
     assert (row["rank"], times) == (None, [1_300_000, 1_000_000, 500_000])
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="the public sample traces are not here")
+@needs_samples
 def test_nccl_time_of_a_real_trace():
     path = SHARED / "kineto" / "2024_a100_nccl.json.gz"
     events = json.loads(

@@ -36,9 +36,11 @@ def test_the_demo_capture_has_the_examples_figures():
 
 
 @pytest.mark.parametrize(
-    "capture", sorted(FIXTURES.glob("format-*.warpsight")), ids=lambda path: path.stem
+    "name", ["format-1", "format-1-fault", "format-1-ranks", "format-1-window"]
 )
-def test_every_released_format_still_gives_its_figures(capture):
+def test_every_released_format_still_gives_its_figures(name):
+    capture = FIXTURES / f"{name}.warpsight"
+
     def assert_holds(now, then):
         if isinstance(then, dict):
             for key, value in then.items():
@@ -61,6 +63,7 @@ def test_the_public_api_reads_a_capture():
 def test_text_is_safe_and_fits_100_columns(host):
     host.record(HOSTILE)
     text = warpsight("report", host.capture).stdout
+    assert "=cmd" in text and "名" in text
     assert all(character == "\n" or character.isprintable() for character in text)
     assert max(len(line) + line.count("名") for line in text.splitlines()) <= 100
 
