@@ -12,8 +12,8 @@ function(warpsight_folder name)
   file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   list(REMOVE_ITEM arg_SOURCES ${arg_APART} "")
   list(TRANSFORM arg_USES PREPEND warpsight_)
-  # `./dev sanitize` is about the recorder, and takes what only reads from the ordinary build.
-  if(name IN_LIST WARPSIGHT_PREBUILT_FOLDERS)
+  # To save time, the `tsan` preset compiles what records and takes the rest from the ordinary build.
+  if(WARPSIGHT_ONLY_FOLDERS AND NOT name IN_LIST WARPSIGHT_ONLY_FOLDERS)
     file(GLOB arg_SOURCES ${PROJECT_SOURCE_DIR}/build/src/${name}/CMakeFiles/*/Unity/*.o)
   endif()
   add_library(warpsight_${name} STATIC ${arg_SOURCES})
@@ -33,7 +33,10 @@ function(warpsight_ship target)
 endfunction()
 
 function(warpsight_static_runtime target)
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  # A sanitizer must come between the program and the C++ runtime.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
 endfunction()
 
 function(warpsight_exports target script)

@@ -8,7 +8,9 @@ target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE warpsight_api warpsight_export warpsight_record
   GTest::gtest_main rapidcheck -Wl,--no-as-needed fake_cuda fake_nvml)
 add_test(NAME unit_tests COMMAND unit_tests --gtest_shuffle --gtest_random_seed=1)
-set_tests_properties(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")
+# Under the sanitizers, each case of a property takes far longer.
+set_tests_properties(unit_tests PROPERTIES
+  ENVIRONMENT "RC_PARAMS=seed=1 max_success=$<IF:$<BOOL:${WARPSIGHT_FUZZ}>,10,200>")
 
 # Through the shipped library alone, as a user's program would.
 add_executable(recorder_tests recorder_test.cpp)
@@ -23,4 +25,5 @@ target_link_libraries(racing_program PRIVATE warpsight::warpsight warpsight_warn
 add_test(NAME racing_program COMMAND racing_program $<TARGET_FILE:warpsight_recorder>)
 
 # The fakes never free their graphs, nor the recorder its engine.
-set_tests_properties(recorder_tests racing_program PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+set_tests_properties(racing_program PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+set_tests_properties(unit_tests recorder_tests racing_program PROPERTIES TIMEOUT 300)

@@ -122,7 +122,8 @@ TEST(Recorder, StartsAndStopsWhileOtherThreadsLaunch) {
     std::vector<std::jthread> launchers;
     for (std::uint64_t stream = 1; stream <= 3; ++stream) {
       launchers.emplace_back([&done, stream] {
-        while (!done) {
+        // Bounded, or a slow recorder would fall further behind in each round.
+        for (int launch = 0; launch < 5000 && !done; ++launch) {
           const Range range("background");
           fake_launch("background", 10, stream, 32);
           fake_free("plain", fake_allocate("plain", 8));

@@ -1,0 +1,106 @@
+"""Runs each fuzzer briefly, from seeds that the other tests' fixtures and generators give.
+
+`./dev sanitize` runs this. FUZZ_SECONDS makes each run longer.
+"""
+
+import gzip
+import json
+import os
+import re
+import struct
+import subprocess
+from pathlib import Path
+
+import pyarrow
+import pytest
+from cli.test_check import fatbin, tool, wheel
+from cli.test_nsight import export, tables
+from harness import FIXTURES, SANITIZED
+from traces import HOSTILE, training, with_names
+
+FUZZERS = sorted(source.stem for source in Path(__file__).parent.glob("*_fuzzer.cpp"))
+SECONDS = int(os.environ.get("FUZZ_SECONDS", 10))
+
+
+def unpacked_chunks(segment):
+    """See docs/capture-format.md. Checksums would stop every change to a whole segment."""
+    at = 132
+    while at < len(segment):
+        size = struct.unpack_from("<I", segment, at + 4)[0]
+        if payload := segment[at + 32 : at + 32 + size]:
+            yield pyarrow.CompressedInputStream(pyarrow.BufferReader(payload), "zstd").read()
+        at += 32 + size
+
+
+def binary_seeds(scratch):
+    plain = fatbin(scratch / "plain.fatbin", "sm_80", "compute_90").read_bytes()
+    yield plain
+    yield wheel(scratch / "a.whl", {"a/plain.fatbin": plain}).read_bytes()
+    (scratch / "k.cu").write_text("__global__ void kernel() {}\n")
+    for mode in ("speed", "size"):
+        flags = ["-arch=sm_90", "-Xfatbin=-compress-all", f"-compress-mode={mode}"]
+        tool("nvcc", *flags, "-c", scratch / "k.cu", "-o", scratch / "k.o")
+        yield (scratch / "k.o").read_bytes()
+    subprocess.run(["ar", "rc", scratch / "k.a", scratch / "k.o"], check=True)
+    yield (scratch / "k.a").read_bytes()
+
+
+def capture_seeds(scratch):
+    yield export(scratch / "nsight.sqlite", tables()).read_bytes()
+    for name in ("format-1", "format-1-fault"):
+        for path in sorted((FIXTURES / f"{name}.warpsight").iterdir()):
+            segment = path.read_bytes()
+            yield from (segment, gzip.compress(segment, mtime=0), *unpacked_chunks(segment))
+
+
+def names_seeds(_):
+    yield from (b"sm_90a", b"compute_100f", b"8.6+PTX", b"Hopper", b"H100", b"12.8", b"1.5h")
+    yield from (b"GPU-a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3", b"00000000:3B:00.0", b"_Z5firstv")
+    yield b"void at::native::apply<4, (anonymous namespace)::Add<float>>(int, float*)"
+
+
+def stamps_seeds(_):
+    line = "step {0}: warpsight-stamp grid_id={1} time_ns={2} tag={0}\n"
+    for count in (1, 12):
+        lines = (line.format(tag, 1 + tag % 3, 10**18 + tag * 10**6) for tag in range(count))
+        yield "".join(lines).encode()
+
+
+def trace_seeds(scratch):
+    for trace in (training(steps=1), training(steps=2, rank=1), with_names(HOSTILE)):
+        text = trace.save(scratch / "trace.json").read_bytes()
+        # The fuzzer chooses what to write by the input's length.
+        yield from (text, text + b" ", text + b"  ")
+        yield gzip.compress(json.dumps(trace.events).encode(), mtime=0)
+
+
+SEEDS = {
+    "binary_fuzzer": binary_seeds,
+    "capture_fuzzer": capture_seeds,
+    "names_fuzzer": names_seeds,
+    "stamps_fuzzer": stamps_seeds,
+    "trace_fuzzer": trace_seeds,
+}
+
+
+def test_every_fuzzer_has_seeds():
+    assert sorted(SEEDS) == FUZZERS
+
+
+@pytest.mark.parametrize("fuzzer", SEEDS)
+def test_a_fuzzer_finds_nothing(fuzzer, tmp_path):
+    assert SANITIZED, "set WARPSIGHT_SANITIZED_BUILD to a build of the asan or fuzz preset"
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    seeds = list(SEEDS[fuzzer](tmp_path))
+    for number, seed in enumerate(seeds):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    program = Path(SANITIZED).resolve() / "tests" / "fuzz" / fuzzer
+    flags = ["-seed=1", f"-max_total_time={SECONDS}", "-timeout=60", "-print_funcs=0"]
+    result = subprocess.run(
+        [program, *flags, corpus], cwd=tmp_path, capture_output=True, text=True, errors="replace"
+    )
+    assert result.returncode == 0, f"the input is in {tmp_path}\n{result.stderr[-8000:]}"
+    runs = int(re.search(r"^Done (\d+) runs", result.stderr, re.MULTILINE)[1])
+    print(f"{runs} runs from {len(seeds)} seeds")
+    assert runs > 2 * len(seeds), "it had no time to try more than its seeds"
