@@ -8,9 +8,12 @@ target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE warpsight_api warpsight_export warpsight_record
   GTest::gtest_main rapidcheck -Wl,--no-as-needed fake_cuda fake_nvml)
 add_test(NAME unit_tests COMMAND unit_tests --gtest_shuffle --gtest_random_seed=1)
-# Under the sanitizers, each case of a property takes far longer.
-set_tests_properties(unit_tests PROPERTIES
-  ENVIRONMENT "RC_PARAMS=seed=1 max_success=$<IF:$<BOOL:${WARPSIGHT_FUZZ}>,10,200>")
+set(effort "RC_PARAMS=seed=1 max_success=200")
+if(WARPSIGHT_FUZZ)
+  # The sanitizers would take minutes over so many cases, and over that one test's large joins.
+  set(effort "RC_PARAMS=seed=1 max_success=10" "GTEST_FILTER=-StampJoin.WithoutPids*")
+endif()
+set_tests_properties(unit_tests PROPERTIES ENVIRONMENT "${effort}")
 
 # Through the shipped library alone, as a user's program would.
 add_executable(recorder_tests recorder_test.cpp)
