@@ -9,6 +9,8 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -21,6 +23,11 @@ SOURCES = [
     "tests/gpu/*.py",
 ]
 BINARIES = ["bin/*", "lib/*", "bench/*", "examples/*", "tests/gpu/*", "tests/fakes/slow_disk/*"]
+# The last release of each minor version of CUPTI 13, and of the oldest and the newest 12.
+CUPTI_RELEASES = [
+    "12.0.146", "12.9.79", "13.0.85", "13.1.115", "13.2.86", "13.3.75", "13.4.92", "13.5.76",
+]  # fmt: skip
+CUPTI_ARCHIVE = ROOT / "build" / "cupti-releases.tar.xz"
 PYTEST = ["pytest", "_pytest", "py", "iniconfig", "packaging", "pluggy", "pygments"]
 RUN_TESTS = """#!/bin/sh
 cd "$(dirname "$0")" && PYTHONPATH="$PWD/site" PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \\
@@ -46,12 +53,36 @@ def copy_package(name: str, site: Path) -> None:
         shutil.copy(origin, site)
 
 
+def fetch_cupti(release: str, folder: Path) -> Path:
+    package = "nvidia-cuda-cupti-cu12" if release.startswith("12.") else "nvidia-cuda-cupti"
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+    subprocess.run([*pip, "--no-deps", "--target", folder, f"{package}=={release}"], check=True)
+    return next(folder.glob("**/libcupti.so.1?"))
+
+
+def archive_cupti_releases() -> None:
+    """Holds RELEASE/libcupti.so.MAJOR for each, and is kept until the list changes."""
+    if CUPTI_ARCHIVE.exists():
+        with tarfile.open(CUPTI_ARCHIVE) as archive:
+            if [Path(name).parent.name for name in archive.getnames()] == CUPTI_RELEASES:
+                return
+    with tempfile.TemporaryDirectory(dir=CUPTI_ARCHIVE.parent) as scratch:
+        unfinished = Path(scratch, CUPTI_ARCHIVE.name)
+        with tarfile.open(unfinished, "w:xz") as archive:
+            for release in CUPTI_RELEASES:
+                library = fetch_cupti(release, Path(scratch, release))
+                archive.add(library, f"{release}/{library.name}")
+        unfinished.replace(CUPTI_ARCHIVE)
+
+
 def main(pack: Path) -> None:
     if (pack / "run-tests").exists():
         shutil.rmtree(pack)
     pack.mkdir()
     (pack / "run-tests").write_text(RUN_TESTS)
     (pack / "run-tests").chmod(0o755)
+    archive_cupti_releases()
+    copy(CUPTI_ARCHIVE, pack)
     for pattern in [*SOURCES, "dist/*.whl", "build/cupti12/**/libcupti.so.12"]:
         for source in ROOT.glob(pattern):
             copy(source, pack)

@@ -24,7 +24,8 @@ render::Page setup_page(const std::vector<SetupCheck>& checks) {
     if (check.problem) problems.push_back(check.name + ": " + *check.problem);
   }
   if (problems.empty())
-    return {table, render::Paragraph{"Ready to record.", render::Paragraph::good}};
+    return {table, render::Paragraph{"Ready to record. A trial kernel was recorded.",
+                                     render::Paragraph::good}};
   return {
       table, render::Paragraph{"To mend:", render::Paragraph::warning, problems},
       render::Paragraph{

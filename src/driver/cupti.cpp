@@ -1,5 +1,7 @@
 #include "driver/cupti.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "driver/cuda.hpp"
 #include "driver/cupti_search.hpp"
@@ -12,25 +14,41 @@ const Cupti& Cupti::get() {
     // The driver comes first: some releases of CUPTI crash without one.
     int driver_version = 0;
     Cuda::get().driver_version(&driver_version);
-    const Cupti found{loaded_cupti().has_value(), find_cupti(driver_version / 1000)};
-    constexpr std::uint32_t cupti_12_0 = 18;
-    if (found.api_version() < cupti_12_0) {
-      fail(ErrorKind::unavailable, "no usable CUPTI: {} is older than CUDA 12. Use CUPTI 12 or 13.",
-           found.library.name());
-    }
-    return new Cupti(found);
+    return new Cupti(find_cupti(driver_version));
   }();
   return *cupti;
 }
 
 void Cupti::check(CUptiResult result, const char* call) const {
   if (result == CUPTI_SUCCESS) return;
-  const char* text = "an unknown error";
-  result_string(result, &text);
   fail(ErrorKind::unavailable,
        "no usable CUPTI: {} of {} failed with {}. Set WARPSIGHT_CUPTI to a CUPTI that matches "
        "the driver and the GPU.",
-       call, library.name(), text);
+       call, library.name(), name_of(result));
+}
+
+void Cupti::check_usable(int driver_version) const {
+  // CUPTI 12 counts from 18. From 13, the number is the major version times 10,000, and more.
+  const std::uint32_t version = api_version();
+  if (version < 18) fail(ErrorKind::unavailable, "{} is older than CUDA 12.", library.name());
+  const int major = std::max(static_cast<int>(version / 10'000), 12);
+  if (major > driver_version / 1000)
+    fail(ErrorKind::unavailable, "{} needs a driver for CUDA {}.", library.name(), major);
+  // CUPTI first looks at the driver and the GPUs when it is subscribed to.
+  CUpti_SubscriberHandle trial = nullptr;
+  const CUptiResult result =
+      subscribe(&trial, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr);
+  if (result == CUPTI_SUCCESS) {
+    unsubscribe(trial);
+  } else if (result != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    fail(ErrorKind::unavailable, "{} does not start here ({}).", library.name(), name_of(result));
+  }
+}
+
+const char* Cupti::name_of(CUptiResult result) const {
+  const char* text = nullptr;
+  result_string(result, &text);
+  return text != nullptr ? text : "an unknown error";
 }
 
 std::uint32_t Cupti::api_version() const {

@@ -15,6 +15,9 @@ struct Cupti {
 
   /// Throws Error unless `result` is success.
   void check(CUptiResult result, const char* call) const;
+  /// Throws Error, with one sentence, unless it works with this driver and its GPUs.
+  void check_usable(int driver_version) const;
+  [[nodiscard]] const char* name_of(CUptiResult result) const;
   [[nodiscard]] std::uint32_t api_version() const;
 
   /// The program had loaded it, and so may have a profiler of its own.

@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
@@ -72,6 +73,39 @@ std::string describe(const Folders& folders) {
   return join(places, ", ");
 }
 
+std::string install_line(int driver_major) {
+  if (driver_major >= 13) return "Run `pip install nvidia-cuda-cupti~=13.0`";
+  return fmt::format("{} `pip install nvidia-cuda-cupti-cu12`",
+                     driver_major == 12 ? "Run" : "Upgrade the driver to 525 or later, and run");
+}
+
+class Candidates {
+ public:
+  explicit Candidates(int driver_version) : driver_version_(driver_version) {}
+
+  std::optional<Cupti> consider(const SharedLibrary& library) {
+    // One library answers to many paths.
+    if (!library || !seen_.insert(library.optional("cuptiGetVersion").address).second) return {};
+    try {
+      Cupti cupti{programs_own_, library};
+      cupti.check_usable(driver_version_);
+      return cupti;
+    } catch (const Error& error) {
+      refusals_ += fmt::format("{} ", error.what());
+      return std::nullopt;
+    }
+  }
+
+  /// Why each was passed over, in sentences that each end in a space.
+  [[nodiscard]] const std::string& refusals() const { return refusals_; }
+
+ private:
+  int driver_version_;
+  bool programs_own_ = loaded_cupti().has_value();
+  std::set<const void*> seen_;
+  std::string refusals_;
+};
+
 }  // namespace
 
 std::optional<fs::path> loaded_cupti() {
@@ -81,29 +115,33 @@ std::optional<fs::path> loaded_cupti() {
   return std::nullopt;
 }
 
-SharedLibrary find_cupti(int driver_major) {
-  const std::string remedy = fmt::format(
-      "Install it with `pip install {}` in the program's environment, or set WARPSIGHT_CUPTI to "
-      "the library's path.",
-      driver_major >= 13 ? "nvidia-cuda-cupti" : "nvidia-cuda-cupti-cu12");
+Cupti find_cupti(int driver_version) {
+  const int driver_major = driver_version / 1000;
+  const std::string install = install_line(driver_major) + " in the program's environment";
+  Candidates candidates(driver_version);
   if (const auto chosen = environment_value("WARPSIGHT_CUPTI")) {
-    SharedLibrary library(*chosen);
-    if (library) return library;
-    fail(ErrorKind::unavailable, "no usable CUPTI: looked only where WARPSIGHT_CUPTI says ({}). {}",
-         library.problem(), remedy);
+    const SharedLibrary library(*chosen);
+    if (auto cupti = candidates.consider(library)) return *std::move(cupti);
+    fail(ErrorKind::unavailable,
+         "no usable CUPTI: looked only where WARPSIGHT_CUPTI says. {}{}, and unset "
+         "WARPSIGHT_CUPTI.",
+         library ? candidates.refusals() : library.problem() + ". ", install);
   }
-  if (const auto loaded = loaded_cupti()) return SharedLibrary(*loaded);
+  if (const auto loaded = loaded_cupti()) {
+    if (auto cupti = candidates.consider(SharedLibrary(*loaded))) return *std::move(cupti);
+  }
   const Folders folders = folders_to_search(loaded_libraries());
   for (const fs::path& folder : folders) {
     // CUPTI needs a driver of its own major version or a later one.
     for (int major = std::min(driver_major, 13); major >= 12; --major) {
-      if (SharedLibrary library(folder / fmt::format("libcupti.so.{}", major)); library) {
-        return library;
-      }
+      const SharedLibrary library(folder / fmt::format("libcupti.so.{}", major));
+      if (auto cupti = candidates.consider(library)) return *std::move(cupti);
     }
   }
-  fail(ErrorKind::unavailable, "no usable CUPTI for a CUDA {} driver: looked in {}. {}",
-       driver_major, describe(folders), remedy);
+  fail(ErrorKind::unavailable,
+       "no usable CUPTI for a CUDA {} driver: looked in {}. {}{}, or set WARPSIGHT_CUPTI to the "
+       "library's path.",
+       driver_major, describe(folders), candidates.refusals(), install);
 }
 
 }  // namespace warpsight::driver

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "driver/shared_library.hpp"
+#include "driver/cupti.hpp"
 
 namespace warpsight::driver {
 
@@ -11,7 +11,8 @@ std::optional<std::filesystem::path> loaded_cupti();
 
 /// Loads the CUPTI that this program has loaded or would load, since any other with the same
 /// soname would later be handed to the program in its place. Only where the program brings none
-/// does it look to the system. Throws Error, saying where it looked and what to install.
-SharedLibrary find_cupti(int driver_major);
+/// that works does it look to the system. Throws Error, saying where it looked and what to install.
+/// `driver_version` is as cuDriverGetVersion gives it.
+Cupti find_cupti(int driver_version);
 
 }  // namespace warpsight::driver

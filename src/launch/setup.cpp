@@ -1,11 +1,14 @@
 #include "launch/setup.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "base/units.hpp"
 #include "driver/cuda.hpp"
 #include "driver/cupti.hpp"
 #include "driver/nvml.hpp"
 #include "launch/recorder_library.hpp"
+#include "launch/trial_recording.hpp"
 #include "warpsight/device.hpp"
 
 namespace warpsight::launch {
@@ -55,9 +58,19 @@ void check_recorder(SetupCheck& check) {
   refuse_other_profiler(true);
 }
 
+std::optional<std::string> trial_problem() try {
+  refuse_other_profiler(true);
+  record_trial_kernel();
+  return std::nullopt;
+} catch (const Error& error) {
+  return error.what();
+}
+
 }  // namespace
 
 std::vector<SetupCheck> check_setup() {
+  // It forks, so it comes before this process starts CUDA.
+  const std::optional<std::string> trial = trial_problem();
   std::vector<SetupCheck> checks;
   for (const auto& [name, run] :
        {std::pair("driver", &check_driver), std::pair("nvml", &check_nvml),
@@ -70,6 +83,10 @@ std::vector<SetupCheck> check_setup() {
     }
     check.found = check.path.has_value();
   }
+  const auto stops_recording = [](const SetupCheck& check) {
+    return check.problem && check.name != "nvml";
+  };
+  if (std::none_of(checks.begin(), checks.end(), stops_recording)) checks.back().problem = trial;
   return checks;
 }
 

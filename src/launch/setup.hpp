@@ -16,7 +16,8 @@ struct SetupCheck {
   std::optional<std::string> problem;
 };
 
-/// The driver, NVML, CUPTI and the recorder, in that order.
+/// The driver, NVML, CUPTI and the recorder, in that order. The recorder passes only by recording
+/// a kernel, for which this process must have one thread and must not have started CUDA.
 std::vector<SetupCheck> check_setup();
 
 }  // namespace warpsight::launch

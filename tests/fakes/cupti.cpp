@@ -3,6 +3,12 @@
 // Each thread has buffers of its own, and destroying a context hands all of them over at once.
 // FAKE_CUPTI_VERSION=24 gives CUPTI 12.6's shorter records; FAKE_CUPTI_HOLDER names another tool.
 // FAKE_CUPTI_START_MS holds up a tool's start.
+// From FAKE_CUPTI_VERSION=130100 it names calls that a CUDA 13.0 driver lacks, and on such a driver
+// refuses to watch those of the driver API, as the real ones do. FAKE_CUPTI_REFUSES makes it refuse
+// the calls whose names start so, FAKE_CUPTI_NAMELESS name none, and FAKE_CUPTI_BLIND record no
+// work. A copy of it in a folder called "unfit" does not start.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -133,7 +139,8 @@ void deliver(bool forced, std::uint64_t lag) {
 }
 
 void on_work(const Work& work) {
-  if (!state().enabled_kinds.at(work.kind)) return;
+  static const bool blind = std::getenv("FAKE_CUPTI_BLIND") != nullptr;
+  if (blind || !state().enabled_kinds.at(work.kind)) return;
   std::unique_lock lock(state().mutex);
   state().undelivered.push_back(work);
   const bool full = state().undelivered.size() % records_per_buffer == 0;
@@ -158,6 +165,49 @@ CUptiResult answer(Value* place, Source value) {
   return CUPTI_SUCCESS;
 }
 
+using Names = std::map<std::uint32_t, const char*>;
+
+const char* name_in(const Names& names, std::uint32_t id) {
+  return names.contains(id) ? names.at(id) : nullptr;
+}
+
+const char* newer_call(CUpti_CallbackDomain domain, std::uint32_t id) {
+  static const Names driver{{837, "cuMemcpyWithAttributesAsync"},
+                            {fake::graph_add_node_v3, "cuGraphAddNode_v3"}};
+  static const Names runtime{
+      {fake::execution_context_synchronize, "cudaExecutionCtxSynchronize_v13010"},
+      {554, "cudaMemcpyWithAttributesAsync_v13020"}};
+  if (version() < 130100) return nullptr;
+  return name_in(domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime, id);
+}
+
+const char* call_name(CUpti_CallbackDomain domain, std::uint32_t id) {
+  static const Names driver{
+#include "driver_call_names.inc"
+  };
+  static const Names runtime{
+#include "runtime_call_names.inc"
+  };
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) return "resource";
+  const char* newer = newer_call(domain, id);
+  return newer != nullptr ? newer
+                          : name_in(domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime, id);
+}
+
+bool refuses(CUpti_CallbackDomain domain, std::uint32_t id) {
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && newer_call(domain, id) != nullptr &&
+      fake::setting("FAKE_CUDA_VERSION", 13000) <= 13000)
+    return true;
+  const char* prefix = std::getenv("FAKE_CUPTI_REFUSES");
+  const char* name = call_name(domain, id);
+  return prefix != nullptr && name != nullptr && std::string_view(name).starts_with(prefix);
+}
+
+bool is_unfit() {
+  Dl_info self{};
+  return dladdr(&hooks, &self) != 0 && std::strstr(self.dli_fname, "/unfit/") != nullptr;
+}
+
 }  // namespace
 
 extern "C" {
@@ -169,6 +219,7 @@ CUptiResult cuptiGetResultString(CUptiResult, const char** text) {
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
                            void* user_data) {
+  if (is_unfit()) return CUPTI_ERROR_INVALID_DEVICE;
   if (state().callback != nullptr || std::getenv("FAKE_CUPTI_HOLDER") != nullptr) {
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   }
@@ -194,6 +245,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
 
 CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  if (refuses(domain, id)) return CUPTI_ERROR_INVALID_PARAMETER;
   state().enabled_callbacks.at(domain).at(id) = enable != 0;
   return CUPTI_SUCCESS;
 }
@@ -204,15 +256,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, 
     if (const char* delay = std::getenv("FAKE_CUPTI_START_MS"))
       std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(delay)));
   });
-  using Names = std::map<std::uint32_t, const char*>;
-  static const Names driver{
-#include "driver_call_names.inc"
-  };
-  static const Names runtime{
-#include "runtime_call_names.inc"
-  };
-  const Names& names = domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime;
-  return names.contains(id) ? answer(name, names.at(id)) : CUPTI_ERROR_INVALID_PARAMETER;
+  const char* known =
+      std::getenv("FAKE_CUPTI_NAMELESS") == nullptr ? call_name(domain, id) : nullptr;
+  return known != nullptr ? answer(name, known) : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiGetContextId(CUcontext context, std::uint32_t* id) {

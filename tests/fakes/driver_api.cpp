@@ -1,6 +1,7 @@
 // The driver functions that Warpsight itself calls.
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "gpu.hpp"
 #include "identity.hpp"
@@ -68,8 +69,9 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned*, int* active) {
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-  const std::scoped_lock lock(fake::gpu().mutex);
-  *context = fake::gpu().contexts.at(device);
+  CUcontext before = fake::current_context();
+  fake::select_device(device);
+  *context = std::exchange(fake::current_context(), before);
   return CUDA_SUCCESS;
 }
 
@@ -81,7 +83,25 @@ CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuPointerGetAttribute(void*, CUpointer_attribute, CUdeviceptr) {
-  return CUDA_ERROR_INVALID_VALUE;
+CUresult cuModuleLoadData(CUmodule*, const void*) { return CUDA_SUCCESS; }
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
+  *function = reinterpret_cast<CUfunction>(const_cast<char*>(name));
+  return CUDA_SUCCESS;
+}
+
+// FAKE_CUDA_KERNEL stands in for the kernel's name, so that it can fault.
+CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned block, unsigned,
+                        unsigned, unsigned, CUstream, void**, void**) {
+  const char* name = std::getenv("FAKE_CUDA_KERNEL");
+  return static_cast<CUresult>(
+      fake_launch(name != nullptr ? name : reinterpret_cast<char*>(function), 1000, 0, block));
+}
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  if (attribute != CU_POINTER_ATTRIBUTE_IS_MANAGED) return CUDA_ERROR_INVALID_VALUE;
+  const std::scoped_lock lock(fake::gpu().mutex);
+  *static_cast<unsigned*>(value) = fake::gpu().managed_addresses.contains(address) ? 1 : 0;
+  return CUDA_SUCCESS;
 }
 }

@@ -26,6 +26,10 @@ namespace fake {
 
 inline constexpr std::uint64_t never = ~std::uint64_t{0};
 
+// Callback ids from the headers of CUPTI 13.5.
+inline constexpr CUpti_CallbackId graph_add_node_v3 = 863;
+inline constexpr CUpti_CallbackId execution_context_synchronize = 534;
+
 struct Work {
   CUpti_ActivityKind kind{};
   const char* name = nullptr;
@@ -63,6 +67,7 @@ struct Gpu {
   std::uint32_t last_context = 0;
   std::map<std::pair<CUcontext, std::uint64_t>, std::uint64_t> stream_ends;
   std::set<std::string> names;
+  std::set<std::uint64_t> managed_addresses;
 };
 
 Gpu& gpu();

@@ -5,12 +5,7 @@ from peers import BUILD
 KNOWN_WORK = BUILD / "tests" / "gpu" / "known_work"
 
 
-@pytest.mark.parametrize("api", ["default", "all"])
-def test_every_figure_is_exact(tmp_path, cupti, api):
-    env, is_version = cupti
-    result = record(tmp_path / "c", KNOWN_WORK, "everything", env=env, flags=["--api", api])
-    print(result["process"].stderr)
-    assert is_version(result["run"]["cupti_version"])
+def check_every_figure(result):
     assert kernel_counts(result) == {
         "plain": 100,
         "on_own_stream": 7,
@@ -44,7 +39,17 @@ def test_every_figure_is_exact(tmp_path, cupti, api):
         "untimed": 0,
         "dropped": 0,
         "reasons": [],
+        "gaps": [],
     }
+
+
+@pytest.mark.parametrize("api", ["default", "all"])
+def test_every_figure_is_exact(tmp_path, cupti, api):
+    env, is_version = cupti
+    result = record(tmp_path / "c", KNOWN_WORK, "everything", env=env, flags=["--api", api])
+    print(result["process"].stderr)
+    assert is_version(result["run"]["cupti_version"])
+    check_every_figure(result)
 
 
 def test_every_allocator_counts_towards_the_peak(tmp_path, cupti):

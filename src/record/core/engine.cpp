@@ -28,7 +28,7 @@ Engine::Engine(Journal& journal)
 void Engine::take_cupti(const model::RecordOptions& options) {
   journal_->open();
   // Subscribing comes first: where that fails, the buffers are another tool's.
-  calls_.subscribe(options);
+  unwatched_ = calls_.subscribe(options);
   try {
     buffers_.install();
     for (const CUpti_ActivityKind kind : activity_kinds) {
@@ -64,7 +64,7 @@ void Engine::attach(const std::shared_ptr<Output>& output, const model::RecordOp
   if (first) take_cupti(options);
   ++attached_;
   if (first && output->new_request() == capture::Request::pause) set_paused(true, 0ms);
-  const auto add = [this, output, options] {
+  const auto add = [this, output, options, unwatched = unwatched_] {
     if (!outputs_.empty()) deliver(false);  // What came before is not this output's.
     model::Batch known;
     known.graph_nodes = calls_.graph_nodes();
@@ -72,6 +72,10 @@ void Engine::attach(const std::shared_ptr<Output>& output, const model::RecordOp
     known.notes.push_back({now_ns(), model::NoteKind::cupti_version, cupti_->api_version(),
                            journal_->dictionary().intern(library)});
     if (cupti_->programs_own) known.notes.push_back({now_ns(), model::NoteKind::cupti_shared});
+    if (!unwatched.empty()) {
+      known.notes.push_back(model::gap_note(now_ns(), model::GapKind::unwatched_calls,
+                                            journal_->dictionary(), unwatched));
+    }
     if (journal_->paused()) known.notes.push_back({now_ns(), model::NoteKind::paused});
     if (options.blocking_launches)
       known.notes.push_back({now_ns(), model::NoteKind::launches_block});

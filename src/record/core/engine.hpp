@@ -50,6 +50,7 @@ class Engine {
   CallWatcher calls_;
   ActivityBuffers buffers_;
   std::atomic<std::size_t> attached_ = 0;
+  std::string unwatched_;
   std::mutex pause_mutex_;
 
   // The worker's own.

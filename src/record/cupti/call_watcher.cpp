@@ -53,7 +53,7 @@ CallWatcher::CallWatcher(const driver::Cupti& cupti, Journal& journal,
       watched_(cupti, journal.dictionary()),
       memory_(journal) {}
 
-void CallWatcher::subscribe(const model::RecordOptions& options) {
+std::string CallWatcher::subscribe(const model::RecordOptions& options) {
   std::array<char, CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN + 1> holder{};
   CUpti_SubscriberParams names{CUpti_SubscriberParams_STRUCT_SIZE, "Warpsight", holder.data(),
                                holder.size() - 1};
@@ -77,8 +77,8 @@ void CallWatcher::subscribe(const model::RecordOptions& options) {
   memory_.forget_all();
   listening_ = true;
   try {
-    watched_.enable(subscriber_, options);
-  } catch (const Error&) {
+    return watched_.enable(subscriber_, options);
+  } catch (const std::exception&) {
     unsubscribe();
     throw;
   }

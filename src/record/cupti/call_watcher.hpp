@@ -23,8 +23,9 @@ class CallWatcher {
   /// `set_paused` is called for the program's cudaProfilerStart and cudaProfilerStop.
   CallWatcher(const driver::Cupti& cupti, Journal& journal, std::function<void(bool)> set_paused);
 
-  /// Throws Error, naming the tool that holds CUPTI if one does.
-  void subscribe(const model::RecordOptions& options);
+  /// Returns the calls that CUPTI will not report, or nothing. Throws Error, naming the tool that
+  /// holds CUPTI if one does.
+  [[nodiscard]] std::string subscribe(const model::RecordOptions& options);
   /// Makes callbacks return at once. Safe where CUPTI must not be called, as in a forked child.
   void mute() { listening_ = false; }
   void unsubscribe();

@@ -1,5 +1,9 @@
 #include "record/cupti/watch_list.hpp"
 
+#include <set>
+
+#include "base/text.hpp"
+#include "driver/cuda.hpp"
 #include "model/cuda_calls.hpp"
 
 namespace warpsight::record {
@@ -11,6 +15,32 @@ constexpr std::array api_domains{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUN
 bool returns_status(std::string_view name) {
   if (name.starts_with("__")) return name.starts_with("__cudaLaunchKernel");
   return !name.starts_with("cudaGetError") && !name.starts_with("cudaCreateChannelDesc");
+}
+
+// The runtime's names end in the CUDA version that brought the call, as in cudaFree_v3020.
+bool driver_has(CUpti_CallbackDomain domain, const char* name) {
+  const driver::Cuda& cuda = driver::Cuda::get();
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) return cuda.library.optional(name).address != nullptr;
+  int version = 0;
+  cuda.driver_version(&version);
+  const std::string_view text = name;
+  return parse_integer<int>(text.substr(text.rfind('v') + 1)).value_or(0) <= version;
+}
+
+constexpr auto resource_events = std::to_array<std::pair<CUpti_CallbackId, const char*>>({
+    {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, "the ends of contexts"},
+    {CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, "the ends of streams"},
+    {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, "graph nodes"},
+    {CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, "graph nodes"},
+    {CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, "graph nodes"},
+});
+
+std::string abridged(const std::set<std::string_view>& names) {
+  constexpr std::size_t most = 8;
+  std::vector<std::string> shown(names.begin(), names.end());
+  if (shown.size() <= most) return join(shown, ", ");
+  shown.resize(most);
+  return fmt::format("{} and {} more", join(shown, ", "), names.size() - most);
 }
 
 }  // namespace
@@ -29,30 +59,40 @@ WatchList::WatchList(const driver::Cupti& cupti, model::Dictionary& dictionary) 
   }
 }
 
-void WatchList::enable(CUpti_SubscriberHandle subscriber,
-                       const model::RecordOptions& options) const {
+// A CUPTI that is newer than the driver names calls which the driver lacks, and refuses to watch
+// them. No program can make those, so nothing is missed.
+std::string WatchList::enable(CUpti_SubscriberHandle subscriber,
+                              const model::RecordOptions& options) const {
+  const auto watch = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    return cupti_->enable_callback(1, subscriber, domain, id) == CUPTI_SUCCESS;
+  };
+  std::set<std::string_view> refused;
   for (const CUpti_CallbackDomain domain : api_domains) {
+    bool any_needed = false;
     for (CUpti_CallbackId id = 1; id < id_limit; ++id) {
       const WatchedCall& call = at(domain, id);
-      if (call.role != model::CallRole::other) {
-        cupti_->check(cupti_->enable_callback(1, subscriber, domain, id), "cuptiEnableCallback");
-      } else if (options.all_calls && call.name != model::NameId::none) {
-        cupti_->enable_callback(1, subscriber, domain, id);
+      const bool needed = call.role != model::CallRole::other;
+      any_needed = any_needed || needed;
+      const bool pauses =
+          domain == CUPTI_CB_DOMAIN_DRIVER_API && (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
+                                                   id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+      if (!needed && !pauses) {
+        if (options.all_calls && call.name != model::NameId::none) watch(domain, id);
+      } else if (const char* name = nullptr;
+                 !watch(domain, id) && cupti_->callback_name(domain, id, &name) == CUPTI_SUCCESS &&
+                 name != nullptr && driver_has(domain, name)) {
+        refused.insert(model::plain_call_name(name));
       }
     }
+    if (!any_needed) {
+      refused.insert(domain == CUPTI_CB_DOMAIN_DRIVER_API ? "any call of the driver"
+                                                          : "any call of the runtime");
+    }
   }
-  for (const CUpti_CallbackId id :
-       {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop}) {
-    cupti_->check(cupti_->enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id),
-                  "cuptiEnableCallback");
+  for (const auto& [id, what] : resource_events) {
+    if (!watch(CUPTI_CB_DOMAIN_RESOURCE, id)) refused.insert(what);
   }
-  for (const CUpti_CallbackId id :
-       {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING,
-        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING}) {
-    cupti_->check(cupti_->enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id),
-                  "cuptiEnableCallback");
-  }
+  return abridged(refused);
 }
 
 }  // namespace warpsight::record

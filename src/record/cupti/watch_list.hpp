@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 
 #include "driver/cupti.hpp"
 #include "model/events.hpp"
@@ -20,8 +21,10 @@ class WatchList {
  public:
   WatchList(const driver::Cupti& cupti, model::Dictionary& dictionary);
 
-  /// Asks for callbacks: for calls that have a role or, with `all_calls`, for every one.
-  void enable(CUpti_SubscriberHandle subscriber, const model::RecordOptions& options) const;
+  /// Asks for callbacks: for calls that have a role or, with `all_calls`, for every one. Returns
+  /// the names of the needed ones that will go unseen, or nothing.
+  [[nodiscard]] std::string enable(CUpti_SubscriberHandle subscriber,
+                                   const model::RecordOptions& options) const;
 
   [[nodiscard]] const WatchedCall& at(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     return calls_[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 1 : 0].at(id);
