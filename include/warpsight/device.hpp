@@ -105,6 +105,7 @@ class WARPSIGHT_API Device {
   [[nodiscard]] std::optional<std::vector<NvLink>> nvlinks() const;
   /// The CPUs nearest to it, in rising order.
   [[nodiscard]] std::optional<std::vector<unsigned>> cpu_affinity() const;
+  /// The host's NUMA node nearest to it. Empty where several are equally near.
   [[nodiscard]] std::optional<unsigned> numa_node() const;
   [[nodiscard]] PeerLink link_to(const Device& other) const;
 

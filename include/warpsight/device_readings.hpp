@@ -89,7 +89,10 @@ enum class ClockLimit {
   hardware_thermal,
   power_brake,
   display_setting,
+  /// A reason that this release does not know.
   other,
+  board_limit,
+  reliability,
 };
 WARPSIGHT_API std::string_view to_string(ClockLimit limit);
 

@@ -16,6 +16,10 @@ std::optional<std::uint32_t> number_from(const char* variable) {
   return parse_integer<std::uint32_t>(environment_value(variable).value_or(""));
 }
 
+// Slurm keeps its highest step ids for what is no task of a job, such as salloc's shell, which
+// still has SLURM_PROCID=0 and hands it to all that it starts.
+bool in_special_slurm_step() { return number_from("SLURM_STEP_ID") > 0xfffffff0U; }
+
 // MPICH's mpirun puts no id in the environment. But its proxy on each host, which is at the other
 // end of PMI_FD, was told where that one mpirun listens.
 std::optional<std::string> mpirun_address() {
@@ -45,7 +49,7 @@ std::string job_id() {
   if (const auto slurm = environment_value("SLURM_JOB_ID")) {
     // torchrun's hosts can each have a step of their own, or none.
     const auto step = environment_value("SLURM_STEP_ID");
-    return step && !elastic ? *slurm + "." + *step : *slurm;
+    return step && !elastic && !in_special_slurm_step() ? *slurm + "." + *step : *slurm;
   }
   const auto address = environment_value("MASTER_ADDR");
   return address ? fmt::format("{}:{}", *address, environment_value("MASTER_PORT").value_or(""))
@@ -58,21 +62,23 @@ JobPlace job_place() {
   JobPlace place{.job_id = job_id(),
                  .attempt = fmt::format("{}.{}", number_from("SLURM_RESTART_COUNT").value_or(0),
                                         number_from("TORCHELASTIC_RESTART_COUNT").value_or(0))};
-  // Innermost first. sbatch sets SLURM_PROCID too, but only srun sets a step's size.
+  // Innermost first.
   constexpr auto launchers = std::to_array<std::pair<const char*, const char*>>(
       {{"RANK", "WORLD_SIZE"},
        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-       {"PMI_RANK", "PMI_SIZE"},
-       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}});
+       {"PMI_RANK", "PMI_SIZE"}});
   for (const auto& [rank, size] : launchers) {
     if (!number_from(rank) || !number_from(size)) continue;
     place.rank = number_from(rank);
     place.world_size = number_from(size);
     return place;
   }
-  if (environment_value("SLURM_STEP_ID") && number_from("SLURM_PROCID")) {
+  // sbatch sets SLURM_PROCID too, but only srun sets a step's id or size.
+  const auto step_size = number_from("SLURM_STEP_NUM_TASKS");
+  const bool in_step = step_size || environment_value("SLURM_STEP_ID");
+  if (in_step && !in_special_slurm_step() && number_from("SLURM_PROCID")) {
     place.rank = number_from("SLURM_PROCID");
-    place.world_size = number_from("SLURM_NTASKS");
+    place.world_size = step_size ? step_size : number_from("SLURM_NTASKS");
   }
   return place;
 }

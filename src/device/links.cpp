@@ -11,8 +11,25 @@ using device::nvml;
 
 namespace {
 
-constexpr unsigned max_nvlinks = 36;  // Rubin's. CUDA 13.0's header stops at 18.
-constexpr unsigned max_cpus = 8192;   // Linux's own limit.
+constexpr unsigned max_nvlinks = 36;       // Rubin's. CUDA 13.0's header stops at 18.
+constexpr unsigned max_cpus = 8192;        // Linux's own limit.
+constexpr unsigned max_numa_nodes = 1024;  // Likewise.
+
+// Asks for a set that NVML gives as a bit mask.
+template <unsigned limit, class Function, class... Scope>
+std::optional<std::vector<unsigned>> members_of(const Device& gpu, const Function& function,
+                                                Scope... scope) {
+  constexpr unsigned word_bits = CHAR_BIT * sizeof(unsigned long);
+  std::array<unsigned long, limit / word_bits> words{};
+  if (!Asking(gpu).answers(function, unsigned{words.size()}, words.data(), scope...)) {
+    return std::nullopt;
+  }
+  std::vector<unsigned> members;
+  for (unsigned bit = 0; bit < limit; ++bit) {
+    if (((words[bit / word_bits] >> (bit % word_bits)) & 1U) != 0) members.push_back(bit);
+  }
+  return members;
+}
 
 std::optional<PciePath> path_of(nvmlGpuTopologyLevel_t level) {
   constexpr auto paths = std::to_array<std::pair<nvmlGpuTopologyLevel_t, PciePath>>({
@@ -95,20 +112,14 @@ std::optional<std::vector<NvLink>> Device::nvlinks() const {
 }
 
 std::optional<std::vector<unsigned>> Device::cpu_affinity() const {
-  constexpr unsigned word_bits = CHAR_BIT * sizeof(unsigned long);
-  std::array<unsigned long, max_cpus / word_bits> words{};
-  if (!Asking(*this).answers(nvml().cpu_affinity, unsigned{words.size()}, words.data())) {
-    return std::nullopt;
-  }
-  std::vector<unsigned> cpus;
-  for (unsigned cpu = 0; cpu < max_cpus; ++cpu) {
-    if (((words[cpu / word_bits] >> (cpu % word_bits)) & 1U) != 0) cpus.push_back(cpu);
-  }
-  return cpus;
+  return members_of<max_cpus>(*this, nvml().cpu_affinity);
 }
 
+// Not nvmlDeviceGetNumaNodeId, which is for GPUs whose own memory is a NUMA node.
 std::optional<unsigned> Device::numa_node() const {
-  return Asking(*this).value<unsigned>(nvml().numa_node);
+  const auto nodes = members_of<max_numa_nodes>(*this, nvml().memory_affinity,
+                                                nvmlAffinityScope_t{NVML_AFFINITY_SCOPE_NODE});
+  return nodes && nodes->size() == 1 ? std::optional(nodes->front()) : std::nullopt;
 }
 
 PeerLink Device::link_to(const Device& other) const {

@@ -64,6 +64,8 @@ std::optional<std::vector<ClockLimit>> Device::clock_limits() const {
       {nvmlClocksThrottleReasonHwThermalSlowdown, hardware_thermal},
       {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, power_brake},
       {nvmlClocksEventReasonDisplayClockSetting, display_setting},
+      {0x200, board_limit},  // These two are newer than CUDA 13.0's header.
+      {0x400, reliability},
       {~0ULL, other},
   });
   std::vector<ClockLimit> limits;
@@ -84,7 +86,9 @@ std::string_view to_string(ClockLimit limit) {
                              "hardware_thermal",
                              "power_brake",
                              "display_setting",
-                             "other"};
+                             "other",
+                             "board_limit",
+                             "reliability"};
   return names.at(static_cast<std::size_t>(limit));
 }
 

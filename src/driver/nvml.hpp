@@ -78,7 +78,7 @@ struct Nvml {
   WARPSIGHT_NVML(nvlink_remote_pci, nvmlDeviceGetNvLinkRemotePciInfo_v2);
   WARPSIGHT_NVML(nvlink_remote_type, nvmlDeviceGetNvLinkRemoteDeviceType);
   WARPSIGHT_NVML(cpu_affinity, nvmlDeviceGetCpuAffinity);
-  WARPSIGHT_NVML(numa_node, nvmlDeviceGetNumaNodeId);
+  WARPSIGHT_NVML(memory_affinity, nvmlDeviceGetMemoryAffinity);
   WARPSIGHT_NVML(common_ancestor, nvmlDeviceGetTopologyCommonAncestor);
   WARPSIGHT_NVML(peer_status, nvmlDeviceGetP2PStatus);
   WARPSIGHT_NVML(mig_mode, nvmlDeviceGetMigMode);

@@ -40,7 +40,7 @@ void add_health(const GpuReading& gpu, const std::string& labels, PrometheusText
     out.add("gpu_remapping_failed", "Whether a remapping has failed.", labels, rows->failed);
   }
   if (!gpu.clock_limits) return;
-  for (int number = 0; number <= static_cast<int>(ClockLimit::other); ++number) {
+  for (int number = 0; number <= static_cast<int>(ClockLimit::reliability); ++number) {
     const auto limit = static_cast<ClockLimit>(number);
     out.add("gpu_clock_limited", "Whether this reason holds the clocks below their maximum.",
             labels + "," + label("reason", to_string(limit)),

@@ -39,6 +39,7 @@ constexpr auto roles_by_prefix = std::to_array<std::pair<std::string_view, CallR
     {"ArrayDestroy", release},
     {"MipmappedArrayDestroy", release},
     {"CtxSynchronize", sync_context},
+    {"ExecutionCtxSynchronize", sync_context},
     {"DeviceSynchronize", sync_context},
     {"ThreadSynchronize", sync_context},
     {"StreamSynchronize", sync_stream},

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import as_json, environment, warpsight, words
 from peers import BUILD, WARPSIGHT
+from serving import serving
 
 GIB = 1 << 30
 UUID_3 = "a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3"
@@ -47,13 +48,13 @@ def test_every_reading_of_a_data_centre_gpu(host):
         "error": None,
         "activity": {"sm": 2, "tensor": 5, "dram": 10},  # The fake answers with NVML's metric ids.
         "clocks": {"sm_mhz": 1500, "max_sm_mhz": 1980, "memory_mhz": 2600, "max_memory_mhz": 2619},
-        "clock_limits": ["power_cap", "other"],
+        "clock_limits": ["power_cap", "board_limit", "reliability", "other"],
         "energy_joules": 7.2e6,
         "fan_percents": None,
         "ecc": {"enabled": True, "corrected": 3, "uncorrected": 0},
         "remapped_rows": {"correctable": 2, "uncorrectable": 1, "pending": True, "failed": False},
         "pcie_link": {"generation": 4, "max_generation": 5, "width": 8, "max_width": 16},
-        "numa_node": None,
+        "numa_node": 2,
         "mig_instances": None,
     }
 
@@ -122,6 +123,20 @@ def test_unsupported_readings_are_absent(host):
         (1, "MIG-a1"),
         (5, "MIG-a5"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "gpu", "node"), [("hgx", 0, 0), ("hgx", 7, 2), ("geforce", 0, None)]
+)
+def test_the_numa_node_is_the_hosts_nearest(host, kind, gpu, node):
+    (found,) = as_json("devices", gpu, env=host.env(FAKE_HOST=kind))["devices"]
+    assert found["numa_node"] == node
+
+
+def test_every_clock_limit_has_a_gauge(host):
+    with serving(env=host.env()) as server:
+        for reason, value in {"board_limit": 1, "reliability": 1, "other": 1, "idle": 0}.items():
+            assert server.values("gpu_clock_limited", gpu=3, reason=reason) == [value]
 
 
 def test_unknown_is_not_unlisted(host):

@@ -216,6 +216,11 @@ nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t d, unsigned, unsigned long* w
   words[1] = 0x3UL << (index_of(d) / 4 * 2);
   return give(d, words, 0xfUL << (index_of(d) / 4 * 4));
 }
+nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t d, unsigned, unsigned long* words,
+                                         nvmlAffinityScope_t scope) {
+  const bool several = scope != NVML_AFFINITY_SCOPE_NODE || !board(d).data_centre;
+  return give(d, words, (several ? 3UL : 1UL) << (index_of(d) / 4 * 2));
+}
 nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t a, nvmlDevice_t b,
                                                  nvmlGpuTopologyLevel_t* level) {
   return give(a, level,
@@ -273,16 +278,13 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t d, nvmlMemory_v2_t* memory)
   return give(d, memory, {nvmlMemory_v2, 80 * gib, gib, 69 * gib, 10 * gib}, board(d).own_memory);
 }
 nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t d, unsigned long long* reasons) {
-  return give(d, reasons, nvmlClocksEventReasonSwPowerCap | 0x400);
+  return give(d, reasons, nvmlClocksEventReasonSwPowerCap | 0x200 | 0x400 | 1ULL << 40U);
 }
 nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t d, nvmlTemperature_t* reading) {
   return give(d, &reading->temperature, 56);
 }
 nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t d, unsigned* count) {
   return give(d, count, board(d).data_centre ? 0 : 2);
-}
-nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t d, unsigned* node) {
-  return give(d, node, 0, !board(d).own_memory);
 }
 nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample) {
   *sample = new nvmlGpmSample_st;

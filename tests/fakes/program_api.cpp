@@ -1,5 +1,7 @@
 #include "program_api.hpp"
 
+#include <array>
+#include <cstring>
 #include <string_view>
 
 #include "gpu.hpp"
@@ -122,6 +124,16 @@ int fake_synchronize() {
                  cuCtxSynchronize_v2_params{}, [] { return fake::wait_for(fake::never); });
 }
 
+int fake_synchronize_execution_context() {
+  return through(CUPTI_CB_DOMAIN_RUNTIME_API, fake::execution_context_synchronize,
+                 DRIVER(cuCtxSynchronize_v2), cuCtxSynchronize_v2_params{},
+                 [] { return fake::wait_for(fake::never); });
+}
+
+void fake_break_context(std::uint64_t error) {
+  fake::current_context()->sticky_error = static_cast<int>(error);
+}
+
 int fake_synchronize_stream(std::uint64_t stream) {
   return through(RUNTIME(cudaStreamSynchronize_v3020), DRIVER(cuStreamSynchronize),
                  cuStreamSynchronize_params{as_handle<CUstream>(stream)},
@@ -168,8 +180,18 @@ std::uint64_t fake_allocate(const char* allocator, std::uint64_t bytes) {
   } else if (kind == "pinned") {
     through(RUNTIME(cudaHostAlloc_v3020), DRIVER(cuMemHostAlloc),
             cuMemHostAlloc_params{reinterpret_cast<void**>(&address), bytes}, allocate);
-  } else if (kind == "physical") {
-    const CUmemAllocationProp where{.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  } else if (kind == "managed_pool") {
+    const cuMemAllocFromPoolAsync_params from_pool{&address, bytes};
+    call(DRIVER(cuMemAllocFromPoolAsync), &from_pool, [&] {
+      const int result = allocate();
+      const std::scoped_lock lock(gpu().mutex);
+      gpu().managed_addresses.insert(address);
+      return result;
+    });
+  } else if (kind == "physical" || kind == "locality_domain") {
+    CUmemAllocationProp where{.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+    const std::array<std::uint8_t, 8> domain_2_of_device_1{6, 0, 0, 0, 1, 2};
+    if (kind != "physical") std::memcpy(&where.location, domain_2_of_device_1.data(), 8);
     const cuMemCreate_params create{&address, bytes, &where};
     call(DRIVER(cuMemCreate), &create, allocate);
   } else {
@@ -206,6 +228,27 @@ std::uint64_t fake_map(std::uint64_t handle) {
 int fake_unmap(std::uint64_t address) {
   const cuMemUnmap_params unmap{address, 0x1000};
   return call(DRIVER(cuMemUnmap), &unmap, succeed);
+}
+
+void fake_add_memory_nodes(std::uint64_t version, std::uint64_t bytes, std::uint64_t in_child) {
+  const auto add = [version](CUgraph graph, CUgraphNodeParams node) {
+    const cuGraphAddNode_params first{.hGraph = graph, .nodeParams = &node};
+    const cuGraphAddNode_v2_params later{.hGraph = graph, .nodeParams = &node};
+    if (version == 1) return call(DRIVER(cuGraphAddNode), &first, succeed);
+    if (version == 2) return call(DRIVER(cuGraphAddNode_v2), &later, succeed);
+    return call(CUPTI_CB_DOMAIN_DRIVER_API, fake::graph_add_node_v3, &later, succeed);
+  };
+  auto* parent = reinterpret_cast<CUgraph>(capturing);
+  auto* graph = in_child != 0 ? as_handle<CUgraph>(new_handle()) : parent;
+  const CUdeviceptr address = new_handle();
+  const CUmemPoolProps pool{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                            .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  add(graph, {.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
+              .alloc = {.poolProps = pool, .bytesize = bytes, .dptr = address}});
+  add(graph, {.type = CU_GRAPH_NODE_TYPE_MEM_FREE, .free = {address}});
+  if (in_child == 0) return;
+  add(parent,
+      {.type = CU_GRAPH_NODE_TYPE_GRAPH, .graph = {graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE}});
 }
 
 void fake_begin_capture() { capturing = new Graph; }

@@ -17,6 +17,9 @@ int fake_copy(std::uint64_t kind, std::uint64_t bytes, std::uint64_t count);
 int fake_load_unfit_module(const char* path);
 int fake_memset(std::uint64_t bytes);
 int fake_synchronize();
+int fake_synchronize_execution_context();
+/// Every later call in the current context returns `error`.
+void fake_break_context(std::uint64_t error);
 int fake_synchronize_stream(std::uint64_t stream);
 int fake_query_stream();
 void fake_reset_device();
@@ -25,13 +28,17 @@ void fake_set_correlation(std::uint64_t id);
 /// cudaProfilerStart or cudaProfilerStop.
 int fake_profile(std::uint64_t start);
 
-/// `allocator` is plain, async, managed, pinned or physical. Returns 0 on failure.
+/// `allocator` is plain, async, managed, managed_pool, pinned, physical or locality_domain (which
+/// is on device 1). Returns 0 on failure.
 std::uint64_t fake_allocate(const char* allocator, std::uint64_t bytes);
 int fake_free(const char* allocator, std::uint64_t address);
 std::uint64_t fake_map(std::uint64_t handle);
 int fake_unmap(std::uint64_t address);
 
 void fake_begin_capture();
+/// Adds an allocation and its release to the graph being captured, or to a child that it then moves
+/// there, through that version of cuGraphAddNode.
+void fake_add_memory_nodes(std::uint64_t version, std::uint64_t bytes, std::uint64_t in_child);
 /// Also instantiates the graph, and returns the executable.
 std::uint64_t fake_end_capture();
 int fake_launch_graph(std::uint64_t executable, std::uint64_t stream);

@@ -147,23 +147,50 @@ std::optional<std::uint64_t> freed_address(CUpti_CallbackId id, const CUpti_Call
   }
 }
 
-// A pool can be on the host, or on another device than the current one.
+// A pool can be managed, on the host, or on another device than the current one.
 void locate_in_pool(Allocation& allocation) {
   const driver::Cuda& cuda = driver::Cuda::get();
+  unsigned managed = 0;
   unsigned type = CU_MEMORYTYPE_DEVICE;
   int device = -1;
+  cuda.pointer_attribute(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, allocation.address);
   cuda.pointer_attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, allocation.address);
   cuda.pointer_attribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, allocation.address);
-  if (type == CU_MEMORYTYPE_HOST) {
+  if (managed != 0) {
+    allocation.kind = MemoryKind::managed;
+  } else if (type == CU_MEMORYTYPE_HOST) {
     allocation.kind = MemoryKind::pinned;
   } else if (device >= 0) {
     allocation.device = static_cast<model::DeviceNumber>(device);
   }
 }
 
+// These two are newer than the headers that Warpsight is built with. Version 3 of the call has the
+// parameters of version 2.
+constexpr CUpti_CallbackId graph_add_node_v3 = 863;
+constexpr int in_locality_domain = 6;
+
+// Memory that is not on a device is filed under the current one.
+Allocation located(Allocation allocation, CUmemAllocationType type, const CUmemLocation& location) {
+  int place = 0;
+  std::memcpy(&place, &location.type, sizeof place);
+  if (place == CU_MEM_LOCATION_TYPE_DEVICE) {
+    allocation.device = static_cast<model::DeviceNumber>(location.id);
+  } else if (place == in_locality_domain) {
+    std::uint8_t device = 0;  // The first byte. The second is the domain.
+    std::memcpy(&device, &location.id, sizeof device);
+    allocation.device = static_cast<model::DeviceNumber>(device);
+  } else {
+    allocation.kind = MemoryKind::pinned;
+  }
+  if (type == CU_MEM_ALLOCATION_TYPE_MANAGED) allocation.kind = MemoryKind::managed;
+  return allocation;
+}
+
 template <class Node>
-Allocation graph_allocation(const Node& node) {
-  return {node.dptr, node.bytesize, static_cast<model::DeviceNumber>(node.poolProps.location.id)};
+Allocation graph_allocation(const Node& node, model::DeviceNumber current) {
+  return located({node.dptr, node.bytesize, current, MemoryKind::device}, node.poolProps.allocType,
+                 node.poolProps.location);
 }
 
 }  // namespace
@@ -199,7 +226,7 @@ void MemoryCalls::succeed(CUpti_CallbackId id, const CUpti_CallbackData& call,
     ledger_.release(*address, *call.correlationData);
   } else {
     follow_physical(id, call, context.device);
-    follow_graphs(id, call);
+    follow_graphs(id, call, context.device);
   }
 }
 
@@ -207,12 +234,9 @@ void MemoryCalls::follow_physical(CUpti_CallbackId id, const CUpti_CallbackData&
                                   model::DeviceNumber device) {
   if (id == CUPTI_DRIVER_TRACE_CBID_cuMemCreate) {
     const auto& create = parameters_of<cuMemCreate_params>(call);
-    const CUmemLocation location = create.prop->location;
-    const bool on_device = location.type == CU_MEM_LOCATION_TYPE_DEVICE;
     ledger_.create_physical(*create.handle,
-                            {*create.handle, create.size,
-                             on_device ? static_cast<model::DeviceNumber>(location.id) : device,
-                             on_device ? MemoryKind::device : MemoryKind::pinned});
+                            located({*create.handle, create.size, device, MemoryKind::device},
+                                    create.prop->type, create.prop->location));
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuMemRelease) {
     ledger_.release_physical(*call.correlationData);
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuMemRetainAllocationHandle) {
@@ -227,7 +251,20 @@ void MemoryCalls::follow_physical(CUpti_CallbackId id, const CUpti_CallbackData&
   }
 }
 
-void MemoryCalls::follow_graphs(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+void MemoryCalls::add_node(CUgraph graph, const CUgraphNodeParams& node,
+                           model::DeviceNumber device) {
+  if (node.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+    ledger_.add_to_graph(graph, graph_allocation(node.alloc, device));
+  } else if (node.type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
+    ledger_.add_to_graph(graph, {.address = node.free.dptr});
+  } else if (node.type == CU_GRAPH_NODE_TYPE_GRAPH &&
+             node.graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE) {
+    ledger_.move_into_graph(graph, node.graph.graph);
+  }
+}
+
+void MemoryCalls::follow_graphs(CUpti_CallbackId id, const CUpti_CallbackData& call,
+                                model::DeviceNumber device) {
   const auto instantiate = [this](const auto& made) {
     ledger_.instantiate(*made.phGraphExec, made.hGraph);
   };
@@ -248,20 +285,20 @@ void MemoryCalls::follow_graphs(CUpti_CallbackId id, const CUpti_CallbackData& c
       return ledger_.forget_graph(parameters_of<cuGraphExecDestroy_params>(call).hGraphExec);
     case CUPTI_DRIVER_TRACE_CBID_cuGraphAddMemAllocNode: {
       const auto& add = parameters_of<cuGraphAddMemAllocNode_params>(call);
-      return ledger_.add_to_graph(add.hGraph, graph_allocation(*add.nodeParams));
+      return ledger_.add_to_graph(add.hGraph, graph_allocation(*add.nodeParams, device));
     }
     case CUPTI_DRIVER_TRACE_CBID_cuGraphAddMemFreeNode: {
       const auto& add = parameters_of<cuGraphAddMemFreeNode_params>(call);
       return ledger_.add_to_graph(add.hGraph, {.address = add.dptr});
     }
-    case CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode_v2: {
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode: {
+      const auto& add = parameters_of<cuGraphAddNode_params>(call);
+      return add_node(add.hGraph, *add.nodeParams, device);
+    }
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode_v2:
+    case graph_add_node_v3: {
       const auto& add = parameters_of<cuGraphAddNode_v2_params>(call);
-      if (add.nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
-        ledger_.add_to_graph(add.hGraph, graph_allocation(add.nodeParams->alloc));
-      } else if (add.nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
-        ledger_.add_to_graph(add.hGraph, {.address = add.nodeParams->free.dptr});
-      }
-      return;
+      return add_node(add.hGraph, *add.nodeParams, device);
     }
     default:
       return;

@@ -22,7 +22,9 @@ class MemoryCalls {
   void forget_all() { ledger_.forget_all(); }
 
  private:
-  void follow_graphs(CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void add_node(CUgraph graph, const CUgraphNodeParams& node, model::DeviceNumber device);
+  void follow_graphs(CUpti_CallbackId id, const CUpti_CallbackData& call,
+                     model::DeviceNumber device);
   void follow_physical(CUpti_CallbackId id, const CUpti_CallbackData& call,
                        model::DeviceNumber device);
 

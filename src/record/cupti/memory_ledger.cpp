@@ -122,6 +122,14 @@ void MemoryLedger::add_to_graph(const void* graph, const Allocation& step) {
   graph_steps_[graph].push_back(step);
 }
 
+void MemoryLedger::move_into_graph(const void* parent, const void* child) {
+  const std::scoped_lock lock(mutex_);
+  const auto moved = graph_steps_.extract(child);
+  if (!moved) return;
+  std::vector<Allocation>& steps = graph_steps_[parent];
+  steps.insert(steps.end(), moved.mapped().begin(), moved.mapped().end());
+}
+
 void MemoryLedger::instantiate(const void* executable, const void* graph) {
   const std::scoped_lock lock(mutex_);
   const auto found = graph_steps_.find(graph);

@@ -44,6 +44,8 @@ class MemoryLedger {
 
   /// A graph's memory nodes take effect at each launch. No bytes means a release.
   void add_to_graph(const void* graph, const Allocation& step);
+  /// The only way in which a child graph can have memory nodes.
+  void move_into_graph(const void* parent, const void* child);
   void instantiate(const void* executable, const void* graph);
   void launch(const void* executable);
   void forget_graph(const void* graph_or_executable);
