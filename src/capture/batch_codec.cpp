@@ -175,10 +175,14 @@ BatchDecoder::BatchDecoder(model::Dictionary& dictionary)
 }
 
 template <class Value>
-Value BatchDecoder::loaded(std::uint64_t value) const {
+Value BatchDecoder::loaded(std::uint64_t value) {
   if constexpr (std::is_same_v<Value, model::NameId>) {
-    if (value >= names_.size()) throw Malformed("an event uses a name that is not defined");
-    return names_[value];
+    if (value < names_.size()) return names_[value];
+    if (value - names_.size() >= new_names_.size())
+      throw Malformed("an event uses a name that is not defined");
+    NewName& name = new_names_[value - names_.size()];
+    if (name.exact == model::NameId::none) name.exact = dictionary_->intern(name.text);
+    return name.exact;
   } else if constexpr (std::is_same_v<Value, model::PathId>) {
     if (value >= paths_.size()) throw Malformed("an event uses a range that is not defined");
     return paths_[value];
@@ -194,16 +198,26 @@ Value BatchDecoder::loaded(std::uint64_t value) const {
   }
 }
 
+model::NameId BatchDecoder::range_name(std::uint64_t number) {
+  if (number == 0) return model::NameId::none;
+  if (number < names_.size() || number - names_.size() >= new_names_.size())
+    return dictionary_->intern_range_name(dictionary_->text(loaded<model::NameId>(number)));
+  NewName& name = new_names_[number - names_.size()];
+  if (name.of_range == model::NameId::none)
+    name.of_range = dictionary_->intern_range_name(name.text);
+  return name.of_range;
+}
+
 void BatchDecoder::read_definitions(ByteReader& in) {
+  new_names_.clear();
   for (std::uint64_t left = in.varint(); left > 0; --left) {
     const std::string_view text = in.take(in.varint());
     if (text.empty()) throw Malformed("a name is empty");
-    names_.push_back(dictionary_->intern(text));
+    new_names_.push_back({text});
   }
   for (std::uint64_t left = in.varint(); left > 0; --left) {
-    const model::PathNode node{loaded<model::PathId>(in.varint()),
-                               loaded<model::NameId>(in.varint()),
-                               loaded<model::NameId>(in.varint())};
+    const model::PathNode node{loaded<model::PathId>(in.varint()), range_name(in.varint()),
+                               range_name(in.varint())};
     paths_.push_back(dictionary_->intern(node));
   }
 }
@@ -274,6 +288,10 @@ void BatchDecoder::decode_plain(std::string_view bytes, model::Batch& batch) {
   }
   read_sites(tables);
   model::Batch::for_each_table(batch, [&](auto& events) { decode_table(tables, events); });
+  for (const auto& [text, exact, of_range] : new_names_) {
+    const model::NameId used = exact != model::NameId::none ? exact : of_range;
+    names_.push_back(used != model::NameId::none ? used : dictionary_->intern(text));
+  }
 }
 
 void BatchDecoder::decode(std::string_view payload, model::Batch& batch) {

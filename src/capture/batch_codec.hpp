@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "capture/column_codec.hpp"
+#include "capture/id_list.hpp"
 #include "model/events.hpp"
 
 struct ZSTD_CCtx_s;
@@ -88,16 +89,25 @@ class BatchDecoder {
   using StoredTables = std::map<std::uint64_t, StoredTable>;
 
   void read_definitions(ByteReader& in);
+  model::NameId range_name(std::uint64_t number);
   void read_sites(const StoredTables& tables);
   template <class Event>
   void decode_table(const StoredTables& tables, std::vector<Event>& rows);
   template <class Value>
-  Value loaded(std::uint64_t value) const;
+  Value loaded(std::uint64_t value);
   model::SiteId site_of_range(std::uint64_t range);
 
   model::Dictionary* dictionary_;
-  std::vector<model::NameId> names_{model::NameId::none};
-  std::vector<model::PathId> paths_{model::PathId::none};
+  IdList<model::NameId> names_;
+  /// The names that the chunk at hand defines. They follow `names_`, and are interned as they are
+  /// used, because only that tells a range's name, which may be grouped, from any other.
+  struct NewName {
+    std::string_view text;
+    model::NameId exact{};
+    model::NameId of_range{};
+  };
+  std::vector<NewName> new_names_;
+  IdList<model::PathId> paths_;
   std::vector<model::StackId> stacks_{model::StackId::none};
   std::vector<model::SiteId> sites_{model::SiteId::none};
   model::SiteCache range_sites_;

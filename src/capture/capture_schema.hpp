@@ -88,7 +88,7 @@ constexpr auto schema(const model::Failure*) {
 
 constexpr auto schema(const model::Range*) {
   using E = model::Range;
-  return table(10, &E::start, &E::duration, &E::thread, &E::path, &E::mark);
+  return table(10, &E::start, &E::duration, &E::thread, &E::path, &E::mark, &E::serial);
 }
 
 constexpr auto schema(const model::Sample*) {
@@ -115,6 +115,15 @@ constexpr auto schema(const model::TransferTotal*) {
 constexpr auto schema(const model::MemoryTotal*) {
   using E = model::MemoryTotal;
   return table(15, &E::device, &E::kind, &E::peak, &E::allocations);
+}
+
+constexpr auto schema(const model::OpenRange*) {
+  using E = model::OpenRange;
+  return table(16, &E::start, &E::thread, &E::path, &E::serial);
+}
+
+constexpr auto schema(const model::Overlap*) {
+  return table(17, &model::Overlap::earlier, &model::Overlap::later);
 }
 
 // These two define a segment's stacks and sites, and are read before the tables that use them.

@@ -39,6 +39,8 @@ void Summary::add(const model::Batch& batch) {
   for (const model::Copy& copy : batch.copies) add(model::TransferTotal::of(copy));
   for (const model::Memset& memset : batch.memsets) add(model::TransferTotal::of(memset));
   for (const model::MemoryChange& change : batch.memory) add(change);
+  open_ranges_.follow(batch);
+  for (const model::Overlap& overlap : batch.overlaps) overlaps_.add(overlap);
   for (const model::Failure& failure : batch.failures) {
     model::Failure& latest = failures_[{failure.api, failure.code, failure.device}];
     const std::uint64_t count = latest.carried + 1;
@@ -64,6 +66,8 @@ model::Batch Summary::as_batch(std::int64_t time) const {
   copy_values(failures_, batch.failures);
   copy_values(notes_, batch.notes);
   copy_values(memory_totals_, batch.memory_totals);
+  open_ranges_.append_to(batch.open_ranges);
+  batch.overlaps = overlaps_.all();
   for (const auto& [node, site] : graph_nodes_) batch.graph_nodes.push_back({node, site});
   for (const auto& [key, pool] : live_.pools()) {
     for (const auto& [site, bytes] : pool.by_site)

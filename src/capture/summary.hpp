@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "model/live_memory.hpp"
+#include "model/open_ranges.hpp"
 
 namespace warpsight::capture {
 
@@ -26,6 +27,8 @@ class Summary {
       transfers_;
   std::map<std::pair<model::DeviceNumber, model::MemoryKind>, model::MemoryTotal> memory_totals_;
   model::LiveMemory live_;
+  model::OpenRanges open_ranges_;
+  model::Overlaps overlaps_;
   std::map<std::tuple<model::NameId, std::uint32_t, model::DeviceNumber>, model::Failure> failures_;
   std::map<std::pair<model::NoteKind, model::NameId>, model::Note> notes_;
   /// What was live is dated to this, so that it precedes every release that is kept.

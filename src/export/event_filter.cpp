@@ -47,6 +47,7 @@ EventFilter::EventFilter(const model::Source& source, model::Dictionary& diction
   resolve::Resolver resolver(dictionary);
   resolver.add(survey);
   resolver.read(source);
+  inside_.clear();  // Only now is it known which ranges merely overlap.
   for (const auto& [id, process] : resolver.roster().processes())
     origins_[id] = resolver.roster().origin(process.clock);
   if (cut.range && open_anywhere_.empty()) {
@@ -58,9 +59,10 @@ EventFilter::EventFilter(const model::Source& source, model::Dictionary& diction
 bool EventFilter::is_inside(model::PathId path) {
   const auto [entry, added] = inside_.try_emplace(path);
   if (added) {
-    const auto nodes = dictionary_->nodes(path);
+    const auto nodes = dictionary_->nested_nodes(path);
     entry->second = std::any_of(nodes.begin(), nodes.end(), [this](const model::PathNode& node) {
-      return dictionary_->text(node.name) == cut_.range;
+      return dictionary_->text(node.name) == cut_.range ||
+             dictionary_->text(dictionary_->range_family(node.name)) == cut_.range;
     });
   }
   return entry->second;

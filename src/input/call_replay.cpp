@@ -8,6 +8,7 @@ void CallReplay::end_ranges_by(std::int64_t time) {
   for (; !range_ends_.empty() && range_ends_.top().time <= time; range_ends_.pop()) {
     if (const auto range = ranges_.end(range_ends_.top().handle, range_ends_.top().time))
       batch.ranges.push_back(*range);
+    ranges_.announce_overlaps(batch.overlaps);
   }
 }
 

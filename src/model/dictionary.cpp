@@ -29,20 +29,73 @@ std::vector<Node> Dictionary::Table<Id, Node>::chain(Id id) const {
   return links;
 }
 
+NameId Dictionary::stored(std::string_view text) const {
+  const auto found = name_ids_.find(text.substr(0, max_name_bytes));
+  return found == name_ids_.end() ? NameId::none : found->second;
+}
+
+NameId Dictionary::store(std::string_view text) {
+  if (const NameId known = stored(text); known != NameId::none) return known;
+  const auto id = static_cast<NameId>(names_.size());
+  name_ids_.emplace(names_.emplace_back(text.substr(0, max_name_bytes)), id);
+  text_bytes_ += names_.back().size();
+  return id;
+}
+
 NameId Dictionary::intern(std::string_view text) {
+  if (text.empty()) return NameId::none;
+  const std::scoped_lock lock(mutex_);
+  return store(text);
+}
+
+NameId Dictionary::store_group(std::string_view pattern) {
+  const NameId group = store(pattern);
+  families_.add(group, group, pattern.size());
+  families_.group(group);
+  return group;
+}
+
+NameId Dictionary::intern_range_name(std::string_view text) {
   if (text.empty()) return NameId::none;
   text = text.substr(0, max_name_bytes);
   const std::scoped_lock lock(mutex_);
-  if (const auto found = name_ids_.find(text); found != name_ids_.end()) return found->second;
-  const auto id = static_cast<NameId>(names_.size());
-  name_ids_.emplace(names_.emplace_back(text), id);
-  text_bytes_ += text.size();
-  return id;
+  if (const NameId known = stored(text); families_.family_of(known) != NameId::none) return known;
+  const std::string pattern = pattern_of(text);
+  const NameId family = stored(pattern);
+  if (groups_names_ && families_.full() && family == NameId::none)
+    return store_group(other_range_names);
+  const bool numbered = pattern != text;
+  const bool is_group = text.find(counter_sign) != std::string::npos || text == other_range_names;
+  if (numbered ? groups_names_ && !families_.has_room_in(family) : is_group)
+    return store_group(pattern);
+  const NameId name = store(text);
+  families_.add(name, store(pattern), text.size());
+  return name;
+}
+
+// The newest name on a path is the likeliest cause of it: `step 7`, and not `layer 3` inside that.
+void Dictionary::count_path(PathId path) {
+  NameId newest = NameId::none;
+  while (path != PathId::none) {
+    const PathNode& node = paths_.nodes[index_of(path)].first;
+    if (family_of(node.name) != node.name) newest = std::max(newest, node.name);
+    path = node.parent;
+  }
+  if (newest != NameId::none) families_.add_path(family_of(newest));
 }
 
 PathId Dictionary::intern(const PathNode& node) {
   const std::scoped_lock lock(mutex_);
-  return paths_.intern_below_parent(node, max_range_depth);
+  if (const auto found = paths_.ids.find(node); found != paths_.ids.end()) return found->second;
+  if (!groups_names_) return paths_.intern_below_parent(node, max_range_depth);
+  PathNode kept = node;
+  if (families_.has_too_many_paths(family_of(node.name))) kept.name = family_of(node.name);
+  const std::size_t before = paths_.ids.size();
+  if (before >= max_range_paths && !paths_.ids.contains(kept))
+    kept = {.name = store_group(other_range_names)};
+  const PathId path = paths_.intern_below_parent(kept, max_range_depth);
+  if (paths_.ids.size() > before) count_path(path);
+  return path;
 }
 
 StackId Dictionary::intern(const StackNode& node) {
@@ -58,8 +111,7 @@ SiteId Dictionary::intern(const Site& site) {
 
 NameId Dictionary::find(std::string_view text) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = name_ids_.find(text.substr(0, max_name_bytes));
-  return found == name_ids_.end() ? NameId::none : found->second;
+  return stored(text);
 }
 
 std::string_view Dictionary::text(NameId name) const {
@@ -92,6 +144,55 @@ std::vector<StackNode> Dictionary::nodes(StackId stack) const {
   return stacks_.chain(stack);
 }
 
+void Dictionary::keep_range_names_apart() {
+  const std::scoped_lock lock(mutex_);
+  groups_names_ = false;
+}
+
+NameId Dictionary::family_of(NameId name) const {
+  const NameId family = families_.family_of(name);
+  return family != NameId::none ? family : name;
+}
+
+NameId Dictionary::range_family(NameId name) const {
+  const std::scoped_lock lock(mutex_);
+  return family_of(name);
+}
+
+NameId Dictionary::grouped(NameId name) const {
+  const std::scoped_lock lock(mutex_);
+  return families_.is_grouped(family_of(name)) ? family_of(name) : name;
+}
+
+std::vector<std::string_view> Dictionary::range_groups() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string_view> groups;
+  groups.reserve(families_.groups().size());
+  for (const NameId group : families_.groups()) groups.emplace_back(names_[index_of(group)]);
+  return groups;
+}
+
+void Dictionary::add(const Overlap& overlap) {
+  const std::scoped_lock lock(mutex_);
+  overlaps_.add(overlap);
+}
+
+bool Dictionary::nests_nothing() const {
+  const std::scoped_lock lock(mutex_);
+  return overlaps_.flat();
+}
+
+std::vector<PathNode> Dictionary::nested_nodes(PathId path) const {
+  const std::scoped_lock lock(mutex_);
+  const std::vector<PathNode> all = paths_.chain(path);
+  const std::vector<std::size_t> kept =
+      overlaps_.nested(all.size(), [&](std::size_t at) { return family_of(all[at].name); });
+  std::vector<PathNode> nodes;
+  nodes.reserve(kept.size());
+  for (auto at = kept.rbegin(); at != kept.rend(); ++at) nodes.push_back(all[*at]);
+  return nodes;
+}
+
 std::size_t Dictionary::bytes() const {
   constexpr std::size_t bytes_per_entry = 96;
   const std::scoped_lock lock(mutex_);
@@ -101,7 +202,7 @@ std::size_t Dictionary::bytes() const {
 
 std::vector<std::string> range_names(const Dictionary& dictionary, PathId path) {
   std::vector<std::string> names;
-  for (const PathNode& node : dictionary.nodes(path))
+  for (const PathNode& node : dictionary.nested_nodes(path))
     names.emplace_back(dictionary.text(node.name));
   return names;
 }

@@ -10,6 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "model/overlaps.hpp"
+#include "model/range_families.hpp"
 #include "model/site.hpp"
 
 namespace warpsight::model {
@@ -24,6 +26,9 @@ class Dictionary {
  public:
   /// Keeps the first `max_name_bytes` of `text`. The empty name is `NameId::none`.
   NameId intern(std::string_view text);
+  /// For the name of a range, a mark or a domain. Past the limits of range_families.hpp, it gives
+  /// the name of a group.
+  NameId intern_range_name(std::string_view text);
   /// These two return the parent where the chain would be deeper than its limit.
   PathId intern(const PathNode& node);
   StackId intern(const StackNode& node);
@@ -41,6 +46,18 @@ class Dictionary {
   [[nodiscard]] std::vector<PathNode> nodes(PathId path) const;
   [[nodiscard]] std::vector<StackNode> nodes(StackId stack) const;
 
+  /// Lifts those limits, for a reader that shows single events and need not stay small.
+  void keep_range_names_apart();
+  [[nodiscard]] NameId range_family(NameId name) const;
+  /// The name of its group, if its family has been grouped since, or else the name itself.
+  [[nodiscard]] NameId grouped(NameId name) const;
+  [[nodiscard]] std::vector<std::string_view> range_groups() const;
+
+  void add(const Overlap& overlap);
+  [[nodiscard]] bool nests_nothing() const;
+  /// As `nodes`, without the ranges that have since been found merely to overlap the inner ones.
+  [[nodiscard]] std::vector<PathNode> nested_nodes(PathId path) const;
+
   /// Roughly the memory that it holds.
   [[nodiscard]] std::size_t bytes() const;
 
@@ -55,6 +72,13 @@ class Dictionary {
     std::unordered_map<Node, Id, NodeHash> ids;
   };
 
+  // These need the lock to be held.
+  NameId store(std::string_view text);
+  [[nodiscard]] NameId stored(std::string_view text) const;
+  [[nodiscard]] NameId family_of(NameId name) const;
+  NameId store_group(std::string_view pattern);
+  void count_path(PathId path);
+
   mutable std::mutex mutex_;
   std::deque<std::string> names_{1};
   std::unordered_map<std::string_view, NameId> name_ids_;
@@ -62,6 +86,9 @@ class Dictionary {
   Table<PathId, PathNode> paths_;
   Table<StackId, StackNode> stacks_;
   Table<SiteId, Site> sites_;
+  RangeFamilies families_;
+  bool groups_names_ = true;
+  Overlaps overlaps_;
 };
 
 /// Spares the dictionary's lock for the sites of a loop. Its owner keeps threads apart.

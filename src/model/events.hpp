@@ -197,7 +197,12 @@ struct Range {
   ThreadId thread = ThreadId::none;
   PathId path{};
   bool mark = false;
+  std::uint64_t serial = 0;  // That of the OpenRange that announced it, if one did.
 };
+
+/// A range that was open when events were written. Unless a Range with its serial follows, the
+/// process died inside it, and the resolver makes one. Passes read only Ranges.
+struct OpenRange : Range {};
 
 /// What holds a GPU's clocks back. Where several do, the latest of these.
 enum class Throttle : std::uint8_t { none, setting, power_cap, heat, hardware };
@@ -334,14 +339,16 @@ struct Batch {
   std::vector<KernelTotal> kernel_totals;
   std::vector<TransferTotal> transfer_totals;
   std::vector<MemoryTotal> memory_totals;
+  std::vector<OpenRange> open_ranges;
+  std::vector<Overlap> overlaps;
 
   template <class Self, class Visitor>
   static void for_each_table(Self& self, const Visitor& visit) {
-    std::apply(
-        [&](auto&... table) { (visit(table), ...); },
-        std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
-                 self.copies, self.memsets, self.memory, self.failures, self.ranges, self.samples,
-                 self.notes, self.kernel_totals, self.transfer_totals, self.memory_totals));
+    std::apply([&](auto&... table) { (visit(table), ...); },
+               std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
+                        self.copies, self.memsets, self.memory, self.failures, self.ranges,
+                        self.samples, self.notes, self.kernel_totals, self.transfer_totals,
+                        self.memory_totals, self.open_ranges, self.overlaps));
   }
 
   [[nodiscard]] std::size_t size() const {

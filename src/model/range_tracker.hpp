@@ -11,8 +11,12 @@ namespace warpsight::model {
 
 /// Follows NVTX calls, in time order, to say which ranges a launch is made under.
 ///
-/// A thread's path is all of its open ranges in the order in which they opened, whatever their
-/// domain. A start/end range belongs to the thread that started it, wherever it is ended.
+/// A thread's path is its newest open range, below the open ranges that hold that one, whatever
+/// their domain. A start/end range belongs to the thread that started it, wherever it is ended.
+///
+/// That a range merely overlaps another shows only when the earlier one ends, after launches have
+/// been logged. So it is learnt for their two families, as an Overlap, with which readers mend the
+/// earlier paths. Other tools' traces are replayed by the same rule, and so give the same result.
 class RangeTracker {
  public:
   struct Current {
@@ -37,30 +41,49 @@ class RangeTracker {
 
   /// The thread's own ranges or, where it has none, the main thread's.
   [[nodiscard]] Current current(ThreadId thread) const;
-  [[nodiscard]] std::vector<Range> still_open() const;
-  /// Forgets a thread's pushed ranges, because a later thread may get its id.
-  void end_thread(ThreadId thread);
+  std::vector<Range> still_open();
+  /// Forgets a thread's pushed ranges, because a later thread may get its id, and returns them.
+  std::vector<Range> end_thread(ThreadId thread);
+
+  /// Adds the open ranges that began by `time`, each only once.
+  void announce_open(std::int64_t time, std::vector<OpenRange>& table);
+  /// Adds each only once.
+  void announce_overlaps(std::vector<Overlap>& table);
+  /// For a new recording, which has heard none of that.
+  void forget_announcements();
 
  private:
   struct Open {
     NameId domain{};
     NameId name{};
+    NameId family{};
     std::int64_t start = 0;
-    std::uint64_t handle = 0;  // 0 for a pushed range.
-    PathId path{};
-    int level = 0;  // Among the pushed ranges of its domain.
+    std::uint64_t serial = 0;    // Also the handle of a start/end range.
+    std::optional<PathId> path;  // A thread's newest range always has it.
+    int level = 0;               // Among the pushed ranges of its domain.
+    bool pushed = false;
+    bool announced = false;
   };
   using Stack = std::vector<Open>;
 
   [[nodiscard]] PathId own_path(ThreadId thread) const;
+  PathId intern_below(PathNode node, std::size_t ranges_before);
+  PathId path_at(Stack& stack, std::size_t position);
+  Range range_at(ThreadId thread, Stack& stack, std::size_t position);
   void open(ThreadId thread, Open range);
   Range close(ThreadId thread, Stack& stack, std::size_t position, std::int64_t time);
+  void learn_from_close(const Stack& stack, std::size_t position);
+  void remove(Stack& stack, std::size_t position);
 
   Dictionary* dictionary_;
   ThreadId main_thread_;
   std::unordered_map<ThreadId, Stack> threads_;
   std::unordered_map<std::uint64_t, ThreadId> starting_threads_;
-  std::uint64_t last_handle_ = 0;
+  std::uint64_t last_serial_ = 0;
+  Overlaps overlaps_;
+  std::vector<Overlap> unannounced_;
+  /// For two families: how many more times the later ended inside the earlier than outlived it.
+  std::unordered_map<std::uint64_t, std::int64_t> times_held_;
 };
 
 }  // namespace warpsight::model

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/cuda_errors.hpp"
+#include "resolve/range_remarks.hpp"
 
 namespace warpsight::resolve {
 namespace {
@@ -125,6 +126,8 @@ void Resolver::consume(model::ProcessId id, const model::Batch& batch) {
     roster_.follow(process, note);
     run_.follow(process, note, dictionary_->text(note.text), roster_.origin(process.clock));
   }
+  for (const model::Overlap& overlap : batch.overlaps) dictionary_->add(overlap);
+  in_flight_.at(id).open_ranges.follow(batch);
   meet_devices(process, batch);
   roster_.reach(process, latest_time(batch));
   check_.follow(process, batch);
@@ -148,8 +151,9 @@ void Resolver::end_process(model::ProcessId id, const model::ProcessEnd& end) {
 
   const auto in_flight = in_flight_.extract(id);
   const LaunchTable& launches = in_flight.mapped().launches;
-  const model::Batch none;
-  start_events(process, none);
+  model::Batch last;
+  in_flight.mapped().open_ranges.append_to(last.ranges);
+  start_events(process, last);
   if (process.tells_captured_launches) {
     events_.unfinished =
         launches.unfinished(end.state == State::finished && process.fate.kind != Fate::faulted);
@@ -172,6 +176,12 @@ void Resolver::end_gpu(GpuId gpu) {
 
 void Resolver::end_host(const std::string& host) {
   for (const GpuId gpu : roster_.gpus_of(host)) end_gpu(gpu);
+}
+
+Coverage Resolver::coverage() const {
+  Coverage coverage = check_.result(roster_, run(), job().missing);
+  add_range_remarks(*dictionary_, coverage.remarks);
+  return coverage;
 }
 
 Run Resolver::run() const {

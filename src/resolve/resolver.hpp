@@ -7,6 +7,7 @@
 
 #include <unordered_map>
 
+#include "model/open_ranges.hpp"
 #include "resolve/coverage.hpp"
 #include "resolve/job.hpp"
 #include "resolve/launch_table.hpp"
@@ -37,12 +38,13 @@ class Resolver final : public model::Sink {
   [[nodiscard]] const Roster& roster() const { return roster_; }
   [[nodiscard]] Run run() const;
   [[nodiscard]] Job job() const { return job_of(ended_); }
-  [[nodiscard]] Coverage coverage() const { return check_.result(roster_, run(), job().missing); }
+  [[nodiscard]] Coverage coverage() const;
 
  private:
   struct InFlight {
     LaunchTable launches;
     TransferCalls transfers;
+    model::OpenRanges open_ranges;
   };
 
   void start_events(const Process& process, const model::Batch& batch);

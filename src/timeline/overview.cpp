@@ -165,7 +165,7 @@ class OverviewBuilder : public OverviewPass {
 
   void add_range(model::ProcessId id, const model::Range& range) {
     if (range.mark || range.path == model::PathId::none) return;
-    const std::vector<model::PathNode> nodes = dictionary_->nodes(range.path);
+    const std::vector<model::PathNode> nodes = dictionary_->nested_nodes(range.path);
     if (nodes.size() > max_shown_depth) {
       result_.tracks_left_out = true;
       return;

@@ -110,9 +110,22 @@ class NsightEvents {
     return entry->second;
   }
 
+  model::NameId range_name_at(const Rows& row, int column) {
+    constexpr std::size_t max_cached = 64 << 10;
+    if (range_names_.size() == max_cached) range_names_.clear();
+    const auto [entry, added] = range_names_.try_emplace(row.number(column));
+    if (added) {
+      auto found = database_->select("value", nsight_table::strings,
+                                     fmt::format("WHERE id = {}", entry->first));
+      if (found.next()) entry->second = dictionary_->intern_range_name(found.text(0));
+    }
+    return entry->second;
+  }
+
   void add_range(NsightProcess& process, const Rows& row) {
     const std::int64_t type = row.number(3);
-    model::NameId name = row.is_null(5) ? dictionary_->intern(row.text(4)) : string_at(row, 5);
+    model::NameId name =
+        row.is_null(5) ? dictionary_->intern_range_name(row.text(4)) : range_name_at(row, 5);
     if (name == model::NameId::none) name = dictionary_->intern("(unnamed)");
     model::NameId& domain = process.domains[row.bits(6)];
     const model::ThreadId thread = thread_of(row.bits(2));
@@ -202,6 +215,7 @@ class NsightEvents {
   model::Dictionary* dictionary_;
   NsightProcesses processes_;
   std::unordered_map<std::int64_t, model::NameId> strings_;
+  std::unordered_map<std::int64_t, model::NameId> range_names_;
   std::unordered_map<std::int64_t, std::tuple<std::string_view, model::NameId, model::CallRole>>
       calls_;
 };

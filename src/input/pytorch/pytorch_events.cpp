@@ -125,11 +125,14 @@ void PyTorchEvents::add_annotation(const TraceEvent& event, std::int64_t start,
                                    std::int64_t duration) {
   const EventArgs args(event.args);
   if (args.flag("unclosed")) duration = model::no_value;
+  const auto range_name = [this](std::string_view escaped) {
+    return dictionary_->intern_range_name(unescape_json(escaped));
+  };
   const Annotation range{start,
                          duration,
                          thread_in(event, args),
-                         intern(event.name.empty() ? "(unnamed)" : event.name),
-                         intern(args.text("domain")),
+                         range_name(event.name.empty() ? "(unnamed)" : event.name),
+                         range_name(args.text("domain")),
                          event.phase == "i"};
   const std::int64_t length = duration >= 0 || range.mark ? duration : model::end_of_time;
   if (!pid_from_call_) trace_->process.pid = number_in<std::uint32_t>(event.pid, 0);

@@ -12,7 +12,6 @@ namespace {
 
 // More than a program can make between two rounds of the worker, unless the disk stalls.
 constexpr std::size_t max_pending_rows = 256 << 10;
-constexpr std::size_t max_dictionary_bytes = 256 << 20;
 
 thread_local std::uint32_t known_thread_id = 0;
 
@@ -85,16 +84,11 @@ model::SiteId Journal::current_site() {
 }
 
 model::NameId Journal::range_name(std::string_view text) {
-  if (text.empty()) text = "(unnamed)";
-  if (const model::NameId known = dictionary_.find(text); known != model::NameId::none)
-    return known;
-  if (dictionary_.bytes() < max_dictionary_bytes) return dictionary_.intern(text);
-  gap_once(model::GapKind::too_many_range_names);
-  return dictionary_.intern("(other)");
+  return dictionary_.intern_range_name(text.empty() ? "(unnamed)" : text);
 }
 
 void Journal::append_range(const std::optional<model::Range>& range) {
-  if (range && open_ && !paused_) append(pending_.ranges, *range);
+  if (range && open_ && range->start <= recorded_until_) append(pending_.ranges, *range);
 }
 
 int Journal::push_range(model::NameId domain, model::NameId name) {
@@ -131,7 +125,7 @@ void Journal::mark(model::NameId domain, model::NameId name) {
 
 void Journal::end_thread() {
   const std::scoped_lock lock(mutex_);
-  ranges_.end_thread(this_thread());
+  for (const model::Range& range : ranges_.end_thread(this_thread())) append_range(range);
 }
 
 void Journal::open() {
@@ -140,10 +134,16 @@ void Journal::open() {
   noted_.clear();
   open_ = true;
   paused_ = false;
+  recorded_until_ = model::end_of_time;
+  ranges_.forget_announcements();
 }
 
 void Journal::set_paused(bool paused) {
-  paused_ = paused;
+  {
+    const std::scoped_lock lock(mutex_);
+    paused_ = paused;
+    recorded_until_ = paused ? now_ns() : model::end_of_time;
+  }
   note(paused ? model::NoteKind::paused : model::NoteKind::resumed, 0);
 }
 
@@ -155,6 +155,8 @@ void Journal::close() {
 
 void Journal::take(model::Batch& batch) {
   const std::scoped_lock lock(mutex_);
+  if (open_) ranges_.announce_open(recorded_until_, pending_.open_ranges);
+  ranges_.announce_overlaps(pending_.overlaps);
   std::swap(batch, pending_);
   if (dropped_ == 0) return;
   batch.notes.push_back({now_ns(), model::NoteKind::dropped_events, dropped_.exchange(0)});

@@ -49,7 +49,7 @@ class Journal {
   void open();
   void close();
 
-  /// While it is paused, ranges are followed but not written down, and nor should calls be.
+  /// Ranges that lie wholly in a pause are followed but not written down, and nor should calls be.
   void set_paused(bool paused);
   [[nodiscard]] bool paused() const { return paused_.load(std::memory_order_relaxed); }
 
@@ -72,6 +72,8 @@ class Journal {
   std::vector<model::GapKind> noted_;
   std::atomic<std::int64_t> dropped_ = 0;
   std::atomic<bool> paused_ = false;
+  /// The start of the pause, if there is one. A range that began later is left out.
+  std::int64_t recorded_until_ = model::end_of_time;
   bool open_ = false;
 };
 

@@ -23,24 +23,24 @@ class RangesPass : public Section {
 
   void fill(Report& report) const override {
     Tree tree = nested_totals();
-    const auto name_of = [this](PathId id) {
-      const model::PathNode node = dictionary_->node(id);
-      return std::pair(dictionary_->text(node.name), dictionary_->text(node.domain));
+    const auto name_of = [&](std::size_t at) {
+      return std::pair(dictionary_->text(tree[at].name), dictionary_->text(tree[at].domain));
     };
-    for (std::vector<PathId> stack{PathId::none}; !stack.empty();) {
-      const PathId id = stack.back();
+    std::vector<std::string> path;
+    for (std::vector<std::size_t> stack{0}; !stack.empty();) {
+      Branch& branch = tree[stack.back()];
       stack.pop_back();
-      auto& [totals, children] = tree[id];
-      std::sort(children.begin(), children.end(), [&](PathId a, PathId b) {
+      std::sort(branch.children.begin(), branch.children.end(), [&](std::size_t a, std::size_t b) {
         if (tree[a].totals.time != tree[b].totals.time)
           return tree[a].totals.time < tree[b].totals.time;
         return name_of(b) < name_of(a);  // Ids differ from one reading to the next.
       });
-      stack.insert(stack.end(), children.begin(), children.end());
-      if (id == PathId::none) continue;
-      report.ranges.push_back({range_names(*dictionary_, id),
-                               text_or_none(*dictionary_, dictionary_->node(id).domain),
-                               occurrences_[id], totals.kernels, totals.time, totals.inherited});
+      stack.insert(stack.end(), branch.children.begin(), branch.children.end());
+      if (branch.depth == 0) continue;
+      path.resize(branch.depth);
+      path.back() = dictionary_->text(branch.name);
+      report.ranges.push_back({path, text_or_none(*dictionary_, branch.domain), branch.occurrences,
+                               branch.totals.kernels, branch.totals.time, branch.totals.inherited});
     }
   }
 
@@ -57,25 +57,40 @@ class RangesPass : public Section {
     std::uint64_t inherited = 0;
   };
   struct Branch {
+    std::size_t parent = 0;
+    std::size_t depth = 0;
+    model::NameId name{};
+    model::NameId domain{};
+    std::uint64_t occurrences = 0;
     Totals totals;
-    std::vector<PathId> children;
+    std::vector<std::size_t> children;
   };
-  using Tree = std::map<PathId, Branch, std::greater<>>;
+  using Tree = std::vector<Branch>;  // From its root. A child comes after its parent.
 
+  // Paths from before a family was grouped, or was seen to overlap, join those from after.
   [[nodiscard]] Tree nested_totals() const {
-    Tree tree;
+    Tree tree(1);
+    std::map<std::tuple<std::size_t, model::NameId, model::NameId>, std::size_t> positions;
+    const auto branch_of = [&](PathId path) -> Branch& {
+      std::size_t at = 0;
+      for (const model::PathNode& node : dictionary_->nested_nodes(path)) {
+        const model::NameId name = dictionary_->grouped(node.name);
+        const model::NameId domain = dictionary_->grouped(node.domain);
+        const auto [entry, added] = positions.try_emplace({at, name, domain}, tree.size());
+        if (added) tree.push_back({at, tree[at].depth + 1, name, domain});
+        at = entry->second;
+      }
+      return tree[at];
+    };
     by_site_.for_each([&](model::SiteId site, const Totals& totals) {
-      if (totals.kernels > 0) tree[dictionary_->site(site).range].totals.add(totals);
+      if (totals.kernels > 0) branch_of(dictionary_->site(site).range).totals.add(totals);
     });
     occurrences_.for_each([&](PathId path, std::uint64_t count) {
-      if (count > 0) tree.try_emplace(path);
+      if (count > 0) branch_of(path).occurrences += count;
     });
-    // A child's id is above its parent's, so one pass downwards adds up the whole tree.
-    for (const auto& [id, branch] : tree) {
-      if (id == PathId::none) break;
-      Branch& parent = tree[dictionary_->node(id).parent];
-      parent.totals.add(branch.totals);
-      parent.children.push_back(id);
+    for (std::size_t at = tree.size(); --at > 0;) {
+      tree[tree[at].parent].totals.add(tree[at].totals);
+      tree[tree[at].parent].children.push_back(at);
     }
     return tree;
   }

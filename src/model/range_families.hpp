@@ -1,0 +1,64 @@
+// A program can make up range names without end. Names that differ only in their counters are a
+// family, and a family that grows too large goes under one name: its pattern.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "model/ids.hpp"
+
+namespace warpsight::model {
+
+// Readers know from these two that a recorder grouped names, so captures depend on them.
+inline constexpr std::string_view counter_sign = "<N>";
+inline constexpr std::string_view other_range_names = "(other names)";
+
+inline constexpr std::size_t max_family_names = 1000;
+inline constexpr std::size_t max_family_paths = 50'000;
+inline constexpr std::size_t max_range_names = 30'000;
+inline constexpr std::size_t max_range_name_bytes = 6 << 20;
+inline constexpr std::size_t max_range_paths = 200'000;
+
+/// `name` with `counter_sign` for each number, hexadecimal id and UUID. A pattern stays as it is.
+std::string pattern_of(std::string_view name);
+
+/// The books of one Dictionary, which holds the texts and the lock. A family's id is its pattern's.
+class RangeFamilies {
+ public:
+  /// `none` for a name that is not known as a range's. One with no counter is its own family.
+  [[nodiscard]] NameId family_of(NameId name) const {
+    return index_of(name) < family_of_.size() ? family_of_[index_of(name)] : NameId::none;
+  }
+  void add(NameId name, NameId family, std::size_t bytes);
+
+  [[nodiscard]] bool full() const;
+  /// Whether one more name of the family can be kept apart. The last third of the room is left for
+  /// patterns and for names without counters.
+  [[nodiscard]] bool has_room_in(NameId family) const;
+  void group(NameId family);
+  [[nodiscard]] bool is_grouped(NameId family) const;
+  /// In the order in which they were grouped.
+  [[nodiscard]] const std::vector<NameId>& groups() const { return groups_; }
+
+  /// Counts a new path against the family, and groups one that has too many.
+  void add_path(NameId family);
+  [[nodiscard]] bool has_too_many_paths(NameId family) const;
+
+ private:
+  struct Family {
+    std::size_t names = 0;
+    std::size_t paths = 0;
+    bool grouped = false;
+  };
+  [[nodiscard]] Family find(NameId family) const;
+
+  std::vector<NameId> family_of_;
+  std::unordered_map<NameId, Family> families_;
+  std::vector<NameId> groups_;
+  std::size_t names_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace warpsight::model
