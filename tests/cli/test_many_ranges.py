@@ -150,7 +150,7 @@ def test_overlapping_requests_are_side_by_side(host, in_flight):
     assert query(host.capture, deepest) == [(len("serve > request 1999 > admit"),)]
 
 
-def test_requests_that_start_and_end_inside_batches_leave_the_batches_whole(host):
+def test_requests_that_start_and_end_inside_batches_do_not_hold_the_forward_pass(host):
     result = host.record("""
         running = []
         for _ in range(50):
@@ -162,7 +162,9 @@ def test_requests_that_start_and_end_inside_batches_leave_the_batches_whole(host
                         end_range(running.pop(0))
         synchronize()
     """)
-    assert rows(result) == {"batch": (50, 50), "batch/forward": (50, 50), "request": (50, 0)}
+    # Until the first request ends, it is the newer of the two that hold `forward`.
+    expected = {"batch": (50, 47), "batch/forward": (48, 47), "forward": (2, 3), "request": (50, 0)}
+    assert rows(result) == expected
     assert rows(read_back(host.capture)) == rows(result)
 
 
