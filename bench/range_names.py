@@ -16,25 +16,34 @@ import time
 import urllib.request
 from pathlib import Path
 
-from peers import BUILD, ROOT
+from peers import BUILD
 
 PROGRAM = """
-import collections, sys
-from fake_cuda import *
-count, in_flight = map(int, sys.argv[1:])
+import collections, ctypes, sys
+cuda, nvtx = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL("libannotations.so.1")
+name, count, in_flight = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+launch = (b"k", *map(ctypes.c_uint64, (1000, 0, 32)))
 running = collections.deque()
 for n in range(count):
     if in_flight:
-        running.append(start_range(f"request {n}")); launch("k")
+        running.append(nvtx.annotate_start(name.format(n).encode())); cuda.fake_launch(*launch)
         if len(running) == in_flight:
-            end_range(running.popleft())
+            nvtx.annotate_end(ctypes.c_uint64(running.popleft()))
     else:
-        push(f"step {n}"); launch("k"); pop()
+        nvtx.annotate_push(name.format(n).encode()); cuda.fake_launch(*launch)
+        nvtx.annotate_pop(None)
     if n % 1000 == 999:
-        synchronize()
+        cuda.fake_synchronize()
 print(open("/proc/self/status").read())
 """
 MAX_BYTES = 3 << 30
+CASES = [
+    ("step {}", 100_000, 0),
+    ("step {}", 1_000_000, 0),
+    ("step", 1_000_000, 0),  # What the rest of a run of that length takes.
+    ("request {}", 10_000, 64),
+    ("request {}", 10_000, 256),
+]
 
 
 def peak_in(status: str) -> str:
@@ -48,13 +57,12 @@ def limit_memory() -> None:
 
 def environment(build: Path) -> dict[str, str]:
     fakes = [build / "tests" / "fakes" / name for name in ("cuda", "cupti", "nvml", "annotations")]
-    paths = {"LD_LIBRARY_PATH": ":".join(map(str, fakes)), "PYTHONPATH": f"{ROOT}/tests/fakes"}
-    return {**os.environ, **paths}
+    return {**os.environ, "LD_LIBRARY_PATH": ":".join(map(str, fakes))}
 
 
-def program_peak(build: Path, capture: Path, count: int, in_flight: int) -> str:
+def program_peak(build: Path, capture: Path, *case: str | int) -> str:
     # Outside a virtual environment, in which the recorder would find the real CUPTI.
-    program = [os.path.realpath(sys.executable), "-c", PROGRAM, str(count), str(in_flight)]
+    program = [os.path.realpath(sys.executable), "-c", PROGRAM, *map(str, case)]
     command = [str(build / "bin" / "warpsight"), "run", "-o", str(capture), "--", *program]
     done = subprocess.run(
         command, env=environment(build), capture_output=True, text=True, preexec_fn=limit_memory
@@ -95,8 +103,9 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     other = Path(sys.argv[1])
-    for count, in_flight in [(100_000, 0), (1_000_000, 0), (10_000, 64), (10_000, 256)]:
-        print(f"{count} requests, {in_flight} in flight" if in_flight else f"{count} steps")
+    for case in CASES:
+        name, count, in_flight = case
+        print(f"{count} ranges named {name!r}" + (f", {in_flight} in flight" if in_flight else ""))
         with tempfile.TemporaryDirectory() as folder:
             ours, theirs = Path(folder, "ours"), Path(folder, "theirs")
             for label, build, capture in [
@@ -104,9 +113,7 @@ def main() -> None:
                 ("the other", other, theirs),
                 ("this build, on the other's capture", BUILD, theirs),
             ]:
-                program = (
-                    "-" if capture.exists() else program_peak(build, capture, count, in_flight)
-                )
+                program = "-" if capture.exists() else program_peak(build, capture, *case)
                 report, serve = report_peak(build, capture), serve_peak(build, capture, count)
                 print(
                     f"  MB: program {program}, report {report}, serve {serve}: {label}", flush=True
