@@ -237,7 +237,7 @@ def test_a_pause_leaves_out_only_the_ranges_that_lie_wholly_in_it(host):
 def test_ranges_that_are_open_at_a_kill_are_never_closed(host, flags):
     run = host.start(
         """
-        push("main"); start_range("request"); ready()
+        push("main"); start_range("request"); set_device(0); ready()
         while not os.path.exists(__file__ + ".go"):
             launch("k"); synchronize(); time.sleep(0.02)
         push("long"); time.sleep(0.3); pop()
