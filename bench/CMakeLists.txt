@@ -8,3 +8,6 @@ warpsight_static_runtime(floor_tracer)
 add_executable(synthetic_capture synthetic_capture.cpp)
 target_link_libraries(synthetic_capture PRIVATE warpsight_capture)
 warpsight_static_runtime(synthetic_capture)
+
+add_executable(fake_launches fake_launches.cpp)
+target_link_libraries(fake_launches PRIVATE fake_cuda)

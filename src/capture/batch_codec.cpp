@@ -231,25 +231,34 @@ template <class Event>
 void BatchDecoder::decode_table(const StoredTables& tables, std::vector<Event>& rows) {
   const auto found = tables.find(schema_of<Event>.number);
   if (found == tables.end()) return;
-  StoredTable table = found->second;
-  rows.resize(table.rows);
-  column_.resize(table.rows);
-  const auto decode_member = [&](auto member) {
-    if (table.columns == 0) return;
-    --table.columns;
-    decode_column(table.bytes, column_);
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      if constexpr (requires { member.site; }) {
-        // Where the whole site follows, its range alone would be one more site that nothing uses.
-        if (found->second.columns < last_site_column<Event>)
-          rows[row].*member.site = site_of_range(column_[row]);
-      } else {
-        using Value = std::remove_reference_t<decltype(rows.front().*member)>;
-        rows[row].*member = loaded<Value>(column_[row]);
-      }
+  const StoredTable& table = found->second;
+  const auto load = [&](Event& row, auto member, std::uint64_t value) {
+    if constexpr (requires { member.site; }) {
+      // Where the whole site follows, its range alone would be one more site that nothing uses.
+      if (table.columns < last_site_column<Event>) row.*member.site = site_of_range(value);
+    } else {
+      row.*member = loaded<std::remove_reference_t<decltype(row.*member)>>(value);
     }
   };
-  std::apply([&](auto... members) { (decode_member(members), ...); }, schema_of<Event>.columns);
+  const auto for_each_column = [&](const auto& visit) {
+    ByteReader in = table.bytes;
+    std::uint64_t left = table.columns;
+    std::apply([&](auto... members) { ((left > 0 ? --left, visit(in, members) : void()), ...); },
+               schema_of<Event>.columns);
+  };
+  // Many columns are constant, and each pass over the rows is a pass through memory.
+  Event usual;
+  for_each_column([&](ByteReader& in, auto member) {
+    if (const auto value = skip_column(in, table.rows)) load(usual, member, *value);
+  });
+  rows.assign(table.rows, usual);
+  column_.resize(table.rows);
+  for_each_column([&](ByteReader& in, auto member) {
+    ByteReader column = in;
+    if (skip_column(in, table.rows)) return;
+    decode_column(column, column_);
+    for (std::size_t row = 0; row < rows.size(); ++row) load(rows[row], member, column_[row]);
+  });
 }
 
 // A stack's parent may be in the same table, so stack numbers are looked up only here.

@@ -150,6 +150,15 @@ bool CaptureReader::is_live() const {
   return false;
 }
 
+std::int64_t CaptureReader::origin() const {
+  std::int64_t earliest = model::end_of_time;
+  for (const auto& [host, processes] : hosts_) {
+    for (const auto& [token, segments] : processes)
+      earliest = std::min(earliest, segments.begin()->second.header.process.origin);
+  }
+  return earliest;
+}
+
 void CaptureReader::read(model::ReadContext& context, model::Sink& sink) const {
   const auto read_hosts = [&](model::Sink& queue) {
     for (const auto& [host, processes] : hosts_) {

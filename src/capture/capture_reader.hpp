@@ -21,6 +21,9 @@ class CaptureReader : public model::Source {
   /// Whether a process may still be writing. On another host, any that has not ended may be.
   [[nodiscard]] bool is_live() const;
 
+  /// When the earliest recording began.
+  [[nodiscard]] std::int64_t origin() const;
+
   /// Reads host by host, interleaving each host's processes by time.
   void read(model::ReadContext& context, model::Sink& sink) const override;
 

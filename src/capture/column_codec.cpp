@@ -49,11 +49,12 @@ void encode_column(std::span<std::uint64_t> values, PlainChunk& out) {
   }
 }
 
-void skip_column(ByteReader& in, std::size_t rows) {
+std::optional<std::uint64_t> skip_column(ByteReader& in, std::size_t rows) {
   const unsigned planes = in.fixed<std::uint8_t>() & ~delta_flag;
   if (planes > 8) throw Malformed("a column has an unknown coding");
-  in.varint();
+  const std::uint64_t base = in.varint();
   in.take(planes * rows);
+  return planes == 0 ? std::optional(base) : std::nullopt;
 }
 
 void decode_column(ByteReader& in, std::span<std::uint64_t> values) {

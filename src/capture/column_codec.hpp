@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,7 +21,8 @@ struct PlainChunk {
 
 /// Overwrites `values`.
 void encode_column(std::span<std::uint64_t> values, PlainChunk& out);
-void skip_column(ByteReader& in, std::size_t rows);
+/// Returns the value of a constant column.
+std::optional<std::uint64_t> skip_column(ByteReader& in, std::size_t rows);
 void decode_column(ByteReader& in, std::span<std::uint64_t> values);
 
 }  // namespace warpsight::capture

@@ -4,13 +4,20 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <span>
 
 #include "base/host.hpp"
+#include "base/sort_runs.hpp"
 
 namespace warpsight::capture {
 namespace {
 
 constexpr std::size_t events_per_bundle = 16 << 10;
+
+constexpr std::size_t events_per_slice = 8 << 10;
+
+template <class Type, class... Types>
+constexpr bool is_one_of = (std::is_same_v<Type, Types> || ...);
 
 struct SinkGaveUp : std::exception {};
 
@@ -20,11 +27,39 @@ class QueueingSink : public model::Sink {
   void begin_process(model::ProcessId id, const model::Process& process) override {
     add([id, process](model::Sink& sink) { sink.begin_process(id, process); });
   }
+  // A large batch goes in slices, so that no second copy of all of it is ever held.
   void consume(model::ProcessId id, const model::Batch& batch) override {
-    if (filling_.used == filling_.batches.size()) filling_.batches.emplace_back();
-    model::Batch& copy = filling_.batches[filling_.used++] = batch;
-    filling_.events += batch.size();
-    add([id, &copy](model::Sink& sink) { sink.consume(id, copy); });
+    const auto& kernels = batch.kernels;
+    const std::span<const Place> order = order_by_start(kernels);
+    model::Batch* slice = &new_slice();
+    slice->devices = batch.devices;
+    slice->graph_nodes = batch.graph_nodes;
+    slice->notes = batch.notes;
+    const auto in_slices = [&](std::size_t count, auto table, const auto& row_at) {
+      for (std::size_t row = 0; row < count; ++row) {
+        if ((slice->*table).size() == events_per_slice) {
+          send(id, *slice);
+          slice = &new_slice();
+        }
+        (slice->*table).push_back(row_at(row));
+      }
+    };
+    using model::Batch;
+    in_slices(batch.launches.size(), &Batch::launches,
+              [&](auto row) -> auto& { return batch.launches[row]; });
+    in_slices(batch.calls.size(), &Batch::calls,
+              [&](auto row) -> auto& { return batch.calls[row]; });
+    in_slices(kernels.size(), &Batch::kernels,
+              [&](auto row) -> auto& { return kernels[order[row].row]; });
+    Batch::for_each_table(*slice, [&]<class Event>(std::vector<Event>& table) {
+      if constexpr (!is_one_of<Event, model::DeviceInfo, model::GraphNode, model::Note,
+                               model::Launch, model::Call, model::Kernel>) {
+        Batch::for_each_table(batch, [&]<class Row>(const std::vector<Row>& rows) {
+          if constexpr (std::is_same_v<Row, Event>) table = rows;
+        });
+      }
+    });
+    send(id, *slice);
   }
   void settle(model::ProcessId id, std::int64_t time) override {
     add([id, time](model::Sink& sink) { sink.settle(id, time); });
@@ -84,6 +119,32 @@ class QueueingSink : public model::Sink {
     }
   };
 
+  struct Place {
+    std::int64_t start;
+    std::size_t row;
+    bool operator<(const Place& other) const { return start < other.start; }
+  };
+
+  // Every pass is fastest on kernels in time order, and this thread has the time to spare.
+  std::span<const Place> order_by_start(const std::vector<model::Kernel>& kernels) {
+    order_.clear();
+    for (const model::Kernel& kernel : kernels) order_.push_back({kernel.start, order_.size()});
+    sort_runs(order_);
+    return order_;
+  }
+
+  model::Batch& new_slice() {
+    if (filling_.used == filling_.batches.size()) filling_.batches.emplace_back();
+    model::Batch& slice = filling_.batches[filling_.used++];
+    slice.clear();
+    return slice;
+  }
+
+  void send(model::ProcessId id, const model::Batch& slice) {
+    filling_.events += slice.size();
+    add([id, &slice](model::Sink& sink) { sink.consume(id, slice); });
+  }
+
   void add(std::function<void(model::Sink&)> call) {
     filling_.calls.push_back(std::move(call));
     if (filling_.events + 64 * filling_.calls.size() >= events_per_bundle) hand_over();
@@ -104,6 +165,7 @@ class QueueingSink : public model::Sink {
     changed_.notify_all();
   }
 
+  std::vector<Place> order_;
   Bundle filling_;
   Bundle ready_;
   std::mutex mutex_;

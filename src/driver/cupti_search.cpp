@@ -108,6 +108,13 @@ class Candidates {
 
 }  // namespace
 
+bool has_framework_that_loads_cupti() {
+  const std::vector<fs::path> loaded = loaded_libraries();
+  return std::any_of(loaded.begin(), loaded.end(), [](const fs::path& library) {
+    return library.filename() == "libtorch_cpu.so" || library.parent_path().filename() == "jaxlib";
+  });
+}
+
 std::optional<fs::path> loaded_cupti() {
   for (const fs::path& library : loaded_libraries()) {
     if (library.filename().string().starts_with("libcupti")) return library;

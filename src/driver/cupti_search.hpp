@@ -8,6 +8,8 @@
 namespace warpsight::driver {
 
 std::optional<std::filesystem::path> loaded_cupti();
+/// PyTorch and JAX load CUPTI whether or not they profile.
+bool has_framework_that_loads_cupti();
 
 /// Loads the CUPTI that this program has loaded or would load, since any other with the same
 /// soname would later be handed to the program in its place. Only where the program brings none

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "export/chrome_context.hpp"
 #include "export/exports.hpp"
-#include "export/track_layout.hpp"
 #include "render/json_text.hpp"
 
 namespace warpsight::exports {
@@ -17,69 +17,31 @@ std::string microseconds(std::int64_t time) {
                      std::abs(time % 1000));
 }
 
-template <class Number>
-std::string number_or_null(const std::optional<Number>& number) {
-  return number ? std::to_string(*number) : "null";
-}
-
 class ChromeWriter {
  public:
   ChromeWriter(EventLog& log, OutputFile& out)
-      : log_(&log), out_(&out), layout_(log, [this](const Track& track) { name(track); }) {}
+      : log_(&log),
+        out_(&out),
+        lines_(out),
+        layout_(log, [this](const Track& track) { name(track); }),
+        context_(log, layout_, lines_) {}
 
   void write() {
     out_->write(R"({"schemaVersion": 1, "displayTimeUnit": "ms", "traceEvents": [)");
-    declare();
+    context_.declare();
     while (const LoggedEvent* event = log_->next())
       std::visit([&](const auto& content) { add(*event, content); }, event->event);
     out_->write("\n]}\n");
   }
 
  private:
-  template <class... Args>
-  void line(fmt::format_string<Args...> members, Args&&... args) {
-    out_->write(std::exchange(started_, true) ? ",\n  {" : "\n  {");
-    out_->write(fmt::format(members, std::forward<Args>(args)...));
-    out_->write("}");
-  }
-
-  void metadata(std::string_view name, std::uint32_t pid, std::uint32_t tid,
-                const std::string& args) {
-    line(R"("ph":"M","name":"{}","pid":{},"tid":{},"args":{{{}}})", name, pid, tid, args);
-  }
-
-  void declare() {
-    for (const auto& [id, process] : log_->processes) {
-      const std::uint32_t pid = layout_.unique_pid(id);
-      metadata("process_name", pid, 0, "\"name\":" + json_string(layout_.process_name(id)));
-      if (process.launcher) continue;
-      metadata("warpsight_process", pid, 0,
-               fmt::format(
-                   R"("host":{},"pid":{},"rank":{},"allocations":{},"errors":{},"started_late":{})",
-                   json_string(process.host), process.pid, number_or_null(process.rank),
-                   process.sees_allocations && log_->is_whole(), process.sees_failures,
-                   process.started_late));
-    }
-    for (const resolve::Gpu& gpu : log_->gpus) {
-      if (!gpu.used) continue;
-      metadata("warpsight_device", 0, 0,
-               fmt::format(R"("device":{},"id":{},"uuid":{},"name":{},"numSms":{})",
-                           model::number_of(gpu.id), number_or_null(gpu.shown_id),
-                           json_string(gpu.uuid.value_or("")), json_string(gpu.name.value_or("")),
-                           gpu.multiprocessors));
-    }
-    for (const auto& [kind, sentence] : log_->gaps())
-      metadata("warpsight_gap", 0, 0,
-               fmt::format(R"("text":{},"kind":"{}")", json_string(sentence), name_of(kind)));
-  }
-
   static std::uint32_t tid_of(const Track& track) {
     return track.thread.value_or(first_lane_tid + track.number);
   }
 
   void name(const Track& track) {
-    metadata("thread_name", layout_.unique_pid(track.process), tid_of(track),
-             "\"name\":" + json_string(track.name));
+    lines_.metadata("thread_name", layout_.unique_pid(track.process), tid_of(track),
+                    "\"name\":" + json_string(track.name));
   }
 
   // Returns the members that say where it is. `args` starts with a comma, or is empty.
@@ -93,16 +55,17 @@ class ChromeWriter {
         fmt::format(R"("pid":{},"tid":{},"ts":{})", layout_.unique_pid(event.process),
                     tid_of(track), microseconds(event.start));
     instant = instant || duration < 0;
-    line(R"("ph":"{}","cat":"{}","name":{},{},{},"args":{{{}}})", instant ? "i" : "X", category,
-         json_string(name), place, instant ? R"("s":"t")" : "\"dur\":" + microseconds(duration),
-         std::string_view(args).substr(args.empty() ? 0 : 1));
+    lines_.line(R"("ph":"{}","cat":"{}","name":{},{},{},"args":{{{}}})", instant ? "i" : "X",
+                category, json_string(name), place,
+                instant ? R"("s":"t")" : "\"dur\":" + microseconds(duration),
+                std::string_view(args).substr(args.empty() ? 0 : 1));
     return place;
   }
 
   void flow(const LoggedEvent& event, model::Correlation correlation, std::string_view phase,
             const std::string& place) {
-    line(R"({},"cat":"ac2g","name":"ac2g","id":{},{})", phase,
-         index_of(event.process) << 32U | number_of(correlation), place);
+    lines_.line(R"({},"cat":"ac2g","name":"ac2g","id":{},{})", phase,
+                index_of(event.process) << 32U | number_of(correlation), place);
   }
 
   void add_work(const LoggedEvent& event, std::string_view category, std::string_view name,
@@ -120,9 +83,9 @@ class ChromeWriter {
 
   void counter(const LoggedEvent& event, std::string_view name, std::string_view unit,
                double value) {
-    line(R"("ph":"C","name":"{} {}","pid":{},"ts":{},"args":{{"{}":{}}})",
-         layout_.gpu_name(event.gpu), name, layout_.unique_pid(event.process),
-         microseconds(event.start), unit, value);
+    lines_.line(R"("ph":"C","name":"{} {}","pid":{},"ts":{},"args":{{"{}":{}}})",
+                layout_.gpu_name(event.gpu), name, layout_.unique_pid(event.process),
+                microseconds(event.start), unit, value);
   }
 
   void add(const LoggedEvent& event, const model::Range& range) {
@@ -135,9 +98,13 @@ class ChromeWriter {
 
   void add(const LoggedEvent& event, const model::Call& call) {
     const std::string& api = log_->text(call.api);
-    const std::string place = slice(
-        event, api.starts_with("cuda") ? "cuda_runtime" : "cuda_driver", api,
-        fmt::format(R"(,"correlation":{},"result":{})", number_of(call.correlation), call.result));
+    const std::string place =
+        slice(event, api.starts_with("cuda") ? "cuda_runtime" : "cuda_driver", api,
+              fmt::format(R"(,"correlation":{},"result":{},"context":{},"stream":{},"site":{}{}{})",
+                          number_of(call.correlation), call.result, number_of(call.context),
+                          number_of(call.stream), context_.site(event.site),
+                          event.inherited ? R"(,"inherited":true)" : "",
+                          call.captured ? R"(,"captured":true)" : ""));
     if (starts_gpu_work(call)) flow(event, call.correlation, R"("ph":"s")", place);
   }
 
@@ -162,19 +129,21 @@ class ChromeWriter {
   void add(const LoggedEvent& event, const model::MemoryChange& change) {
     const std::string_view kind = name_of(change.kind);
     slice(event, "warpsight", change.bytes < 0 ? "release" : "allocate",
-          fmt::format(R"(,"device":{},"kind":"{}","bytes":{})", model::number_of(event.gpu), kind,
-                      change.bytes));
+          fmt::format(R"(,"device":{},"kind":"{}","bytes":{},"site":{})",
+                      model::number_of(event.gpu), kind, change.bytes, context_.site(change.site)));
     counter(event, fmt::format("{} memory", kind), "bytes", static_cast<double>(event.level));
   }
 
   void add(const LoggedEvent& event, const model::Failure& failure) {
     slice(event, "warpsight", log_->text(failure.name),
-          fmt::format(R"(,"device":{},"api":{},"code":{})",
+          fmt::format(R"(,"device":{},"api":{},"code":{},"bytes":{},"file":{},"site":{})",
                       number_or_null(model::number_if_known(event.gpu)),
-                      json_string(log_->text(failure.api)), failure.code));
+                      json_string(log_->text(failure.api)), failure.code, failure.bytes,
+                      json_string(log_->text(failure.file)), context_.site(failure.site)));
   }
 
   void add(const LoggedEvent& event, const model::Sample& sample) {
+    context_.add(event, sample);
     for (const auto& [name, unit, value] : readings_of(sample)) {
       if (value >= 0) counter(event, name, unit, value);
     }
@@ -182,8 +151,9 @@ class ChromeWriter {
 
   EventLog* log_;
   OutputFile* out_;
+  ChromeLines lines_;
   TrackLayout layout_;
-  bool started_ = false;
+  ChromeContext context_;
 };
 
 }  // namespace

@@ -15,12 +15,14 @@ constexpr std::int64_t never_closed = model::end_of_time / 2;
 class EventCollector : public resolve::Pass {
  public:
   EventCollector(std::optional<EventFilter>& filter, std::optional<EventKind> only,
-                 ExternalSorter<LoggedEvent>& events)
-      : filter_(&filter), only_(only), events_(&events) {}
+                 ExternalSorter<LoggedEvent>& events,
+                 std::map<model::ProcessId, model::Batch>& context)
+      : filter_(&filter), only_(only), events_(&events), context_(&context) {}
 
   void take(const resolve::Events& events) override {
     process_ = events.process;
     const model::Batch& batch = *events.batch;
+    keep_context(events);
     for (const auto& kernel : events.kernels) log_work(kernel);
     // Ranges are logged as they close. Of two with the same times, the outer one must come first.
     for (auto range = batch.ranges.rbegin(); range != batch.ranges.rend(); ++range) {
@@ -29,13 +31,7 @@ class EventCollector : public resolve::Pass {
            .thread = range->thread,
            .event = *range});
     }
-    for (const model::Call& call : batch.calls) {
-      log({.start = call.start,
-           .duration = call.duration,
-           .thread = call.thread,
-           .site = call.site,
-           .event = call});
-    }
+    log_calls(batch);
     for (const auto& copy : events.copies) log_work(copy);
     for (const auto& memset : events.memsets) log_work(memset);
     for (const resolve::MemoryChange& change : events.memory) {
@@ -57,7 +53,40 @@ class EventCollector : public resolve::Pass {
       log({.start = sample.time, .gpu = process_->gpu(sample.device), .event = sample});
   }
 
+  void end_process(const resolve::Process& process) override { launches_.erase(process.id); }
+
  private:
+  void keep_context(const resolve::Events& events) {
+    model::Batch& context = (*context_)[process_->id];
+    const auto append = [](auto& all, const auto& more) {
+      all.insert(all.end(), more.begin(), more.end());
+    };
+    append(context.notes, events.batch->notes);
+    append(context.graph_nodes, events.batch->graph_nodes);
+    for (const resolve::Unfinished& unfinished : events.unfinished) {
+      if (!unfinished.grid_id) context.launches.push_back(unfinished.launch);
+    }
+  }
+
+  void log_calls(const model::Batch& batch) {
+    auto& launches = launches_[process_->id];
+    for (const model::Launch& launch : batch.launches)
+      launches.put(launch.correlation, launch, false);
+    for (const model::Call& call : batch.calls) {
+      LoggedEvent event{.start = call.start,
+                        .duration = call.duration,
+                        .thread = call.thread,
+                        .site = call.site,
+                        .event = call};
+      if (const auto* launch =
+              call.role == model::CallRole::launch ? launches.find(call.correlation) : nullptr) {
+        std::tie(event.site, event.inherited) = std::tie(launch->site, launch->inherited);
+        launches.erase(call.correlation);
+      }
+      log(event);
+    }
+  }
+
   void log(LoggedEvent event, std::optional<std::int64_t> issued = std::nullopt) {
     if (only_ && kind_of(event.event) != only_) return;
     event.process = process_->id;
@@ -78,6 +107,9 @@ class EventCollector : public resolve::Pass {
   std::optional<EventFilter>* filter_;
   std::optional<EventKind> only_;
   ExternalSorter<LoggedEvent>* events_;
+  std::map<model::ProcessId, model::Batch>* context_;
+  /// Those whose calls have not returned.
+  std::map<model::ProcessId, resolve::CorrelationTable<model::Launch>> launches_;
   const resolve::Process* process_ = nullptr;
   std::uint64_t sequence_ = 0;
 };
@@ -96,7 +128,7 @@ EventLog::EventLog(const model::Source& source, const Cut& cut, std::optional<Ev
   dictionary_.keep_range_names_apart();
   std::optional<EventFilter> filter;
   if (cut_) filter.emplace(source, dictionary_, cut);
-  EventCollector collector(filter, only, events_);
+  EventCollector collector(filter, only, events_, context);
   resolve::Resolver resolver(dictionary_);
   resolver.add(collector);
   resolver.read(source);

@@ -70,6 +70,7 @@ class EventLog {
   const std::string& path_text(model::SiteId site) {
     return path_text(dictionary_.site(site).range);
   }
+  [[nodiscard]] const model::Dictionary& dictionary() const { return dictionary_; }
   [[nodiscard]] model::PathNode node(model::PathId path) const { return dictionary_.node(path); }
   [[nodiscard]] const resolve::Gpu& gpu(resolve::GpuId id) const {
     return gpus.at(model::index_of(id));
@@ -88,6 +89,8 @@ class EventLog {
   resolve::Coverage coverage;
   std::map<model::ProcessId, resolve::Process> processes;
   std::deque<resolve::Gpu> gpus;
+  /// What has no time of its own: each process's notes, graph nodes and launches with no kernel.
+  std::map<model::ProcessId, model::Batch> context;
 
  private:
   model::Dictionary dictionary_;

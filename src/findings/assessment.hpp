@@ -4,10 +4,18 @@
 
 namespace warpsight::findings {
 
+/// A rule that was not applied, because the recording could not bear it out.
+struct Unjudged {
+  std::string_view rule;
+  /// Where it was not. A rule that compares GPUs was then not applied at all.
+  std::vector<std::optional<std::uint32_t>> device_ids;
+};
+
 /// A report, and what the rules make of it.
 struct Assessment : report::Report {
   /// Faults, and then the worst of each other rule, with the most time at stake first.
   Findings findings;
+  std::vector<Unjudged> unjudged;
 
   [[nodiscard]] bool is_straggler(const report::RankRow& row) const;
 };

@@ -51,6 +51,8 @@ struct Finding {
   std::optional<std::uint64_t> time_at_stake;
   std::optional<std::uint32_t> device_id;
   std::optional<std::int64_t> rank;
+  /// Of a finding that is about one GPU.
+  resolve::GpuId gpu = resolve::GpuId::none;
 
   /// `assess` fills these in.
   std::string_view rule;

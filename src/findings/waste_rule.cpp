@@ -25,7 +25,9 @@ Findings WasteRule::apply(const report::Report& report) const {
                       {"start", fact::Time{static_cast<std::uint64_t>(summary.longest_gap_start)}},
                       {"multiprocessors", gpu.multiprocessors}},
                      time,
-                     gpu.metrics.device_id});
+                     gpu.metrics.device_id,
+                     std::nullopt,
+                     gpu.gpu});
   }
   return found;
 }

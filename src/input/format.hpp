@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string_view>
 
 #include "input/progress.hpp"
@@ -17,9 +18,29 @@ struct Candidate {
   std::string start;
 };
 
-/// It is offered each path that no earlier format took, and then reads all that it claimed.
-class Format : public model::Source {
+/// What decides whether a part can share a GPU and a time with another.
+struct Outline {
+  /// None of its events is earlier.
+  std::int64_t begins = 0;
+  /// The UUIDs of its GPUs. Empty where they are not known before it is read.
+  std::optional<std::set<std::string, std::less<>>> gpus;
+};
+
+/// A source that is read as a whole, after some parts and before others.
+class Part : public model::Source {
  public:
+  /// It is asked only where there are several parts.
+  [[nodiscard]] virtual Outline outline() const = 0;
+  /// Whether what it settles holds for all of it, and not only for the file that it is reading.
+  [[nodiscard]] virtual bool has_one_time_order() const { return true; }
+};
+using Parts = std::vector<std::unique_ptr<Part>>;
+
+/// It is offered each path that no earlier format took.
+class Format {
+ public:
+  virtual ~Format() = default;
+
   /// For the message that refuses a path.
   struct Names {
     std::string_view input;
@@ -31,8 +52,8 @@ class Format : public model::Source {
   [[nodiscard]] virtual Names names() const = 0;
   /// Returns whether it takes the path. Throws Error for one that is of this format but unusable.
   virtual bool claim(const Candidate& candidate) = 0;
-  /// How many parts `read` gives one after another, each in a time order of its own.
-  [[nodiscard]] virtual std::size_t source_count() const = 0;
+  /// All that it claimed. It is called once.
+  virtual Parts take_parts() = 0;
   /// For a file that no format took: throws Error if this one knows what the user should do.
   virtual void advise(const Candidate& /*candidate*/) const {}
 };

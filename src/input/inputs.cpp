@@ -1,7 +1,9 @@
 #include "input/inputs.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <span>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
@@ -80,12 +82,17 @@ void require_file_or_folder(const fs::path& path) {
   }
 }
 
-// Sources are read one after another, so what one settles says nothing about a GPU that the next
-// may have used too. A GPU with no UUID is joined with no other.
+// Parts are read one after another, so what one settles holds only until a later one that may have
+// used the same GPU begins. A GPU with no UUID is joined with no other.
 class InputSink : public model::Sink {
  public:
-  InputSink(model::Sink& sink, bool only_source, const Progress& progress)
-      : sink_(&sink), only_source_(only_source), progress_(&progress) {}
+  InputSink(model::Sink& sink, const model::Dictionary& dictionary, bool one_order,
+            std::span<const Inputs::OutlinedPart> later, const Progress& progress)
+      : sink_(&sink),
+        dictionary_(&dictionary),
+        one_order_(one_order),
+        later_(later),
+        progress_(&progress) {}
 
   void begin_process(model::ProcessId id, const model::Process& process) override {
     sink_->begin_process(id, process);
@@ -93,26 +100,39 @@ class InputSink : public model::Sink {
   void consume(model::ProcessId id, const model::Batch& batch) override {
     if (*progress_) (*progress_)(std::nullopt);
     for (const model::DeviceInfo& device : batch.devices) {
-      if (device.uuid != model::NameId::none) with_uuid_.insert(id);
+      if (device.uuid == model::NameId::none) continue;
+      std::int64_t& limit = limits_.try_emplace(id, model::end_of_time).first->second;
+      limit = std::min(limit, next_use_of(dictionary_->text(device.uuid)));
     }
     sink_->consume(id, batch);
   }
   void settle(model::ProcessId id, std::int64_t time) override {
-    if (only_source_ || !with_uuid_.contains(id)) sink_->settle(id, time);
+    const auto limit = limits_.find(id);
+    sink_->settle(id, limit == limits_.end() ? time : std::min(time, limit->second));
   }
   void end_process(model::ProcessId id, const model::ProcessEnd& end) override {
     sink_->end_process(id, end);
   }
   void end_host(const std::string& host) override {
-    if (only_source_) sink_->end_host(host);
+    if (one_order_ && later_.empty()) sink_->end_host(host);
   }
   void gap(const model::Gap& lack) override { sink_->gap(lack); }
 
  private:
+  [[nodiscard]] std::int64_t next_use_of(std::string_view uuid) const {
+    if (!one_order_) return 0;
+    for (const auto& [outline, part] : later_) {
+      if (!outline.gpus || outline.gpus->contains(uuid)) return outline.begins;
+    }
+    return model::end_of_time;
+  }
+
   model::Sink* sink_;
-  bool only_source_;
+  const model::Dictionary* dictionary_;
+  bool one_order_;
+  std::span<const Inputs::OutlinedPart> later_;
   const Progress* progress_;
-  std::set<model::ProcessId> with_uuid_;
+  std::map<model::ProcessId, std::int64_t> limits_;
 };
 
 }  // namespace
@@ -128,17 +148,22 @@ Inputs::Inputs(const std::vector<fs::path>& paths, Progress progress)
     const auto claims = [&](const auto& format) { return format->claim(candidate); };
     if (std::none_of(formats.begin(), formats.end(), claims)) refuse(candidate, formats);
   }
-  std::size_t source_count = 0;
   for (auto& format : formats) {
-    source_count += format->source_count();
-    if (format->source_count() > 0) sources_.push_back(std::move(format));
+    for (auto& part : format->take_parts()) parts_.push_back({{}, std::move(part)});
   }
-  only_source_ = source_count == 1;
+  if (parts_.size() < 2) return;
+  for (auto& [outline, part] : parts_) outline = part->outline();
+  std::stable_sort(parts_.begin(), parts_.end(),
+                   [](auto& a, auto& b) { return a.outline.begins < b.outline.begins; });
 }
 
 void Inputs::read(model::ReadContext& context, model::Sink& sink) const {
-  InputSink forwarding(sink, only_source_, progress_);
-  for (const auto& source : sources_) source->read(context, forwarding);
+  for (std::span rest(parts_); !rest.empty(); rest = rest.subspan(1)) {
+    const Part& part = *rest.front().part;
+    InputSink forwarding(sink, context.dictionary, part.has_one_time_order(), rest.subspan(1),
+                         progress_);
+    part.read(context, forwarding);
+  }
 }
 
 }  // namespace warpsight::input

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "input/progress.hpp"
+#include "input/format.hpp"
 #include "model/source.hpp"
 
 namespace warpsight::input {
@@ -17,10 +17,14 @@ class Inputs : public model::Source {
 
   void read(model::ReadContext& context, model::Sink& sink) const override;
 
+  struct OutlinedPart {
+    Outline outline;
+    std::unique_ptr<Part> part;
+  };
+
  private:
-  std::vector<std::unique_ptr<model::Source>> sources_;
+  std::vector<OutlinedPart> parts_;  // The earliest first.
   Progress progress_;
-  bool only_source_ = false;
 };
 
 }  // namespace warpsight::input

@@ -239,9 +239,9 @@ enum class NoteKind : std::uint8_t {
   world_size,        // `value` is how many ranks the job has.
   job,               // `text` is the job's id.
   rank_exited,       // `value` is the status that a rank's own process passed to exit.
-  quoted_gap,        // `value` is a GapKind, and `text` the sentence that an export stored.
   expects_process,   // From `run`: the process that `text` identifies began a recording.
   expects_launcher,  // The `run` that `text` identifies started this process.
+  rival_profiler,    // The program has a profiler of its own, which CUPTI turns away.
 };
 
 struct Note {
@@ -357,12 +357,22 @@ struct Batch {
     return events;
   }
 
-  /// Of a kernel's start or a memory change, which is what `Sink::settle` is about.
+  /// Of the start of work on a GPU or of a call, or of a memory change: what `Sink::settle` is
+  /// about.
   [[nodiscard]] std::int64_t earliest_time() const {
     std::int64_t earliest = end_of_time;
-    for (const Kernel& kernel : kernels) {
-      if (kernel.timed()) earliest = std::min(earliest, kernel.start);
-    }
+    const auto reach = [&](const auto& table) {
+      for (const GpuWork& work : table)
+        earliest = work.timed() ? std::min(earliest, work.start) : earliest;
+    };
+    reach(kernels);
+    reach(copies);
+    reach(memsets);
+    // Readers hold back all that comes after this time, so a very long wait counts only in part.
+    constexpr std::int64_t longest_wait = 10'000'000'000;
+    for (const Call& call : calls)
+      earliest =
+          std::min(earliest, call.start + std::max<std::int64_t>(call.duration - longest_wait, 0));
     for (const MemoryChange& change : memory) earliest = std::min(earliest, change.time);
     return earliest;
   }

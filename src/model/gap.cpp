@@ -6,16 +6,14 @@
 namespace warpsight::model {
 namespace {
 
-enum class Hides { nothing, anything };
-
 struct GapTraits {
   GapKind kind;
   std::string_view name;
-  Hides hides;
+  Hidden hides;
 };
 
 constexpr auto gap_traits = std::to_array<GapTraits>({
-#define GAP(number, name, hides) {GapKind::name, #name, Hides::hides},
+#define GAP(number, name, hides) {GapKind::name, #name, Hidden::hides},
 #include "model/gap_kinds.inc"
 #undef GAP
 });
@@ -42,6 +40,6 @@ GapKind gap_kind_named(std::string_view name) {
   return traits_where([name](const GapTraits& traits) { return traits.name == name; }).kind;
 }
 
-bool hides_kernels(GapKind kind) { return traits_of(kind).hides == Hides::anything; }
+Hidden hidden_by(GapKind kind) { return traits_of(kind).hides; }
 
 }  // namespace warpsight::model

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/ids.hpp"
+
 namespace warpsight::model {
 
 enum class GapKind : std::uint8_t {
@@ -19,8 +21,17 @@ std::string_view name_of(GapKind kind);
 GapKind gap_kind_numbered(std::int64_t number);
 GapKind gap_kind_named(std::string_view name);
 
-/// Whether kernels may be missing from anywhere but the end, so that a GPU only looks idle.
-bool hides_kernels(GapKind kind);
+/// What may be missing from anywhere but the end of a recording. Each takes in those before it.
+enum class Hidden {
+  nothing,
+  calls,
+  kernels,    // So the GPUs of the gap's process may only look idle.
+  a_process,  // It may have used any GPU.
+};
+Hidden hidden_by(GapKind kind);
+/// Whether a source reported it, and not a check of the events against each other.
+inline bool is_from_source(GapKind kind) { return kind < GapKind::never_used_cuda; }
+
 /// The user asked for it, so it does not make a recording incomplete.
 inline bool is_chosen(GapKind kind) {
   return kind == GapKind::paused || kind == GapKind::deleted_by_keep;
@@ -35,9 +46,10 @@ struct Gap {
   std::string detail;
   /// An offset into `file`, or a time since the run began.
   std::int64_t position = 0;
-  /// `detail` is the whole sentence, as an earlier release or an export stored it.
+  /// `detail` is the whole sentence, as an export stored it.
   bool quoted = false;
   /// The resolver fills these in.
+  std::optional<ProcessId> process;
   std::optional<std::uint32_t> pid;
   std::optional<std::int64_t> rank;
 };

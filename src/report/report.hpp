@@ -36,6 +36,7 @@ struct Sight {
   bool allocations = true;
   bool failures = true;
   bool from_the_start = true;
+  std::set<model::ProcessId> processes;
 };
 
 /// Of the samples in which the GPU was working, those in which its clocks were held back.
@@ -80,6 +81,8 @@ struct KernelRow {
   std::optional<std::uint64_t> mean, min, median, p99, max;
   /// Executions in equal steps of log(time), from `min` to `max`.
   std::vector<std::uint64_t> histogram;
+  /// Those of `count` that are in none of the times.
+  std::uint64_t untimed = 0;
 };
 
 struct RangeRow {
@@ -106,8 +109,12 @@ struct ErrorRow {
   bool fatal = false;
   /// The files whose code did not fit the GPU or the driver.
   std::set<std::string> files;
-  /// Of the latest one that was a failed allocation: what it asked for, and what its process held
-  /// on that GPU then, by the range that allocated it, largest first.
+  /// Failed allocations that the program asked for again at once, and got.
+  std::uint64_t retried = 0;
+  /// Whether an allocation failed for good.
+  bool out_of_memory = false;
+  /// Of the latest such one, or else of the latest failed allocation: what it asked for, and what
+  /// its process held on that GPU then, by the range that allocated it, largest first.
   std::optional<std::uint64_t> requested_bytes;
   std::optional<std::vector<Holder>> live_memory;
 };

@@ -16,6 +16,7 @@ void Tally::take(const resolve::Events& events) {
   for (const auto& [number, device] : process.devices) {
     if (!device.used) continue;
     Sight& sight = used_[device.gpu];
+    sight.processes.insert(process.id);
     sight.allocations = sight.allocations && process.sees_allocations;
     sight.failures = sight.failures && process.sees_failures;
     sight.from_the_start = sight.from_the_start && !process.started_late;
@@ -39,8 +40,12 @@ Report Tally::figures() const {
   Report report;
   for (const auto& [id, sight] : used_) {
     const resolve::Gpu& gpu = resolver_->roster().gpu(id);
-    report.devices.push_back(
-        {{gpu.uuid, gpu.host, gpu.name, {gpu.shown_id}}, id, sight, gpu.multiprocessors});
+    DeviceRow& row = report.devices.emplace_back();
+    std::tie(row.uuid, row.host, row.name) = std::tie(gpu.uuid, gpu.host, gpu.name);
+    row.metrics.device_id = gpu.shown_id;
+    row.gpu = id;
+    row.sight = sight;
+    row.multiprocessors = gpu.multiprocessors;
   }
   std::stable_sort(
       report.devices.begin(), report.devices.end(), [](const DeviceRow& a, const DeviceRow& b) {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/sort_runs.hpp"
+
 namespace warpsight::report {
 namespace {
 
 constexpr std::size_t max_windows = 128;
-// Calls and copies are logged when they end, so they can come this much after their kernels.
-constexpr std::int64_t late_arrival = 400'000'000;
 // About as many launches as the driver queues, and so as far as a host can get ahead.
 constexpr std::uint64_t longest_queue = 1024;
 // A gap of up to this before a tiny copy is the cost of asking for it.
@@ -33,33 +33,27 @@ void WasteSweep::add(const model::Kernel& kernel, const KernelTraits& traits) {
   kernels_.push_back({kernel.start, kernel.end(), kernel.name, Kind::kernel, Waste::small_grids,
                       traits.launched_singly ? traits.launched_at : model::no_value,
                       traits.unreached});
-  latest_ = std::max(latest_, kernel.start);
 }
 
 void WasteSweep::add_transfer(const model::GpuWork& work, bool tiny) {
   if (!work.timed()) return;
   others_.push_back({work.start, work.end(), {}, tiny ? Kind::tiny_copy : Kind::transfer});
-  latest_ = std::max(latest_, work.start);
 }
 
 void WasteSweep::add_call(const resolve::Cause& call, Waste cause) {
   others_.push_back(
       {call.call_start, call.call_start + call.call_duration, call.api, Kind::call, cause});
-  latest_ = std::max(latest_, call.call_start);
 }
 
 void WasteSweep::add_pause(std::int64_t time) { others_.push_back({time, time, {}, Kind::pause}); }
 
 void WasteSweep::settle(std::int64_t time) {
-  if (kernels_.size() + others_.size() < 1024 + 2 * left_last_time_) return;
-  fold_before(std::max<std::int64_t>(std::min(time, latest_), 0) - late_arrival);
+  if (kernels_.size() + others_.size() >= 1024 + left_last_time_ * 5 / 4) fold_before(time);
 }
 
 void WasteSweep::fold_before(std::int64_t time) {
-  for (std::vector<Moment>* moments : {&kernels_, &others_}) {
-    if (!std::is_sorted(moments->begin(), moments->end()))
-      std::stable_sort(moments->begin(), moments->end());
-  }
+  sort_runs(kernels_);
+  sort_runs(others_);
   const auto kernels_end = std::lower_bound(kernels_.begin(), kernels_.end(), Moment{time});
   const auto others_end = std::lower_bound(others_.begin(), others_.end(), Moment{time});
   auto other = others_.begin();
@@ -109,7 +103,8 @@ void WasteSweep::take(const Moment& moment) {
   }
   pass_time(moment.start);
   if (moment.kind != Kind::call) return take_work(moment);
-  if (!walk_.started) return;
+  // A call with several copies comes once for each.
+  if (!walk_.started || std::exchange(walk_.latest_call, moment) == moment) return;
   ++walk_.pending[moment.cause].count;
   walk_.any_pending = true;
   if (moment.end > walk_.call.end) walk_.call = moment;
@@ -196,13 +191,14 @@ WasteSummary WasteSweep::summary(const model::Dictionary& dictionary, std::int64
     for (auto window = first; window != rest.windows_.end(); ++window)
       times.push_back((*window)[waste].time);
     std::sort(times.begin(), times.end());
-    std::pair<std::uint64_t, model::NameId> most;
+    std::pair<std::uint64_t, std::string> most;
     for (const auto& [key, time] : rest.blame_) {
-      if (key.first == waste && time > most.first) most = {time, key.second};
+      if (key.first == waste && time >= most.first)
+        most = std::max(most, {time, resolve::full_kernel_name(dictionary, key.second)});
     }
     summary.losses[waste] = {steady[waste].time, steady[waste].count,
                              std::accumulate(times.begin(), times.end() - 2, std::uint64_t{0}),
-                             resolve::full_kernel_name(dictionary, most.second)};
+                             most.second};
   }
   return summary;
 }

@@ -52,7 +52,7 @@ class WasteSweep {
   /// Nothing is known from here to the next work.
   void add_pause(std::int64_t time);
 
-  /// No kernel still to come starts before `time`.
+  /// Nothing still to come starts before `time`.
   void settle(std::int64_t time);
   void finish() { fold_before(model::end_of_time); }
   /// `origin` is when the run began.
@@ -69,7 +69,8 @@ class WasteSweep {
     Waste cause{};
     std::int64_t launched_at = model::no_value;
     float unreached = 0;
-    bool operator<(const Moment& other) const { return start < other.start; }
+    // Ties are broken, so that the order in which records came decides nothing.
+    friend auto operator<=>(const Moment&, const Moment&) = default;
   };
 
   void fold_before(std::int64_t time);
@@ -84,7 +85,6 @@ class WasteSweep {
   std::vector<Moment> kernels_;
   std::vector<Moment> others_;
   std::size_t left_last_time_ = 0;
-  std::int64_t latest_ = 0;
 
   struct Walk {
     bool started = false;
@@ -92,6 +92,7 @@ class WasteSweep {
     std::int64_t kernels_until = 0;
     std::int64_t work_until = 0;
     Moment call;
+    Moment latest_call;
     Moment creditor;
     std::int64_t credit = 0;
     std::uint64_t operations_on_credit = 0;

@@ -45,11 +45,8 @@ void CoverageCheck::follow(const model::Note& note, Gaps& gaps) {
   if (note.kind == Kind::remark) remarks_.insert(text);
   if (note.kind == Kind::not_recorded)
     gaps.add_once({.kind = GapKind::not_recorded, .detail = text});
-  if (note.kind == Kind::gap || note.kind == Kind::quoted_gap) {
-    gaps.add_once({.kind = model::gap_kind_numbered(note.value),
-                   .detail = text,
-                   .quoted = note.kind == Kind::quoted_gap});
-  }
+  if (note.kind == Kind::gap)
+    gaps.add_once({.kind = model::gap_kind_numbered(note.value), .detail = text});
   if (note.kind == Kind::dropped_kernels) gaps.count(GapKind::dropped_kernels, note.value);
   if (note.kind == Kind::dropped_events) gaps.count(GapKind::dropped_events, note.value);
   if (note.kind == Kind::paused) gaps.add_once({GapKind::paused});
@@ -89,6 +86,7 @@ Coverage CoverageCheck::result(const Roster& roster, const Run& run,
   for (const auto& [id, gaps] : by_process_) {
     const Process& process = roster.processes().at(id);
     for (Gap gap : gaps.all) {
+      gap.process = id;
       gap.pid = process.pid;
       if (!process.launcher) gap.rank = process.rank;
       coverage.gaps.push_back(std::move(gap));
@@ -97,7 +95,7 @@ Coverage CoverageCheck::result(const Roster& roster, const Run& run,
   coverage.empty = !any_failure_ && std::none_of(roster.gpus().begin(), roster.gpus().end(),
                                                  [](const Gpu& gpu) { return gpu.used; });
   if (coverage.empty && coverage.count(GapKind::not_recorded) == 0) {
-    const bool never_began = run.processes == 0 && !coverage.any(model::hides_kernels);
+    const bool never_began = run.processes == 0 && !coverage.any(model::is_from_source);
     coverage.gaps.push_back({never_began ? GapKind::never_used_cuda : GapKind::no_gpu_work});
   }
   if (run.window_start)

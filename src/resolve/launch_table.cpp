@@ -27,33 +27,29 @@ void LaunchTable::follow(const model::Batch& batch) {
 
 void LaunchTable::add(const model::Launch& launch) {
   if (pending_.size() >= max_pending_launches) evict_older_half();
-  const std::size_t before = pending_.size();
-  Pending::iterator entry;
-  if (spare_nodes_.empty()) {
-    entry = pending_.try_emplace(launch.correlation).first;
-  } else {
-    spare_nodes_.back().key() = launch.correlation;
-    entry = pending_.insert(std::move(spare_nodes_.back())).position;
-    spare_nodes_.pop_back();
-  }
-  if (pending_.size() == before && !entry->second.launch.graph) ++evicted_;
-  entry->second = {{launch}, ++launches_};
+  // A graph's launch was never expected to be erased, so its place is taken without a loss.
+  const KnownLaunch* earlier =
+      graph_launches_.empty() ? nullptr : pending_.find(launch.correlation);
+  const bool was_graph = earlier != nullptr && earlier->launch.graph;
+  if (pending_.put(launch.correlation, {launch, ++launches_}, launch.graph) && !was_graph)
+    ++evicted_;
   if (!launch.graph) return;
   graph_launches_.emplace_back(launch.correlation, launches_);
   if (graph_launches_.size() <= max_graph_launches) return;
-  const auto oldest = pending_.find(graph_launches_.front().first);
-  if (oldest != pending_.end() && oldest->second.order == graph_launches_.front().second) {
-    pending_.erase(oldest);
-  }
+  const auto [id, order] = graph_launches_.front();
+  if (const KnownLaunch* oldest = pending_.find(id); oldest != nullptr && oldest->order == order)
+    pending_.erase(id);
   graph_launches_.pop_front();
 }
 
 void LaunchTable::evict_older_half() {
-  std::erase_if(pending_, [this](const auto& entry) {
-    const bool old = entry.second.order + max_pending_launches / 2 <= launches_;
-    if (old && !entry.second.launch.graph) ++evicted_;
-    return old;
+  std::vector<model::Correlation> old;
+  pending_.for_each([&](model::Correlation id, const KnownLaunch& known) {
+    if (known.order + max_pending_launches / 2 > launches_) return;
+    old.push_back(id);
+    if (!known.launch.graph) ++evicted_;
   });
+  for (const model::Correlation id : old) pending_.erase(id);
 }
 
 void LaunchTable::add(const model::Call& call) {
@@ -63,15 +59,15 @@ void LaunchTable::add(const model::Call& call) {
   const bool culprit = launches_block_ && fatal && !faulted_;
   faulted_ = fatal || (faulted_ && call.result != 0);
   if (call.role == launch) {
-    const auto found = pending_.find(call.correlation);
-    if (found == pending_.end()) return;
-    KnownLaunch& known = found->second;
+    KnownLaunch* found = pending_.find(call.correlation);
+    if (found == nullptr) return;
+    KnownLaunch& known = *found;
     known.api = call.api;
     known.call_start = call.start;
     known.call_duration = call.duration;
     known.waited_for = launches_block_ && call.result == 0;
     if ((call.result != 0 && !culprit) || (call.captured && !known.launch.graph))
-      pending_.erase(found);
+      pending_.erase(call.correlation);
   } else if (call.result == 0 &&
              (call.role == sync_context ||
               (call.role == sync_stream && call.stream != model::StreamId::none))) {
@@ -108,35 +104,35 @@ Cause LaunchTable::cause_of(const KnownLaunch& known, model::NodeId node) {
 }
 
 std::optional<Cause> LaunchTable::graph_launch_of(const model::GpuWork& work) {
-  const auto found = pending_.find(work.correlation);
-  if (found == pending_.end() || !found->second.launch.graph) return std::nullopt;
-  return cause_of(found->second, work.graph_node);
+  KnownLaunch* found = pending_.find(work.correlation);
+  if (found == nullptr || !found->launch.graph) return std::nullopt;
+  return cause_of(*found, work.graph_node);
 }
 
 std::optional<Cause> LaunchTable::resolve(const model::Kernel& kernel) {
-  const auto found = pending_.find(kernel.correlation);
-  if (found == pending_.end()) return std::nullopt;
-  KnownLaunch& known = found->second;
+  KnownLaunch* found = pending_.find(kernel.correlation);
+  if (found == nullptr) return std::nullopt;
+  KnownLaunch& known = *found;
   known.reported = true;
   const Cause cause = cause_of(known, kernel.graph_node);
   if (kernel.timed()) {
     std::uint64_t& finished = progress_[{known.launch.context, known.launch.stream}].finished_order;
     finished = std::max(finished, known.order);
   } else {
-    KnownLaunch& untimed = untimed_.emplace_back(known);
+    KnownLaunch& untimed = untimed_.emplace_back(known, kernel.grid_id).first;
     untimed.launch.name = kernel.name;
     untimed.launch.site = cause.site;
-    untimed.grid_id = kernel.grid_id;
+
     if (untimed_.size() > max_pending_launches) untimed_.pop_front();
   }
-  if (!known.launch.graph) spare_nodes_.push_back(pending_.extract(found));
+  if (!known.launch.graph) pending_.erase(kernel.correlation);
   return cause;
 }
 
 std::uint64_t LaunchTable::unrecorded() const {
-  const auto waiting = std::count_if(pending_.begin(), pending_.end(),
-                                     [](const auto& entry) { return !entry.second.launch.graph; });
-  return evicted_ + static_cast<std::uint64_t>(waiting);
+  std::uint64_t count = evicted_;
+  pending_.for_each([&](auto, const KnownLaunch& known) { count += known.launch.graph ? 0 : 1; });
+  return count;
 }
 
 bool LaunchTable::is_suspect(const KnownLaunch& known) const {
@@ -154,19 +150,22 @@ bool LaunchTable::is_suspect(const KnownLaunch& known) const {
 }
 
 std::vector<Unfinished> LaunchTable::unfinished(bool ended_well) const {
-  std::vector<KnownLaunch> suspects;
-  for (const auto& [correlation, known] : pending_) {
+  std::multimap<std::pair<std::uint64_t, std::optional<std::uint64_t>>, const model::Launch*>
+      by_age;
+  const auto consider = [&](const KnownLaunch& known, std::optional<std::uint64_t> grid_id) {
+    if (!is_suspect(known)) return;
+    by_age.emplace(std::pair(known.order, grid_id), &known.launch);
+    if (by_age.size() > max_unfinished) by_age.erase(std::prev(by_age.end()));
+  };
+  pending_.for_each([&](auto, const KnownLaunch& known) {
     // After a clean end, a launch with no record at all is an empty graph, or was dropped.
-    if (!ended_well && !known.reported && is_suspect(known)) suspects.push_back(known);
-  }
-  for (const KnownLaunch& known : untimed_) {
-    if (is_suspect(known)) suspects.push_back(known);
-  }
-  std::sort(suspects.begin(), suspects.end(), [](const KnownLaunch& a, const KnownLaunch& b) {
-    return std::tie(a.order, a.grid_id) < std::tie(b.order, b.grid_id);
+    if (!ended_well && !known.reported) consider(known, std::nullopt);
   });
-  suspects.resize(std::min(suspects.size(), max_unfinished));
-  return {suspects.begin(), suspects.end()};
+  for (const auto& [known, grid_id] : untimed_) consider(known, grid_id);
+  std::vector<Unfinished> suspects;
+  suspects.reserve(by_age.size());
+  for (const auto& [age, launch] : by_age) suspects.push_back({*launch, age.second});
+  return suspects;
 }
 
 }  // namespace warpsight::resolve

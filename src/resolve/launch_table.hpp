@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "resolve/correlation_table.hpp"
 #include "resolve/pass.hpp"
 
 namespace warpsight::resolve {
@@ -31,7 +32,8 @@ class LaunchTable {
   [[nodiscard]] std::vector<Unfinished> unfinished(bool ended_well) const;
 
  private:
-  struct KnownLaunch : Unfinished {
+  struct KnownLaunch {
+    model::Launch launch;
     std::uint64_t order = 0;
     /// The call, once it has returned.
     model::NameId api{};
@@ -55,11 +57,9 @@ class LaunchTable {
   [[nodiscard]] bool is_suspect(const KnownLaunch& known) const;
 
   model::Dictionary* dictionary_;
-  using Pending = std::unordered_map<model::Correlation, KnownLaunch>;
-  Pending pending_;
-  std::vector<Pending::node_type> spare_nodes_;  // Allocating one for each launch is slow.
+  CorrelationTable<KnownLaunch> pending_;
   std::deque<std::pair<model::Correlation, std::uint64_t>> graph_launches_;  // With their order.
-  std::deque<KnownLaunch> untimed_;
+  std::deque<std::pair<KnownLaunch, std::uint64_t>> untimed_;                // With their grid ids.
   std::map<StreamKey, Progress> progress_;  // A context's own is under stream `none`.
   std::unordered_map<model::NodeId, model::SiteId> node_sites_;
   std::map<std::pair<model::SiteId, model::SiteId>, model::SiteId> combined_sites_;

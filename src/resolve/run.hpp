@@ -21,6 +21,7 @@ struct Run {
   std::optional<std::int64_t> window_start;
   bool launches_block = false;
   bool program_loads_cupti = false;
+  bool rival_profiler = false;
 
   void follow(const Process& process, const model::Note& note, std::string_view text,
               std::int64_t origin) {
@@ -35,6 +36,7 @@ struct Run {
       window_start = std::max(window_start.value_or(0), note.time - origin);
     if (note.kind == Kind::launches_block) launches_block = true;
     if (note.kind == Kind::cupti_shared) program_loads_cupti = true;
+    if (note.kind == Kind::rival_profiler) rival_profiler = true;
   }
 };
 

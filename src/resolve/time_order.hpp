@@ -7,6 +7,8 @@
 #include <limits>
 #include <vector>
 
+#include "base/sort_runs.hpp"
+
 namespace warpsight::resolve {
 
 /// Hands a Fold its `Item`s in the order of their `<`, which must begin with their `start`.
@@ -17,9 +19,12 @@ class TimeOrder {
 
   void add(const Item& item) { waiting_.push_back(item); }
 
+  /// As far as it has got.
+  Fold& fold() { return fold_; }
+
   void settle(std::int64_t time) {
-    // Waiting for twice what was left keeps the sorting linear behind a long kernel.
-    if (waiting_.size() >= 1024 + 2 * left_last_time_) fold_before(time);
+    // Waiting for more than was left keeps the sorting linear behind a long kernel.
+    if (waiting_.size() >= 1024 + left_last_time_ * 5 / 4) fold_before(time);
   }
 
   /// Folds all that waits, and frees its memory.
@@ -37,8 +42,7 @@ class TimeOrder {
 
  private:
   void fold_before(std::int64_t time) {
-    if (!std::is_sorted(waiting_.begin(), waiting_.end()))
-      std::sort(waiting_.begin(), waiting_.end());
+    sort_runs(waiting_);
     auto next = waiting_.begin();
     for (; next != waiting_.end() && next->start < time; ++next) fold_.take(*next);
     waiting_.erase(waiting_.begin(), next);

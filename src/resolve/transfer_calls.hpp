@@ -14,21 +14,35 @@ class TransferCalls {
   void add(const model::Call& call) {
     if (call.role != model::CallRole::copy && call.role != model::CallRole::memset) return;
     if (call.captured) return;
-    // Some never get a record, such as those of no bytes.
-    if (recent_.size() == max_waiting) older_ = std::exchange(recent_, {});
-    recent_[call.correlation] = {call.thread, call.site, call.api, call.start, call.duration};
+    waiting_.put(call.correlation, {call.thread, call.site, call.api, call.start, call.duration});
   }
 
   std::optional<Cause> take(const model::GpuWork& work) {
-    auto found = recent_.extract(work.correlation);
-    if (!found) found = older_.extract(work.correlation);
-    return found ? std::optional(found.mapped()) : std::nullopt;
+    std::optional<Cause> cause = waiting_.take(work.correlation);
+    if (!cause) cause = answered_.take(work.correlation);
+    if (cause) answered_.put(work.correlation, *cause);
+    return cause;
   }
 
  private:
-  static constexpr std::size_t max_waiting = 128 << 10;
-  std::unordered_map<model::Correlation, Cause> recent_;
-  std::unordered_map<model::Correlation, Cause> older_;
+  /// Remembers at least the latest `limit`.
+  struct Recent {
+    void put(model::Correlation id, const Cause& cause) {
+      if (newer.size() == limit) older = std::exchange(newer, {});
+      newer[id] = cause;
+    }
+    std::optional<Cause> take(model::Correlation id) {
+      auto found = newer.extract(id);
+      if (!found) found = older.extract(id);
+      return found ? std::optional(found.mapped()) : std::nullopt;
+    }
+
+    std::size_t limit = 0;
+    std::unordered_map<model::Correlation, Cause> newer, older;
+  };
+
+  Recent waiting_{128 << 10};  // Some never get a record, such as those of no bytes.
+  Recent answered_{8 << 10};   // One call can have several.
 };
 
 }  // namespace warpsight::resolve

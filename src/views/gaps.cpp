@@ -52,8 +52,6 @@ std::string sentence_of(const LikeGaps& gap, const Setting& setting) {
       return "a thread used CUDA before the recorder had finished starting";
     case unsized_arrays:
       return "CUDA arrays in packed or compressed formats are not in the memory peak";
-    case too_many_range_names:
-      return "the program's distinct range names passed 256 MiB; later ones are shown as (other)";
     case whole_graphs:
       return "Nsight Systems traced whole graphs, so their kernels are missing. Profile again with "
              "--cuda-graph-trace=node";
@@ -155,7 +153,7 @@ std::string sentence_of(const LikeGaps& gap, const Setting& setting) {
 // That nothing was recorded comes first, then what the sources said, then what the checks found.
 int place_of(GapKind kind) {
   if (kind == GapKind::never_used_cuda || kind == GapKind::no_gpu_work) return 0;
-  return kind < GapKind::never_used_cuda ? 1 : model::number_of(kind);
+  return is_from_source(kind) ? 1 : model::number_of(kind);
 }
 
 }  // namespace
@@ -192,13 +190,8 @@ std::vector<std::string> reasons(const resolve::Coverage& coverage) {
 }
 
 Completeness completeness_of(const resolve::Coverage& coverage) {
-  const auto kernels = [&](GapKind kind) {
-    std::uint64_t sum = 0;
-    for (const Gap& gap : coverage.gaps) sum += gap.kind == kind && !gap.quoted ? gap.count : 0;
-    return sum;
-  };
-  return {coverage.complete(), coverage.recorded, kernels(GapKind::untimed_kernels),
-          kernels(GapKind::dropped_kernels), reasons(coverage)};
+  return {coverage.complete(), coverage.recorded, coverage.count(GapKind::untimed_kernels),
+          coverage.count(GapKind::dropped_kernels), reasons(coverage)};
 }
 
 }  // namespace warpsight::views

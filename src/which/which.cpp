@@ -137,6 +137,7 @@ Answer answer(const model::Source& source, Question question, const WhichOptions
     ids.push_back(correlation != nullptr ? correlation->value : std::get<GridId>(question).value);
   }
   model::Dictionary dictionary;
+  dictionary.keep_range_names_apart();
   resolve::Resolver resolver(dictionary);
   Collector collector(IdSet(std::move(ids)), correlation != nullptr, options.pid, answer);
   resolver.add(collector);

@@ -1,6 +1,7 @@
 """Whatever happens to the job, its capture opens and its report says what happened."""
 
 import os
+import shutil
 import signal
 import time
 
@@ -205,3 +206,27 @@ def test_who_got_the_records(host, tmp_path):
     assert (
         "Warpsight held CUPTI" in record(tmp_path / "c", *rival, env=host.env())["process"].stderr
     )
+
+
+def test_a_framework_that_only_loads_cupti_is_no_rival(host):
+    shutil.copy(
+        BUILD / "tests/fakes/annotations/libannotations.so.1", host.folder / "libtorch_cpu.so"
+    )
+    result = host.record(f"""
+        import ctypes
+        ctypes.CDLL("{host.folder}/libtorch_cpu.so"), ctypes.CDLL("libcupti.so.13")
+        launch("k"); synchronize()
+    """)
+    assert result["run"]["program_loads_cupti"]
+    assert "held CUPTI" not in result["process"].stderr
+
+
+def test_a_sum_that_lacks_untimed_kernels_is_shown_as_a_lower_bound(host):
+    result = host.record("""
+        launch("k", 5000); synchronize(); time.sleep(0.5)
+        launch("k", times=3); launch("fault"); synchronize()
+    """)
+    assert result["devices"][0]["untimed_kernels"] == 4
+    assert result["kernels"][0]["untimed"] == 3
+    assert "> 5.00 us" in result["process"].stderr
+    assert "4 of 5 kernels have no times" in result["process"].stderr

@@ -40,7 +40,7 @@ class MemoryLedgerTest : public testing::Test {
 };
 
 TEST_F(MemoryLedgerTest, AReleaseRepeatsWhatWasAllocatedAtALaterTime) {
-  ledger.allocate({0x100, 64, 3, model::MemoryKind::managed});
+  ledger.allocate({0x100, 64, model::DeviceNumber{3}, model::MemoryKind::managed});
   free_at(0x100);
   const auto changes = take_changes();
   ASSERT_EQ(changes.size(), 2);
@@ -49,7 +49,7 @@ TEST_F(MemoryLedgerTest, AReleaseRepeatsWhatWasAllocatedAtALaterTime) {
   EXPECT_LT(changes[0].time, changes[1].time);
   for (const model::MemoryChange& change : changes) {
     EXPECT_EQ(change.address, 0x100);
-    EXPECT_EQ(change.device, 3);
+    EXPECT_EQ(change.device, model::DeviceNumber{3});
     EXPECT_EQ(change.kind, model::MemoryKind::managed);
   }
 }
@@ -72,10 +72,10 @@ TEST_F(MemoryLedgerTest, ALateReleaseSparesTheNextOwnerOfTheAddress) {
 }
 
 TEST_F(MemoryLedgerTest, AContextTakesOnlyItsOwnMemoryWithIt) {
-  ledger.allocate({.address = 0x100, .bytes = 1, .context = 1});
-  ledger.allocate({.address = 0x200, .bytes = 2, .context = 2});
+  ledger.allocate({.address = 0x100, .bytes = 1, .context = model::ContextId{1}});
+  ledger.allocate({.address = 0x200, .bytes = 2, .context = model::ContextId{2}});
   ledger.allocate({.address = 0x300, .bytes = 4});
-  ledger.destroy_context(1);
+  ledger.destroy_context(model::ContextId{1});
   EXPECT_EQ(logged(), (Sizes{1, 2, 4, -1}));
   for (const std::uint64_t address : {0x100, 0x200, 0x300}) free_at(address);
   EXPECT_EQ(logged(), (Sizes{-2, -4}));

@@ -102,6 +102,47 @@ TEST_F(Passes, AFailedAllocationSeesWhatWasLiveAtItsMoment) {
   EXPECT_EQ(result().findings.at(0).rule, "out_of_memory");
 }
 
+TEST_F(Passes, AnAllocationThatARetryGetsIsNoLackOfMemory) {
+  const auto id = begin();
+  const auto refuse = [&](std::int64_t time, std::int64_t bytes) {
+    batch.failures.push_back({time, bytes, thread, device, 2, name("cudaMalloc"), name("oom")});
+  };
+  refuse(10, 1000);
+  allocate(20, 1000);
+  refuse(30, 1000);
+  refuse(31, 900);
+  allocate(40, 810);
+  send(id);
+  EXPECT_EQ(result().errors.at(0).retried, 3);
+  EXPECT_TRUE(result().findings.empty());
+  refuse(50, 5000);
+  refuse(51, 5000);
+  allocate(60, 2500);
+  refuse(70, 64);
+  allocate(80, 64);
+  end(id);
+  EXPECT_EQ(result().errors.at(0).retried, 4);
+  EXPECT_EQ(result().errors.at(0).requested_bytes, 5000);
+  EXPECT_EQ(result().findings.at(0).rule, "out_of_memory");
+}
+
+TEST_F(Passes, AGapSilencesOnlyTheFindingsThatItTouches) {
+  for (const auto& [uuid, gap] : {std::pair("GPU-a", model::GapKind::slow_disk),
+                                  std::pair("GPU-b", model::GapKind::unsized_arrays)}) {
+    const auto id = begin({"host", 100}, uuid);
+    for (std::int64_t step = 0; step < 50; ++step)
+      kernel("k", 10 * step * millisecond, millisecond);
+    batch.notes = {model::gap_note(0, gap, dictionary)};
+    end(id);
+  }
+  const findings::Assessment report = result();
+  ASSERT_EQ(report.findings.size(), 1);
+  EXPECT_EQ(report.findings[0].rule, "low_utilization");
+  EXPECT_EQ(report.findings[0].gpu, report.devices.at(1).gpu);
+  EXPECT_EQ(report.findings[0].other_gpus, 0);
+  EXPECT_EQ(report.unjudged.at(0).rule, "straggler");
+}
+
 TEST_F(Passes, UnfinishedAreTheLaunchesAfterTheLastSynchronise) {
   const auto id = begin();
   launch("before", 10);

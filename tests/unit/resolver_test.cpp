@@ -1,3 +1,5 @@
+#include <random>
+
 #include "hand_built.hpp"
 
 namespace warpsight::test {
@@ -60,6 +62,22 @@ TEST_F(Resolving, AGraphsNodesRunInTheRangesOfReplayAndCapture) {
   EXPECT_EQ(causes.at(0).value().site, site({"run", "replay", "layer"}));
   EXPECT_EQ(causes.at(1).value().site, site({"run", "replay"}));
   EXPECT_EQ(causes.at(2).value().site, site({"run", "replay", "layer"}));
+}
+
+RC_GTEST_PROP(CorrelationTable, HoldsWhatAMapWould, (std::uint64_t seed)) {
+  std::mt19937_64 random(seed);
+  resolve::CorrelationTable<std::uint32_t> table;
+  std::map<model::Correlation, std::uint32_t> map;
+  for (std::uint32_t step = 0; step < 3000; ++step) {
+    const model::Correlation added{
+        step - static_cast<std::uint32_t>(random() % 9 == 0 ? random() % 99 : 0)};
+    RC_ASSERT(table.put(added, step, random() % 50 == 0) ==
+              !map.insert_or_assign(added, step).second);
+    const model::Correlation asked{step - (random() % 20 == 0 ? 1500 : 30)};
+    if (map.contains(asked)) RC_ASSERT(*table.find(asked) == map[asked]);
+    RC_ASSERT(table.erase(asked) == (map.erase(asked) > 0));
+  }
+  RC_ASSERT(table.size() == map.size());
 }
 
 TEST_F(Resolving, LiveMemoryNeverGoesBelowZero) {

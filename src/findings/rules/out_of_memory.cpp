@@ -5,7 +5,7 @@ namespace warpsight::findings {
 Findings out_of_memory(const report::Report& report) {
   Findings found;
   for (const report::ErrorRow& error : report.errors) {
-    if (!error.requested_bytes) continue;
+    if (!error.out_of_memory) continue;
     Finding& finding = found.emplace_back(
         Finding{.evidence = "Out of memory: {api} asked for {bytes}.",
                 .facts = {{"api", error.api}, {"bytes", fact::Bytes{*error.requested_bytes}}}});

@@ -5,6 +5,16 @@
 namespace warpsight::input {
 namespace {
 
+// All captures are interleaved as one.
+struct CapturePart : Part {
+  void read(model::ReadContext& context, model::Sink& sink) const override {
+    captures.read(context, sink);
+  }
+  [[nodiscard]] Outline outline() const override { return {captures.origin()}; }
+
+  capture::CaptureReader captures;
+};
+
 class CaptureFormat : public Format {
  public:
   [[nodiscard]] Names names() const override {
@@ -14,20 +24,19 @@ class CaptureFormat : public Format {
   }
 
   bool claim(const Candidate& candidate) override {
-    if (!captures_.add(candidate.path)) return false;
+    if (!part_->captures.add(candidate.path)) return false;
     any_ = true;
     return true;
   }
 
-  // All captures are interleaved as one.
-  [[nodiscard]] std::size_t source_count() const override { return any_ ? 1 : 0; }
-
-  void read(model::ReadContext& context, model::Sink& sink) const override {
-    captures_.read(context, sink);
+  Parts take_parts() override {
+    Parts parts;
+    if (any_) parts.push_back(std::move(part_));
+    return parts;
   }
 
  private:
-  capture::CaptureReader captures_;
+  std::unique_ptr<CapturePart> part_ = std::make_unique<CapturePart>();
   bool any_ = false;
 };
 

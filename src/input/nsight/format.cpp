@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "input/nsight/database.hpp"
+#include "input/nsight/nsight_processes.hpp"
 #include "input/nsight/nsight_reader.hpp"
 
 namespace warpsight::input {
@@ -14,21 +15,52 @@ std::string shell_quoted(const std::string& word) {
   return quoted + "'";
 }
 
+class NsightPart : public Part {
+ public:
+  explicit NsightPart(std::filesystem::path path) : path_(std::move(path)) {}
+
+  void read(model::ReadContext& context, model::Sink& sink) const override {
+    NsightReader(path_).read(context, sink);
+  }
+
+  [[nodiscard]] Outline outline() const override {
+    const Database database(path_);
+    model::Dictionary dictionary;
+    model::ReadContext context{dictionary};
+    GpuList list;
+    NsightProcesses processes(database, context, list);
+    processes.deliver(0);
+    Outline outline{processes.origin(), std::set<std::string, std::less<>>()};
+    for (const model::NameId uuid : list.uuids) outline.gpus->emplace(dictionary.text(uuid));
+    return outline;
+  }
+
+ private:
+  struct GpuList : model::Sink {
+    void begin_process(model::ProcessId, const model::Process&) override {}
+    void consume(model::ProcessId, const model::Batch& batch) override {
+      for (const model::DeviceInfo& device : batch.devices) uuids.push_back(device.uuid);
+    }
+    void end_process(model::ProcessId, const model::ProcessEnd&) override {}
+    void gap(const model::Gap&) override {}
+
+    std::vector<model::NameId> uuids;
+  };
+
+  std::filesystem::path path_;
+};
+
 class NsightFormat : public Format {
  public:
   [[nodiscard]] Names names() const override { return {"an Nsight Systems SQLite export"}; }
 
   bool claim(const Candidate& candidate) override {
     if (!candidate.start.starts_with(Database::magic)) return false;
-    exports_.push_back(candidate.path);
+    exports_.push_back(std::make_unique<NsightPart>(candidate.path));
     return true;
   }
 
-  [[nodiscard]] std::size_t source_count() const override { return exports_.size(); }
-
-  void read(model::ReadContext& context, model::Sink& sink) const override {
-    for (const std::filesystem::path& path : exports_) NsightReader(path).read(context, sink);
-  }
+  Parts take_parts() override { return std::move(exports_); }
 
   void advise(const Candidate& candidate) const override {
     const auto& [path, start] = candidate;
@@ -43,7 +75,7 @@ class NsightFormat : public Format {
   }
 
  private:
-  std::vector<std::filesystem::path> exports_;
+  Parts exports_;
 };
 
 }  // namespace

@@ -5,21 +5,37 @@
 namespace warpsight::input {
 namespace {
 
+struct PyTorchPart : Part {
+  explicit PyTorchPart(const Progress& progress) : traces(progress) {}
+
+  void read(model::ReadContext& context, model::Sink& sink) const override {
+    traces.read(context, sink);
+  }
+  // Its times are known only once it has been parsed, so it is read first.
+  [[nodiscard]] Outline outline() const override { return {model::no_value}; }
+  [[nodiscard]] bool has_one_time_order() const override { return traces.file_count() == 1; }
+
+  PyTorchReader traces;
+};
+
 class PyTorchFormat : public Format {
  public:
-  explicit PyTorchFormat(const Progress& progress) : traces_(progress) {}
+  explicit PyTorchFormat(const Progress& progress)
+      : part_(std::make_unique<PyTorchPart>(progress)) {}
 
   [[nodiscard]] Names names() const override {
     return {"a PyTorch profiler trace", "PyTorch traces"};
   }
-  bool claim(const Candidate& candidate) override { return traces_.add(candidate.path); }
-  [[nodiscard]] std::size_t source_count() const override { return traces_.file_count(); }
-  void read(model::ReadContext& context, model::Sink& sink) const override {
-    traces_.read(context, sink);
+  bool claim(const Candidate& candidate) override { return part_->traces.add(candidate.path); }
+
+  Parts take_parts() override {
+    Parts parts;
+    if (part_->traces.file_count() > 0) parts.push_back(std::move(part_));
+    return parts;
   }
 
  private:
-  PyTorchReader traces_;
+  std::unique_ptr<PyTorchPart> part_;
 };
 
 }  // namespace

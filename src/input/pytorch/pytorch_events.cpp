@@ -73,13 +73,17 @@ model::Direction direction_in(std::string_view name) {
   return source == 'H' && is_device(target) ? to_device : other;
 }
 
+}  // namespace
+
 std::uint32_t track_of(const TraceEvent& event) { return number_in(event.pid, model::no_id); }
 
 model::ThreadId thread_in(const TraceEvent& event, const EventArgs& args) {
   return model::ThreadId{args.id("thread", number_in<std::uint32_t>(event.tid, 0))};
 }
 
-}  // namespace
+model::NameId PyTorchEvents::range_name(std::string_view escaped) {
+  return dictionary_->intern_range_name(unescape_json(escaped));
+}
 
 bool PyTorchEvents::needs(std::string_view category) const {
   return category_of(category) >= Category::annotation;
@@ -125,9 +129,6 @@ void PyTorchEvents::add_annotation(const TraceEvent& event, std::int64_t start,
                                    std::int64_t duration) {
   const EventArgs args(event.args);
   if (args.flag("unclosed")) duration = model::no_value;
-  const auto range_name = [this](std::string_view escaped) {
-    return dictionary_->intern_range_name(unescape_json(escaped));
-  };
   const Annotation range{start,
                          duration,
                          thread_in(event, args),
@@ -151,14 +152,22 @@ void PyTorchEvents::add_call(const TraceEvent& event, std::int64_t start, std::i
   if (!std::exchange(pid_from_call_, true))
     trace_->process.pid = number_in<std::uint32_t>(event.pid, 0);
   const EventArgs args(event.args);
-  trace_->events.add({start, duration, track_of(event),
-                      model::Call{.start = start,
-                                  .duration = duration,
-                                  .correlation = model::Correlation{args.id("correlation", 0)},
-                                  .thread = thread_in(event, args),
-                                  .api = api,
-                                  .result = args.id("result", 0),
-                                  .role = role}});
+  StatedCall call{{.start = start,
+                   .duration = duration,
+                   .correlation = model::Correlation{args.id("correlation", 0)},
+                   .thread = thread_in(event, args),
+                   .api = api,
+                   .result = args.id("result", 0),
+                   .role = role}};
+  if (!trace_->declared.empty() && !args.text("site").empty()) {
+    call.context = model::ContextId{args.id("context")};
+    call.stream = model::StreamId{args.id("stream")};
+    call.captured = args.flag("captured");
+    call.site = site_in(args);
+    call.inherited = args.flag("inherited");
+    call.states_site = true;
+  }
+  trace_->events.add({start, duration, track_of(event), call});
 }
 
 void PyTorchEvents::add_work(const TraceEvent& event, std::int64_t start, std::int64_t duration) {
@@ -190,53 +199,10 @@ void PyTorchEvents::add_work(const TraceEvent& event, std::int64_t start, std::i
   trace_->events.add(sorted);
 }
 
-void PyTorchEvents::add_own(const TraceEvent& event, std::int64_t start) {
-  const EventArgs args(event.args);
-  SortedEvent sorted{start + clock_skew, 0, track_of(event)};
-  if (const std::uint32_t code = args.id("code"); code != model::no_id) {
-    sorted.event = model::Failure{.time = start,
-                                  .thread = thread_in(event, args),
-                                  .device = model::DeviceNumber{args.id("device")},
-                                  .code = code,
-                                  .api = intern(args.text("api")),
-                                  .name = intern(event.name),
-                                  .fatal = model::is_fatal_error(code)};
-  } else {
-    const auto* kind =
-        std::find_if(model::memory_kinds.begin(), model::memory_kinds.end(),
-                     [&](auto known) { return name_of(known) == args.text("kind"); });
-    if (kind == model::memory_kinds.end()) return;
-    sorted.event = model::MemoryChange{.time = start,
-                                       .bytes = args.signed_number("bytes"),
-                                       .device = model::DeviceNumber{args.id("device")},
-                                       .kind = *kind};
-  }
-  trace_->events.add(sorted);
-}
-
 void PyTorchEvents::describe_device(const EventArgs& args, std::string_view key) {
   const model::DeviceNumber device{args.id(key)};
   trace_->devices[device] = {device, args.id("id"), intern(args.text("uuid")),
                              intern(args.text("name")), args.id("numSms")};
-}
-
-void PyTorchEvents::declare(const TraceEvent& event) {
-  if (!event.name.starts_with("warpsight_")) return;
-  const EventArgs args(event.args);
-  if (event.name == "warpsight_device") describe_device(args, "device");
-  if (event.name == "warpsight_gap") {
-    note(model::no_id, model::NoteKind::quoted_gap,
-         number_of(model::gap_kind_named(args.text("kind"))), args.text("text"));
-  }
-  if (event.name != "warpsight_process") return;
-  trace_->declared[track_of(event)] = {.host = unescape_json(args.text("host")),
-                                       .pid = args.id("pid", 0),
-                                       .sees_allocations = args.flag("allocations"),
-                                       .sees_failures = args.flag("errors"),
-                                       .started_late = args.flag("started_late"),
-                                       .tells_captured_launches = false};
-  if (const auto rank = model::known_id(args.id("rank")))
-    note(track_of(event), model::NoteKind::rank, *rank);
 }
 
 // The handler cannot tell a string from the object that it spells, so a misfit is passed over.

@@ -8,6 +8,7 @@
 
 #include "input/call_replay.hpp"
 #include "input/pytorch/pytorch_events.hpp"
+#include "model/cuda_calls.hpp"
 
 namespace warpsight::input {
 namespace {
@@ -18,8 +19,15 @@ class TraceReplay {
   TraceReplay(PyTorchTrace& file, model::ReadContext& context, model::Sink& sink)
       : file_(&file), context_(&context), sink_(&sink) {}
 
-  void run() {
-    for (const auto& [track, process] : file_->declared) by_track_[track] = &begin(track, process);
+  // Takes the file's gaps, if it has just one process for them to belong to.
+  void run(std::vector<model::Gap>& gaps) {
+    for (const auto& [track, declared] : file_->declared) {
+      Replayed& process = *(by_track_[track] = &begin(track, declared.process));
+      process.end = declared.end;
+      process.calls.batch.graph_nodes = declared.graph_nodes;
+      for (const model::Launch& launch : declared.unfinished)
+        process.unfinished[launch.correlation] = launch;
+    }
     for (std::size_t count = 1; const SortedEvent* sorted = file_->events.next(); ++count) {
       if (count % events_per_delivery == 0) deliver(file_->base_time + sorted->order - clock_skew);
       Replayed& process = process_of(sorted->track);
@@ -27,10 +35,16 @@ class TraceReplay {
     }
     for (Replayed& process : processes_) {
       process.calls.finish();
+      for (const auto& [correlation, launch] : process.unfinished) add(process, launch);
       sink_->consume(process.id, process.calls.batch);
     }
-    for (Replayed& process : processes_)
-      sink_->end_process(process.id, {.time = file_->base_time + file_->last_time});
+    for (Replayed& process : processes_) {
+      if (!process.end.time) process.end.time = file_->base_time + file_->last_time;
+      for (; processes_.size() == 1 && !gaps.empty(); gaps.pop_back())
+        process.end.gaps.push_back(gaps.back());
+      sink_->end_process(process.id, process.end);
+    }
+    gaps.insert(gaps.end(), file_->gaps.begin(), file_->gaps.end());
   }
 
  private:
@@ -38,6 +52,8 @@ class TraceReplay {
     model::ProcessId id;
     CallReplay calls;
     std::set<model::DeviceNumber> devices;
+    model::ProcessEnd end;
+    std::map<model::Correlation, model::Launch> unfinished;
   };
 
   Replayed& begin(std::uint32_t track, model::Process process) {
@@ -83,8 +99,23 @@ class TraceReplay {
     process.calls.add_range(range.thread, range.domain, range.name, range.start, range.duration);
   }
 
-  void add(Replayed& process, const model::Call& call) const {
-    process.calls.add_call(call, context_->dictionary.text(call.api));
+  void add(Replayed& process, const StatedCall& call) const {
+    const std::string_view api = context_->dictionary.text(call.api);
+    if (!call.states_site) return void(process.calls.add_call(call, api));
+    model::Call& stored = process.calls.batch.calls.emplace_back(call);
+    if (call.role != model::CallRole::launch) return;
+    const auto named = process.unfinished.extract(call.correlation);
+    add(process, named ? named.mapped()
+                       : model::Launch{call.correlation,
+                                       call.thread,
+                                       model::DeviceNumber::none,
+                                       call.context,
+                                       call.stream,
+                                       {},
+                                       call.site,
+                                       call.inherited,
+                                       model::is_graph_launch(api)});
+    stored.site = {};
   }
 
   template <class Event>
@@ -148,21 +179,22 @@ void PyTorchReader::read(model::ReadContext& context, model::Sink& sink) const {
     for (const std::filesystem::path& path : input.files) {
       PyTorchTrace file;
       PyTorchEvents events(context.dictionary, file);
-      const TraceEventFile outcome = read_trace_events(path, events, progress);
+      TraceEventFile outcome = read_trace_events(path, events, progress);
       ++files_done;
       if (!outcome.has_events && file.devices.empty()) continue;
       ++traces;
       const std::string name = path.filename().string();
-      for (const model::Gap& gap : outcome.damage) sink.gap(gap);
-      if (events.timeless > 0) {
-        sink.gap({model::GapKind::timeless_events, events.timeless, name});
-      }
-      if (file.gpu_events == 0 && file.declared.empty() && outcome.damage.empty()) {
+      const bool damaged = !outcome.damage.empty();
+      std::vector<model::Gap> gaps = std::move(outcome.damage);
+      if (events.timeless > 0)
+        gaps.push_back({model::GapKind::timeless_events, events.timeless, name});
+      if (file.gpu_events == 0 && file.declared.empty() && !damaged) {
         ++without_gpu;
-        sink.gap({model::GapKind::file_without_gpu_events, 1, name});
+        gaps.push_back({model::GapKind::file_without_gpu_events, 1, name});
       } else if (seen.insert(fingerprint(file)).second) {
-        TraceReplay(file, context, sink).run();
+        TraceReplay(file, context, sink).run(gaps);
       }
+      for (const model::Gap& gap : gaps) sink.gap(gap);
     }
     if (traces == 0) {
       fail(ErrorKind::bad_input,

@@ -2,6 +2,7 @@
 
 #include "base/host.hpp"
 #include "driver/cuda.hpp"
+#include "driver/cupti_search.hpp"
 
 namespace warpsight::record {
 namespace {
@@ -72,6 +73,8 @@ void Engine::attach(const std::shared_ptr<Output>& output, const model::RecordOp
     known.notes.push_back({now_ns(), model::NoteKind::cupti_version, cupti_->api_version(),
                            journal_->dictionary().intern(library)});
     if (cupti_->programs_own) known.notes.push_back({now_ns(), model::NoteKind::cupti_shared});
+    if (cupti_->programs_own && !driver::has_framework_that_loads_cupti())
+      known.notes.push_back({now_ns(), model::NoteKind::rival_profiler});
     if (!unwatched.empty()) {
       known.notes.push_back(model::gap_note(now_ns(), model::GapKind::unwatched_calls,
                                             journal_->dictionary(), unwatched));
@@ -99,6 +102,8 @@ void Engine::detach(const Output* output) {
     return;
   }
   calls_.mute();
+  // Other threads go on launching, and what missed the last flush would reach the next recording.
+  for (const CUpti_ActivityKind kind : activity_kinds) cupti_->disable(kind);
   worker_.submit([this] { finish_outputs(); }).wait();
   release_cupti();
 }

@@ -10,54 +10,119 @@ class ErrorsPass : public Section {
   using Section::Section;
 
   void take(const resolve::Events& events) override {
-    for (const resolve::Failure& failure : events.failures) add(failure);
+    const model::ProcessId process = events.process->id;
+    auto change = events.memory.begin();
+    const auto follow_until = [&](std::int64_t time) {
+      for (; change != events.memory.end() && change->time <= time; ++change)
+        follow(process, *change);
+    };
+    for (const resolve::Failure& failure : events.failures) {
+      follow_until(failure.time);
+      add(process, failure);
+    }
+    follow_until(model::end_of_time);
   }
 
   void fill(Report& report) const override {
-    for (const auto& [row, gpu] : rows_) {
-      report.errors.push_back(row);
-      if (gpu != resolve::GpuId::none)
-        report.errors.back().device_id = resolver_->roster().gpu(gpu).shown_id;
+    std::map<Key, Error> errors = errors_;
+    for (const auto& [asker, refusals] : refused_) confirm(refusals, errors);
+    std::multimap<std::int64_t, ErrorRow> by_time;
+    for (auto& [key, error] : errors) {
+      if (const auto gpu = std::get<resolve::GpuId>(key); gpu != resolve::GpuId::none)
+        error.row.device_id = resolver_->roster().gpu(gpu).shown_id;
+      by_time.emplace(error.first, error.row);
     }
+    for (const auto& [time, row] : by_time) report.errors.push_back(row);
     for (DeviceRow& row : report.devices) {
       if (row.sight.failures) row.metrics.error_count = counts_[row.gpu];
     }
   }
 
  private:
-  void add(const resolve::Failure& failure) {
-    const auto [position, added] =
-        positions_.try_emplace({failure.api, failure.code, failure.gpu}, rows_.size());
-    if (added) {
-      rows_.emplace_back(ErrorRow{std::string(dictionary_->text(failure.api)), failure.code,
-                                  std::string(dictionary_->text(failure.name))},
-                         failure.gpu);
-    }
-    ErrorRow& row = rows_[position->second].first;
+  using Key = std::tuple<std::string_view, std::uint32_t, resolve::GpuId>;
+  struct Error {
+    ErrorRow row;
+    std::int64_t first = model::end_of_time;
+    /// Of the failed allocation that the row describes: whether it stood, and when it was.
+    std::pair<bool, std::int64_t> described{false, model::no_value};
+  };
+  /// A process's failed allocations on one GPU, with no good one since.
+  struct Refusals {
+    resolve::Failure latest;
+    Key key;
+    std::uint64_t count = 0;
+  };
+
+  void add(model::ProcessId process, const resolve::Failure& failure) {
+    const Key key{dictionary_->text(failure.api), failure.code, failure.gpu};
+    Error& error = errors_[key];
+    error.first = std::min(error.first, failure.time);
+    ErrorRow& row = error.row;
+    row.api = dictionary_->text(failure.api);
+    row.code = failure.code;
+    row.name = dictionary_->text(failure.name);
     const std::uint64_t count = std::max<std::uint64_t>(failure.carried, 1);
     if (failure.gpu != resolve::GpuId::none) counts_[failure.gpu] += count;
     row.count += count;
-    row.fatal = failure.fatal;
+    row.fatal = row.fatal || failure.fatal;
     if (failure.file != model::NameId::none) row.files.emplace(dictionary_->text(failure.file));
     if (failure.code != model::out_of_memory_error || failure.bytes < 0) return;
-    row.requested_bytes = failure.bytes;
-    row.live_memory = failure.held ? std::optional(holders_of(*failure.held)) : std::nullopt;
+    Refusals& refusals = refused_[{process, failure.gpu}];
+    const bool same_try =
+        refusals.key == key && is_retry(refusals.latest, failure.time, failure.bytes);
+    if (refusals.count > 0 && !same_try) confirm(std::exchange(refusals, {}), errors_);
+    refusals = {failure, key, refusals.count + 1};
+    // What followed a deleted failure is not known, but the process outlived it by far.
+    if (failure.carried == 0) return;
+    describe(failure, false, error);
+    refused_.erase({process, failure.gpu});
+  }
+
+  // PyTorch empties its cache and asks for the same again. XLA asks for a tenth less each time.
+  static bool is_retry(const resolve::Failure& failure, std::int64_t time, std::int64_t bytes) {
+    constexpr std::int64_t longest_wait = 10'000'000'000;
+    return time - failure.time <= longest_wait && bytes <= failure.bytes &&
+           bytes >= failure.bytes - failure.bytes / 8;
+  }
+
+  void follow(model::ProcessId process, const resolve::MemoryChange& change) {
+    if (change.bytes <= 0 || change.carried) return;
+    const auto ended = refused_.extract({process, change.gpu});
+    if (!ended) return;
+    const Refusals& refusals = ended.mapped();
+    if (!is_retry(refusals.latest, change.time, change.bytes)) return confirm(refusals, errors_);
+    Error& error = errors_.at(refusals.key);
+    error.row.retried += refusals.count;
+    describe(refusals.latest, false, error);
+  }
+
+  void confirm(const Refusals& refusals, std::map<Key, Error>& errors) const {
+    describe(refusals.latest, true, errors.at(refusals.key));
+  }
+
+  void describe(const resolve::Failure& failure, bool stood, Error& error) const {
+    if (std::pair(stood, failure.time) < error.described) return;
+    error.described = {stood, failure.time};
+    error.row.out_of_memory = stood;
+    error.row.requested_bytes = failure.bytes;
+    error.row.live_memory = failure.held ? std::optional(holders_of(*failure.held)) : std::nullopt;
   }
 
   [[nodiscard]] std::vector<Holder> holders_of(const model::LiveMemory::Pool& pool) const {
-    std::map<model::PathId, std::uint64_t, std::greater<>> by_range;
+    std::map<model::PathId, std::uint64_t> by_range;
     for (const auto& [site, bytes] : pool.by_site) by_range[dictionary_->site(site).range] += bytes;
     std::vector<Holder> holders;
     holders.reserve(by_range.size());
     for (const auto& [range, bytes] : by_range)
       holders.push_back({range_names(*dictionary_, range), bytes});
-    std::stable_sort(holders.begin(), holders.end(),
-                     [](const Holder& a, const Holder& b) { return a.bytes > b.bytes; });
+    std::sort(holders.begin(), holders.end(), [](const Holder& a, const Holder& b) {
+      return std::tie(b.bytes, a.ranges) < std::tie(a.bytes, b.ranges);
+    });
     return holders;
   }
 
-  std::map<std::tuple<model::NameId, std::uint32_t, resolve::GpuId>, std::size_t> positions_;
-  std::vector<std::pair<ErrorRow, resolve::GpuId>> rows_;
+  std::map<Key, Error> errors_;
+  std::map<std::pair<model::ProcessId, resolve::GpuId>, Refusals> refused_;
   PerGpu<std::uint64_t> counts_;
 };
 

@@ -1,6 +1,7 @@
 // Feeds each GPU's WasteSweep with its work, and with the calls that held it up.
 #include <unordered_map>
 
+#include "report/held_up_gpus.hpp"
 #include "report/section.hpp"
 #include "report/waste_sweep.hpp"
 
@@ -23,22 +24,9 @@ WasteSweep::KernelTraits traits_of(const resolve::Kernel& kernel, std::uint32_t 
   return traits;
 }
 
-/// Calls name no GPU, so the one that they hold up is the one that their thread last launched on.
-struct GpusOfThreads {
-  void launched(model::ThreadId thread, resolve::GpuId gpu) {
-    if (gpu != latest || thread != latest_thread) by_thread[thread] = gpu;
-    latest = gpu;
-    latest_thread = thread;
-  }
-  [[nodiscard]] resolve::GpuId of(model::ThreadId thread) const {
-    const auto own = by_thread.find(thread);
-    return own != by_thread.end() ? own->second : latest;
-  }
-
-  std::unordered_map<model::ThreadId, resolve::GpuId> by_thread;
-  resolve::GpuId latest = resolve::GpuId::none;
-  model::ThreadId latest_thread = model::ThreadId::none;
-};
+// The first release's captures promise nothing of calls and copies. Those are logged when they end,
+// so they can come this much after their kernels.
+constexpr std::int64_t late_arrival = 400'000'000;
 
 class IdleTimePass : public Section {
  public:
@@ -50,26 +38,39 @@ class IdleTimePass : public Section {
       for (const auto& [number, device] : events.process->devices)
         sweeps_[device.gpu].add_pause(note.time);
     }
-    GpusOfThreads& threads = threads_[events.process->id];
+    Host& host = hosts_[events.process->id];
+    host.clock = events.process->clock;
     for (const resolve::Kernel& kernel : events.kernels) {
-      threads.launched(kernel.cause ? kernel.cause->thread : model::ThreadId::none, kernel.gpu);
       if (!kernel->timed()) continue;
+      host.gpus.add_kernel(kernel.cause ? kernel.cause->thread : model::ThreadId::none, kernel.gpu,
+                           kernel->start);
       sweeps_[kernel.gpu].add(
           *kernel.record, traits_of(kernel, resolver_->roster().gpu(kernel.gpu).multiprocessors));
     }
-    for (const model::Call& call : events.batch->calls) add(call, threads);
+    for (const model::Call& call : events.batch->calls) {
+      if (can_block(call)) host.calls.push_back(call);
+    }
     for (const auto& copy : events.copies) {
-      if (threads.latest == resolve::GpuId::none) threads.latest = copy.gpu;
+      host.gpu_of_copies = std::min(host.gpu_of_copies, copy.gpu);
       add(copy);
     }
     for (const auto& memset : events.memsets) add(memset);
   }
 
   void settle(const resolve::Process& process, std::int64_t time) override {
-    for (const auto& [number, device] : process.devices) sweeps_[device.gpu].settle(time);
+    const std::int64_t until = std::clamp<std::int64_t>(time, 0, process.last_time) - late_arrival;
+    // Its GPUs may be held up by any process that shares them.
+    for (auto& [id, host] : hosts_) {
+      if (host.clock == process.clock) place_calls(host, until);
+    }
+    for (const auto& [number, device] : process.devices) sweeps_[device.gpu].settle(until);
   }
 
-  void end_process(const resolve::Process& process) override { threads_.erase(process.id); }
+  void end_process(const resolve::Process& process) override {
+    if (const auto host = hosts_.extract(process.id))
+      place_calls(host.mapped(), model::end_of_time);
+  }
+
   void end_gpu(resolve::GpuId gpu) override { sweeps_[gpu].finish(); }
 
   void fill(Report& report) const override {
@@ -79,20 +80,42 @@ class IdleTimePass : public Section {
   }
 
  private:
+  /// The CPU's side of one process.
+  struct Host {
+    resolve::ClockId clock{};
+    HeldUpGpus gpus;
+    resolve::GpuId gpu_of_copies = resolve::GpuId::none;  // For a process that runs no kernels.
+    std::vector<model::Call> calls;                       // Those that wait to learn their GPU.
+  };
+
   [[nodiscard]] bool is_asynchronous(model::NameId api) const {
     return dictionary_->text(api).find("Async") != std::string_view::npos;
   }
 
-  void add(const model::Call& call, const GpusOfThreads& threads) {
+  static bool waits(const model::Call& call) {
     using enum model::CallRole;
-    if (call.role == launch || call.captured || threads.latest == resolve::GpuId::none) return;
-    const bool waits =
-        call.role == sync_context || call.role == sync_stream || call.role == sync_event;
-    if (!waits && ((call.role != allocate && call.role != release) || is_asynchronous(call.api)))
-      return;
-    sweeps_[threads.of(call.thread)].add_call(
-        {call.thread, call.site, call.api, call.start, call.duration},
-        waits ? Waste::blocking_synchronization : Waste::allocation_in_loop);
+    return call.role == sync_context || call.role == sync_stream || call.role == sync_event;
+  }
+
+  [[nodiscard]] bool can_block(const model::Call& call) const {
+    using enum model::CallRole;
+    if (call.captured) return false;
+    return waits(call) ||
+           ((call.role == allocate || call.role == release) && !is_asynchronous(call.api));
+  }
+
+  void place_calls(Host& host, std::int64_t until) {
+    std::erase_if(host.calls, [&](const model::Call& call) {
+      if (call.start >= until) return false;
+      const std::int64_t end = call.start + std::min(call.duration, late_arrival);
+      const resolve::GpuId gpu = host.gpus.at(call.thread, end).value_or(host.gpu_of_copies);
+      if (gpu == resolve::GpuId::none) return true;
+      sweeps_[gpu].add_call(
+          {call.thread, call.site, call.api, call.start, call.duration},
+          waits(call) ? Waste::blocking_synchronization : Waste::allocation_in_loop);
+      return true;
+    });
+    host.gpus.forget_before(until);
   }
 
   void add(const resolve::Work<model::Copy>& copy) {
@@ -114,7 +137,7 @@ class IdleTimePass : public Section {
   }
 
   PerGpu<WasteSweep> sweeps_;
-  std::unordered_map<model::ProcessId, GpusOfThreads> threads_;
+  std::unordered_map<model::ProcessId, Host> hosts_;
 };
 
 }  // namespace

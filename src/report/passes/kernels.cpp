@@ -31,6 +31,7 @@ class KernelsPass : public Section {
   struct Totals {
     [[nodiscard]] KernelRow row() const {
       KernelRow row{function->name, short_name(function->name), total.count, total.time};
+      row.untimed = total.count - total.timed;
       if (total.timed == 0) return row;
       row.mean = total.time / total.timed;
       row.min = total.shortest;

@@ -1,11 +1,14 @@
 // What each rank of a job did. Only lengths of time are compared, never two hosts' clocks.
-#include <set>
 
 #include "report/section.hpp"
 #include "resolve/time_order.hpp"
 
 namespace warpsight::report {
 namespace {
+
+/// Its start and its length.
+using Wait = std::pair<std::int64_t, std::int64_t>;
+constexpr Wait no_wait{model::end_of_time, 0};
 
 /// The time in compute kernels, in collective ones, and in either.
 struct Overlap {
@@ -21,44 +24,78 @@ struct Overlap {
   resolve::IntervalUnion compute, collective, any;
 };
 
+/// Gloo copies a tensor to the host and back, on a stream that runs no kernels.
+struct HostExchanges {
+  struct Item {
+    std::int64_t start = 0;
+    std::int64_t end = 0;
+    std::uint64_t bytes = 0;
+    model::StreamId stream{};
+    bool to_device = false;
+    friend auto operator<=>(const Item&, const Item&) = default;
+  };
+  /// How long a stream must go on without kernels, and how late a copy's record may come.
+  static constexpr std::int64_t look_ahead = 60'000'000'000;
+
+  void saw_kernel(model::StreamId stream, std::int64_t start) {
+    std::int64_t& first = first_kernels.try_emplace(stream, start).first->second;
+    first = std::min(first, start);
+  }
+
+  void take(const Item& copy) {
+    constexpr std::int64_t longest_exchange = 600'000'000'000;
+    const auto kernel = first_kernels.find(copy.stream);
+    if (kernel != first_kernels.end() && kernel->second - look_ahead < copy.start) return;
+    if (!copy.to_device) return void(sent_by_stream[copy.stream] = copy);
+    const auto sent = sent_by_stream.extract(copy.stream);
+    if (!sent || sent.mapped().bytes != copy.bytes || sent.mapped().end > copy.start) return;
+    on_host.add({sent.mapped().end, copy.start});
+    on_host.settle(copy.start - longest_exchange);
+    first_wait = std::min(first_wait, Wait(sent.mapped().end, copy.start - sent.mapped().end));
+  }
+
+  std::map<model::StreamId, std::int64_t> first_kernels;
+  std::map<model::StreamId, Item> sent_by_stream;
+  resolve::BusyTime on_host;
+  Wait first_wait = no_wait;
+};
+
 /// Of one process.
 class RankActivity {
  public:
-  void add(const resolve::Kernel& kernel) {
+  void add(const resolve::Kernel& kernel, bool ranked) {
     kernels_.add(model::KernelTotal::of(*kernel.record));
-    if (std::exchange(last_stream_, kernel->stream) != kernel->stream)
-      kernel_streams_.insert(kernel->stream);
     if (!kernel->timed()) return;
+    if (ranked) exchanges_.fold().saw_kernel(kernel->stream, kernel->start);
     const bool collective = kernel.function->collective;
     by_gpu_[kernel.gpu].add({{kernel->start, kernel->end()}, collective});
     first_ = std::min(first_, kernel->start);
     last_ = std::max(last_, kernel->end());
-    if (collective) first_wait_ = std::min(first_wait_, std::pair(kernel->start, kernel->duration));
+    if (collective)
+      first_collective_ = std::min(first_collective_, Wait(kernel->start, kernel->duration));
   }
 
   void add(const model::KernelTotal& total) { kernels_.add(total); }
 
   void add(const model::Copy& copy) {
-    if (!copy.timed() || copy.pageable || kernel_streams_.contains(copy.stream)) return;
-    if (copy.direction == model::Direction::from_device) sent_by_stream_[copy.stream] = copy;
-    if (copy.direction != model::Direction::to_device) return;
-    const auto sent = sent_by_stream_.extract(copy.stream);
-    if (!sent || sent.mapped().bytes != copy.bytes || sent.mapped().end() > copy.start) return;
-    const std::int64_t start = sent.mapped().end();
-    exchanges_.add({start, copy.start});
-    first_wait_ = std::min(first_wait_, std::pair(start, copy.start - start));
+    const bool to_device = copy.direction == model::Direction::to_device;
+    if (copy.timed() && !copy.pageable &&
+        (to_device || copy.direction == model::Direction::from_device))
+      exchanges_.add({copy.start, copy.end(), copy.bytes, copy.stream, to_device});
   }
 
   void settle(std::int64_t time) {
     for (auto& [gpu, kernels] : by_gpu_) kernels.settle(time);
-    constexpr std::int64_t longest_exchange = 600'000'000'000;
-    exchanges_.settle(std::max<std::int64_t>(std::min(time, last_), 0) - longest_exchange);
+    exchanges_.settle(std::clamp<std::int64_t>(time, 0, last_) - HostExchanges::look_ahead);
   }
 
   void add_to(RankTimes& times) const {
     times.kernels += kernels_.count;
     times.kernel_time += kernels_.time;
-    std::uint64_t waited = exchanges_.folded().length;
+    const HostExchanges exchanges = exchanges_.folded();
+    // The first wait shows only who started last.
+    const std::int64_t first_wait = std::min(first_collective_, exchanges.first_wait).second;
+    std::uint64_t waited = exchanges.on_host.folded().length;
     times.host_exchange += waited;
     for (const auto& [gpu, kernels] : by_gpu_) {
       const auto [compute, collective, any] = kernels.folded();
@@ -67,9 +104,8 @@ class RankActivity {
       times.overlap += compute.length + collective.length - any.length;
       waited += collective.length;
     }
-    times.waited += waited - std::min<std::uint64_t>(waited, first_wait_.second);
-    if (last_ > first_)
-      times.span += std::max<std::int64_t>(last_ - first_ - first_wait_.second, 1);
+    times.waited += waited - std::min<std::uint64_t>(waited, first_wait);
+    if (last_ > first_) times.span += std::max<std::int64_t>(last_ - first_ - first_wait, 1);
   }
 
  private:
@@ -77,13 +113,8 @@ class RankActivity {
   std::map<resolve::GpuId, resolve::TimeOrder<Overlap>> by_gpu_;
   std::int64_t first_ = model::end_of_time;
   std::int64_t last_ = 0;
-  /// Gloo copies a tensor to the host and back, on a stream that runs no kernels.
-  resolve::BusyTime exchanges_;
-  std::map<model::StreamId, model::Copy> sent_by_stream_;
-  std::set<model::StreamId> kernel_streams_;
-  model::StreamId last_stream_ = model::StreamId::none;
-  /// The first wait shows only who started last.
-  std::pair<std::int64_t, std::int64_t> first_wait_{model::end_of_time, 0};
+  resolve::TimeOrder<HostExchanges> exchanges_;
+  Wait first_collective_ = no_wait;
 };
 
 class RanksPass : public Section {
@@ -92,7 +123,8 @@ class RanksPass : public Section {
 
   void take(const resolve::Events& events) override {
     RankActivity& activity = running_[events.process->id];
-    for (const resolve::Kernel& kernel : events.kernels) activity.add(kernel);
+    for (const resolve::Kernel& kernel : events.kernels)
+      activity.add(kernel, events.process->rank.has_value());
     for (const auto& total : events.kernel_totals) activity.add(total);
     if (!events.process->rank) return;
     for (const model::Copy& copy : events.batch->copies) activity.add(copy);

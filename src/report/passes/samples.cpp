@@ -48,7 +48,7 @@ class SamplesPass : public Section {
       const Readings& readings = gpus_[row.gpu];
       row.metrics.current_utilization = readings.latest_utilization;
       row.mean_utilization = readings.utilization.value();
-      row.mean_watts = readings.watts.value();
+      if (const auto mean = readings.milliwatts.value()) row.mean_watts = *mean / 1000;
       row.peak_memory_sampled = readings.peak_memory;
       row.clocks = readings.clocks;
     }
@@ -64,7 +64,7 @@ class SamplesPass : public Section {
       if (sample.on_demand) return;
       follow_clocks(sample, clocks);
       if (sample.utilization >= 0) utilization.add(static_cast<double>(sample.utilization));
-      if (sample.milliwatts >= 0) watts.add(static_cast<double>(sample.milliwatts) / 1000);
+      if (sample.milliwatts >= 0) milliwatts.add(static_cast<double>(sample.milliwatts));
       if (sample.memory_used >= 0)
         peak_memory = std::max<std::uint64_t>(peak_memory.value_or(0), sample.memory_used);
     }
@@ -72,7 +72,7 @@ class SamplesPass : public Section {
     std::int64_t latest_time = 0;
     std::optional<double> latest_utilization;
     Mean utilization;
-    Mean watts;
+    Mean milliwatts;  // Whole numbers add up alike in any order.
     std::optional<std::uint64_t> peak_memory;
     HeldClocks clocks;
   };

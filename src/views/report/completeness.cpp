@@ -12,10 +12,9 @@ Page completeness_page(const Assessment& report, std::size_t) {
                                   count_of(figures.recorded, "kernel"),
                                   format_count(figures.untimed), format_count(figures.dropped)),
                       figures.complete ? Paragraph::good : Paragraph::warning, figures.reasons}};
-  if (report.run.program_loads_cupti) {
+  if (report.run.rival_profiler) {
     page.emplace_back(
-        Paragraph{"Warpsight held CUPTI, so any profiler in the program, such as torch.profiler, "
-                  "got no GPU records."});
+        Paragraph{"Warpsight held CUPTI, so the program's own profiler got no GPU records."});
   }
   return page;
 }

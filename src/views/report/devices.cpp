@@ -18,9 +18,9 @@ Table device_table(const Assessment& report, std::size_t top) {
     const DeviceMetrics& metrics = device.metrics;
     table.rows.push_back(
         {gpu_cell(report, device), cell(device.name), format_count(metrics.kernel_executions),
-         format_duration(metrics.total_kernel_time.count()),
+         sum_cell(metrics.total_kernel_time.count(), device.untimed_kernels),
          cell(metrics.avg_kernel_time, [](auto time) { return format_duration(time.count()); }),
-         format_duration(device.busy_time.count()),
+         sum_cell(device.busy_time.count(), device.untimed_kernels),
          cell(device.mean_utilization, [](double use) { return fmt::format("{:.0f}%", use); }),
          cell(device.mean_watts, [](double watts) { return fmt::format("{:.0f} W", watts); }),
          cell(metrics.error_count, format_count)});
@@ -46,6 +46,7 @@ void describe_row(Document& out, const report::DeviceRow& device) {
   out.field("host", device.host);
   out.field("name", device.name);
   out.field("kernel_executions", metrics.kernel_executions);
+  out.field("untimed_kernels", device.untimed_kernels);
   out.field("total_kernel_time_ns", metrics.total_kernel_time);
   out.field("avg_kernel_time_ns", metrics.avg_kernel_time);
   out.field("busy_time_ns", device.busy_time);
@@ -70,7 +71,20 @@ void describe_row(Document& out, const report::DeviceRow& device) {
   });
 }
 
-Page devices_page(const Assessment& report, std::size_t top) { return {device_table(report, top)}; }
+Page devices_page(const Assessment& report, std::size_t top) {
+  Page page{device_table(report, top)};
+  std::uint64_t untimed = 0;
+  for (const report::DeviceRow& device : report.devices) untimed += device.untimed_kernels;
+  if (untimed > 0) {
+    page.emplace_back(
+        Paragraph{fmt::format("{} of {} {} no times, so each sum of kernel times below is a lower "
+                              "bound, and shares may be off.",
+                              format_count(untimed), count_of(report.coverage.recorded, "kernel"),
+                              untimed == 1 ? "has" : "have"),
+                  Paragraph::warning});
+  }
+  return page;
+}
 
 void describe_devices(const Assessment& report, Document& out) {
   out.list("devices", report.devices, [&](const auto& row) { describe_row(out, row); });

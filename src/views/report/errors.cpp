@@ -38,6 +38,7 @@ void describe_problem(Document& out, const report::ErrorRow& error) {
   out.field("name", error.name);
   out.field("count", error.count);
   out.field("device_id", error.device_id);
+  out.field("retried", error.retried);
   out.field("files", error.files);
   out.field("requested_bytes", error.requested_bytes);
   out.list("live_memory", error.live_memory, [&](const report::Holder& live) {
@@ -58,7 +59,16 @@ void describe_problem(Document& out, const report::UnfinishedRow& launch) {
 }  // namespace
 
 Page errors_page(const Assessment& report, std::size_t top) {
-  return {error_table(report), unfinished_table(report, top)};
+  Page page{error_table(report)};
+  for (const report::ErrorRow& error : report.errors) {
+    if (error.retried == 0) continue;
+    page.emplace_back(
+        Paragraph{fmt::format("{} failed {} and then succeeded on a retry. The program went on, "
+                              "but the GPU's memory was nearly full.",
+                              error.api, count_of(error.retried, "time"))});
+  }
+  page.emplace_back(unfinished_table(report, top));
+  return page;
 }
 
 void describe_errors(const Assessment& report, Document& out) {

@@ -70,6 +70,29 @@ std::string filled(std::string_view sentence, const findings::Finding& finding) 
   return fmt::vformat(sentence, holes);
 }
 
+std::string unjudged_text(const Assessment& report) {
+  std::set<std::string> gpus;
+  std::size_t most = 0;
+  for (const findings::Unjudged& rule : report.unjudged) {
+    most = std::max(most, rule.device_ids.size());
+    for (const auto& id : rule.device_ids) gpus.insert(resolve::gpu_label(id));
+  }
+  const std::string where = most == report.devices.size() ? ""
+                            : most == 1                   ? " on " + *gpus.begin()
+                                                          : " on " + count_of(most, "GPU");
+  if (report.unjudged.size() == 1) {
+    return fmt::format(
+        "The rule {} was not applied{}, because CUDA calls are missing from the recording.",
+        report.unjudged.front().rule, where);
+  }
+  return fmt::format(
+      "Idle time{} was not judged, so there are no findings about it or about stragglers: {}.",
+      where,
+      report.run.launches_block
+          ? "with --sync, the GPU waits after every launch"
+          : "kernels are missing from the recording, so a GPU may only look idle");
+}
+
 }  // namespace
 
 std::string message_of(const findings::Finding& finding) {
@@ -84,6 +107,7 @@ Page findings_page(const Assessment& report, std::size_t) {
   Page page;
   for (const findings::Finding& finding : report.findings)
     page.emplace_back(Paragraph{message_of(finding), Paragraph::warning});
+  if (!report.unjudged.empty()) page.emplace_back(Paragraph{unjudged_text(report)});
   return page;
 }
 
@@ -96,6 +120,10 @@ void describe_findings(const Assessment& report, Document& out) {
     out.field("rank", finding.rank);
     out.field("remedy", finding.remedy.empty() ? std::nullopt
                                                : std::optional(filled(finding.remedy, finding)));
+  });
+  out.list("unjudged", report.unjudged, [&](const findings::Unjudged& rule) {
+    out.field("rule", rule.rule);
+    out.field("device_ids", rule.device_ids);
   });
 }
 

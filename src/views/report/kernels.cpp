@@ -15,9 +15,9 @@ Table kernel_table(const Assessment& report, std::size_t top) {
   for (std::size_t rank = 0; rank < std::min(top, names.size()); ++rank) {
     const report::KernelRow& kernel = report.kernels[rank];
     table.rows.push_back({labels[rank], format_count(kernel.count),
-                          kernel.mean ? format_time(kernel.total) : not_available,
-                          cell(kernel.mean, format_time), cell(kernel.median, format_time),
-                          cell(kernel.p99, format_time), cell(kernel.max, format_time)});
+                          sum_cell(kernel.total, kernel.untimed), cell(kernel.mean, format_time),
+                          cell(kernel.median, format_time), cell(kernel.p99, format_time),
+                          cell(kernel.max, format_time)});
   }
   return table;
 }
@@ -28,6 +28,7 @@ void describe_row(Document& out, const report::KernelRow& kernel) {
   out.field("name", kernel.name);
   out.field("short_name", kernel.short_name);
   out.field("count", kernel.count);
+  out.field("untimed", kernel.untimed);
   out.field("total_ns", kernel.total);
   out.field("mean_ns", kernel.mean);
   out.field("min_ns", kernel.min);

@@ -48,6 +48,12 @@ inline std::string share_cell(std::uint64_t part, std::uint64_t whole) {
   return fmt::format("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
+/// A sum of times that leaves untimed kernels out is only a lower bound.
+inline std::string sum_cell(std::uint64_t time, std::uint64_t untimed) {
+  if (untimed == 0) return format_time(time);
+  return time == 0 ? not_available : "> " + format_time(time);
+}
+
 inline std::uint64_t total_kernel_time(const Assessment& report) {
   std::uint64_t total = 0;
   for (const auto& kernel : report.kernels) total += kernel.total;

@@ -1,0 +1,140 @@
+#include "export/chrome_context.hpp"
+
+#include "render/json_text.hpp"
+
+namespace warpsight::exports {
+namespace {
+
+using model::GapKind;
+using render::json_string;
+
+// A reader finds these again by checking the events.
+bool is_found_again(GapKind kind, bool has_all_launches) {
+  if (kind == GapKind::unrecorded_launches) return has_all_launches;
+  return !is_from_source(kind) && kind != GapKind::dropped_kernels &&
+         kind != GapKind::dropped_events;
+}
+
+// The rest say what is missing, which the gaps do.
+bool is_exported(model::NoteKind kind) {
+  using enum model::NoteKind;
+  return kind != gap && kind != not_recorded && kind != dropped_kernels && kind != dropped_events &&
+         kind != window_start && kind != expects_process && kind != expects_launcher;
+}
+
+}  // namespace
+
+std::string ChromeContext::quoted(model::NameId name) { return json_string(log_->text(name)); }
+
+void ChromeContext::define(model::PathId path) {
+  if (!paths_.insert(path).second) return;
+  const model::PathNode node = log_->dictionary().node(path);
+  define(node.parent);
+  lines_->metadata("warpsight_path", 0, 0,
+                   fmt::format(R"("id":{},"parent":{},"name":{},"domain":{})", number_of(path),
+                               number_of(node.parent), quoted(node.name), quoted(node.domain)));
+}
+
+void ChromeContext::define(model::StackId stack) {
+  if (!stacks_.insert(stack).second) return;
+  const model::StackNode node = log_->dictionary().node(stack);
+  define(node.parent);
+  lines_->metadata(
+      "warpsight_frame", 0, 0,
+      fmt::format(R"("id":{},"parent":{},"file":{},"function":{},"line":{})", number_of(stack),
+                  number_of(node.parent), quoted(node.file), quoted(node.function), node.line));
+}
+
+std::uint32_t ChromeContext::site(model::SiteId id) {
+  if (!sites_.insert(id).second) return number_of(id);
+  const model::Site parts = log_->dictionary().site(id);
+  define(parts.range);
+  define(parts.stack);
+  lines_->metadata(
+      "warpsight_site", 0, 0,
+      fmt::format(R"("id":{},"path":{},"stack":{},"operator":{})", number_of(id),
+                  number_of(parts.range), number_of(parts.stack), quoted(parts.operation)));
+  return number_of(id);
+}
+
+void ChromeContext::declare(const resolve::Process& process) {
+  const std::uint32_t pid = layout_->unique_pid(process.id);
+  lines_->metadata("process_name", pid, 0,
+                   "\"name\":" + json_string(layout_->process_name(process.id)));
+  lines_->metadata(
+      process.launcher ? "warpsight_launcher" : "warpsight_process", pid, 0,
+      fmt::format(R"("host":{},"pid":{},"rank":{},"allocations":{},"errors":{},"started_late":{},)"
+                  R"("launches":{},"state":{},"end":{})",
+                  json_string(process.host), process.pid, number_or_null(process.rank),
+                  process.sees_allocations && log_->is_whole(), process.sees_failures,
+                  process.started_late, process.tells_captured_launches && log_->is_whole(),
+                  model::number_of(process.end.value_or(model::ProcessEnd::State::running)),
+                  process.last_time - process.origin));
+  const model::Batch& context = log_->context[process.id];
+  for (const model::Note& note : context.notes) {
+    if (!is_exported(note.kind)) continue;
+    lines_->metadata(
+        "warpsight_note", pid, 0,
+        fmt::format(R"("kind":{},"time":{},"value":{},"text":{})", number_of(note.kind),
+                    note.time - process.origin, note.value, quoted(note.text)));
+  }
+  for (const model::GraphNode& node : context.graph_nodes) {
+    lines_->metadata("warpsight_node", pid, 0,
+                     fmt::format(R"("node":{},"site":{})", number_of(node.node), site(node.site)));
+  }
+  for (const model::Launch& launch : context.launches) {
+    const resolve::GpuId gpu = launch.device == model::DeviceNumber::none
+                                   ? resolve::GpuId::none
+                                   : process.gpu(launch.device);
+    lines_->metadata(
+        "warpsight_launch", pid, 0,
+        fmt::format(
+            R"("correlation":{},"device":{},"context":{},"stream":{},"name":{},"site":{},"graph":{})",
+            number_of(launch.correlation), model::number_of(gpu), number_of(launch.context),
+            number_of(launch.stream), quoted(launch.name), site(launch.site), launch.graph));
+  }
+}
+
+void ChromeContext::declare(const model::Gap& gap) {
+  lines_->metadata(
+      "warpsight_lack", gap.process ? layout_->unique_pid(*gap.process) : 0, 0,
+      fmt::format(R"("kind":"{}","count":{},"file":{},"detail":{},"position":{},"quoted":{})",
+                  name_of(gap.kind), gap.count, json_string(gap.file), json_string(gap.detail),
+                  gap.position, gap.quoted));
+}
+
+void ChromeContext::declare() {
+  for (const auto& [id, process] : log_->processes) declare(process);
+  for (const resolve::Gpu& gpu : log_->gpus) {
+    if (!gpu.used) continue;
+    lines_->metadata("warpsight_device", 0, 0,
+                     fmt::format(R"("device":{},"id":{},"uuid":{},"name":{},"numSms":{})",
+                                 model::number_of(gpu.id), number_or_null(gpu.shown_id),
+                                 json_string(gpu.uuid.value_or("")),
+                                 json_string(gpu.name.value_or("")), gpu.multiprocessors));
+  }
+  for (const model::Gap& gap : log_->coverage.gaps) {
+    if (gap.quoted || !is_found_again(gap.kind, log_->is_whole())) declare(gap);
+  }
+  for (const auto& [kind, sentence] : log_->gaps()) {
+    // These two are gaps of the export, and not of its source.
+    if (kind == GapKind::cut_export) declare({kind});
+    if (kind == GapKind::deleted_by_keep)
+      declare({.kind = kind, .detail = sentence, .quoted = true});
+    // For people, and for the first release.
+    lines_->metadata("warpsight_gap", 0, 0,
+                     fmt::format(R"("text":{},"typed":true)", json_string(sentence)));
+  }
+}
+
+void ChromeContext::add(const LoggedEvent& event, const model::Sample& sample) {
+  lines_->metadata(
+      "warpsight_sample", layout_->unique_pid(event.process), 0,
+      fmt::format(R"("time":{},"device":{},"utilization":{},"memory":{},"milliwatts":{},)"
+                  R"("on_demand":{},"throttle":{},"mhz":{},"max_mhz":{})",
+                  event.start, model::number_of(event.gpu), sample.utilization, sample.memory_used,
+                  sample.milliwatts, sample.on_demand, number_of(sample.throttle), sample.sm_mhz,
+                  sample.max_sm_mhz));
+}
+
+}  // namespace warpsight::exports
