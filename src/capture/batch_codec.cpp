@@ -261,12 +261,13 @@ void BatchDecoder::decode_table(const StoredTables& tables, std::vector<Event>& 
   });
 }
 
-// A stack's parent may be in the same table, so stack numbers are looked up only here.
+// A stack's parent may be in the same table, so stacks are looked up only once it is decoded.
+model::StackId BatchDecoder::stack_numbered(model::StackId number) const {
+  if (index_of(number) >= stacks_.size()) throw Malformed("a stack is not defined");
+  return stacks_[index_of(number)];
+}
+
 void BatchDecoder::read_sites(const StoredTables& tables) {
-  const auto stack_numbered = [this](model::StackId number) {
-    if (index_of(number) >= stacks_.size()) throw Malformed("a stack is not defined");
-    return stacks_[index_of(number)];
-  };
   std::vector<model::StackNode> nodes;
   decode_table(tables, nodes);
   for (model::StackNode& node : nodes) {
@@ -297,6 +298,8 @@ void BatchDecoder::decode_plain(std::string_view bytes, model::Batch& batch) {
   }
   read_sites(tables);
   model::Batch::for_each_table(batch, [&](auto& events) { decode_table(tables, events); });
+  for (auto& [from, to] : batch.translations)
+    std::tie(from, to) = std::pair(stack_numbered(from), stack_numbered(to));
   for (const auto& [text, exact, of_range] : new_names_) {
     const model::NameId used = exact != model::NameId::none ? exact : of_range;
     names_.push_back(used != model::NameId::none ? used : dictionary_->intern(text));

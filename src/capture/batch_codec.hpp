@@ -90,6 +90,7 @@ class BatchDecoder {
 
   void read_definitions(ByteReader& in);
   model::NameId range_name(std::uint64_t number);
+  [[nodiscard]] model::StackId stack_numbered(model::StackId number) const;
   void read_sites(const StoredTables& tables);
   template <class Event>
   void decode_table(const StoredTables& tables, std::vector<Event>& rows);

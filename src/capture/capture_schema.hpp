@@ -126,17 +126,25 @@ constexpr auto schema(const model::Overlap*) {
   return table(17, &model::Overlap::earlier, &model::Overlap::later);
 }
 
+constexpr auto schema(const model::SourceFile*) {
+  return table(18, &model::SourceFile::path, &model::SourceFile::hash);
+}
+
+constexpr auto schema(const model::Translation*) {
+  return table(19, &model::Translation::from, &model::Translation::to);
+}
+
 // These two define a segment's stacks and sites, and are read before the tables that use them.
 // They are the last tables, since only then does the writer know which are new.
 
 constexpr auto schema(const model::StackNode*) {
   using E = model::StackNode;
-  return table(254, &E::parent, &E::file, &E::function, &E::line);
+  return table(254, &E::parent, &E::file, &E::function, &E::line, &E::address);
 }
 
 constexpr auto schema(const model::Site*) {
   using E = model::Site;
-  return table(255, &E::range, &E::stack, &E::operation);
+  return table(255, &E::range, &E::stack, &E::operation, &E::backward);
 }
 
 }  // namespace warpsight::capture

@@ -26,6 +26,8 @@ void Summary::add(const model::MemoryChange& change) {
 }
 
 void Summary::add(const model::Batch& batch) {
+  for (const model::SourceFile& file : batch.source_files) source_files_[file.path] = file;
+  for (const auto& translation : batch.translations) translations_[translation.from] = translation;
   for (const model::DeviceInfo& device : batch.devices) devices_[device.device] = device;
   for (const model::GraphNode& node : batch.graph_nodes) {
     if (graph_nodes_.size() == max_carried_nodes) graph_nodes_.clear();
@@ -65,6 +67,8 @@ model::Batch Summary::as_batch(std::int64_t time) const {
   copy_values(transfers_, batch.transfer_totals);
   copy_values(failures_, batch.failures);
   copy_values(notes_, batch.notes);
+  copy_values(source_files_, batch.source_files);
+  copy_values(translations_, batch.translations);
   copy_values(memory_totals_, batch.memory_totals);
   open_ranges_.append_to(batch.open_ranges);
   batch.overlaps = overlaps_.all();

@@ -27,6 +27,8 @@ class Summary {
       transfers_;
   std::map<std::pair<model::DeviceNumber, model::MemoryKind>, model::MemoryTotal> memory_totals_;
   model::LiveMemory live_;
+  std::map<model::NameId, model::SourceFile> source_files_;
+  std::map<model::StackId, model::Translation> translations_;
   model::OpenRanges open_ranges_;
   model::Overlaps overlaps_;
   std::map<std::tuple<model::NameId, std::uint32_t, model::DeviceNumber>, model::Failure> failures_;

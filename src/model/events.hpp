@@ -13,6 +13,7 @@
 #include <tuple>
 #include <vector>
 
+#include "model/code.hpp"
 #include "model/dictionary.hpp"
 #include "model/gap.hpp"
 
@@ -341,14 +342,17 @@ struct Batch {
   std::vector<MemoryTotal> memory_totals;
   std::vector<OpenRange> open_ranges;
   std::vector<Overlap> overlaps;
+  std::vector<SourceFile> source_files;
+  std::vector<Translation> translations;
 
   template <class Self, class Visitor>
   static void for_each_table(Self& self, const Visitor& visit) {
-    std::apply([&](auto&... table) { (visit(table), ...); },
-               std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
-                        self.copies, self.memsets, self.memory, self.failures, self.ranges,
-                        self.samples, self.notes, self.kernel_totals, self.transfer_totals,
-                        self.memory_totals, self.open_ranges, self.overlaps));
+    std::apply(
+        [&](auto&... table) { (visit(table), ...); },
+        std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
+                 self.copies, self.memsets, self.memory, self.failures, self.ranges, self.samples,
+                 self.notes, self.kernel_totals, self.transfer_totals, self.memory_totals,
+                 self.open_ranges, self.overlaps, self.source_files, self.translations));
   }
 
   [[nodiscard]] std::size_t size() const {

@@ -14,10 +14,12 @@ struct PathNode {
   friend bool operator==(const PathNode&, const PathNode&) = default;
 };
 
+/// Native code is recorded as a binary and an address in it, which a Translation then names.
 struct Frame {
   NameId file{};
   NameId function{};
   std::uint32_t line = 0;  // 0 where it is not known.
+  std::uint64_t address = 0;
   friend bool operator==(const Frame&, const Frame&) = default;
 };
 
@@ -32,6 +34,8 @@ struct Site {
   StackId stack{};
   /// The framework's operator, such as `aten::mm`.
   NameId operation{};
+  /// Autograd ran it, and `stack` is that of the forward call which it belongs to.
+  bool backward = false;
   friend bool operator==(const Site&, const Site&) = default;
 };
 
@@ -45,9 +49,11 @@ struct NodeHash {
   }
   std::size_t operator()(const PathNode& at) const { return of(at.parent, at.name, at.domain); }
   std::size_t operator()(const StackNode& at) const {
-    return of(at.parent, at.file, at.function, at.line);
+    return of(at.parent, at.file, at.function, at.line, at.address);
   }
-  std::size_t operator()(const Site& at) const { return of(at.range, at.stack, at.operation); }
+  std::size_t operator()(const Site& at) const {
+    return of(at.range, at.stack, at.operation, at.backward);
+  }
 };
 
 }  // namespace warpsight::model

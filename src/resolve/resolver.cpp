@@ -128,6 +128,7 @@ void Resolver::consume(model::ProcessId id, const model::Batch& batch) {
   }
   for (const model::Overlap& overlap : batch.overlaps) dictionary_->add(overlap);
   in_flight_.at(id).open_ranges.follow(batch);
+  places_.follow(batch);
   meet_devices(process, batch);
   roster_.reach(process, latest_time(batch));
   check_.follow(process, batch);

@@ -12,6 +12,7 @@
 #include "resolve/job.hpp"
 #include "resolve/launch_table.hpp"
 #include "resolve/pass.hpp"
+#include "resolve/places.hpp"
 #include "resolve/transfer_calls.hpp"
 
 namespace warpsight::resolve {
@@ -19,11 +20,17 @@ namespace warpsight::resolve {
 class Resolver final : public model::Sink {
  public:
   explicit Resolver(model::Dictionary& dictionary)
-      : dictionary_(&dictionary), roster_(dictionary), functions_(dictionary), check_(dictionary) {}
+      : dictionary_(&dictionary),
+        roster_(dictionary),
+        functions_(dictionary),
+        places_(dictionary),
+        check_(dictionary) {}
   Resolver(const Resolver&) = delete;
 
   /// The pass must outlive the reading.
   void add(Pass& pass) { passes_.push_back(&pass); }
+  /// Call it before reading.
+  void own(const std::vector<std::string>& paths) { places_.own(paths); }
   void read(const model::Source& source);
 
   void begin_process(model::ProcessId id, const model::Process& process) override;
@@ -36,6 +43,7 @@ class Resolver final : public model::Sink {
   /// These say what is known so far.
   [[nodiscard]] const model::Dictionary& dictionary() const { return *dictionary_; }
   [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] const Places& places() const { return places_; }
   [[nodiscard]] Run run() const;
   [[nodiscard]] Job job() const { return job_of(ended_); }
   [[nodiscard]] Coverage coverage() const;
@@ -56,6 +64,7 @@ class Resolver final : public model::Sink {
   model::Dictionary* dictionary_;
   Roster roster_;
   Functions functions_;
+  Places places_;
   CoverageCheck check_;
   Run run_;
   std::unordered_map<model::ProcessId, InFlight> in_flight_;

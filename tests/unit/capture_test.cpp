@@ -37,6 +37,8 @@ Batch random_batch(std::uint64_t seed, Dictionary& dictionary) {
       value = name();
     } else if constexpr (std::is_same_v<Value, model::PathId>) {
       value = path();
+    } else if constexpr (std::is_same_v<Value, model::StackId>) {
+      value = dictionary.intern(model::StackNode{{name(), {}, 0, random()}});
     } else if constexpr (std::is_same_v<Value, model::SiteId>) {
       model::StackId stack{};
       for (std::uint32_t line = random() % 4; line > 0; --line)
@@ -64,6 +66,8 @@ std::string spelled_out(const Batch& batch, const Dictionary& dictionary) {
       for (const auto& node : dictionary.nodes(value)) {
         text << dictionary.text(node.domain) << ':' << dictionary.text(node.name) << '/';
       }
+    } else if constexpr (std::is_same_v<Value, model::StackId>) {
+      text << dictionary.text(dictionary.node(value).file) << dictionary.node(value).address;
     } else if constexpr (std::is_same_v<Value, model::SiteId>) {
       const model::Site site = dictionary.site(value);
       text << join(range_names(dictionary, site.range), "/") << dictionary.text(site.operation);

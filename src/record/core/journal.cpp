@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t max_pending_rows = 256 << 10;
 
 thread_local std::uint32_t known_thread_id = 0;
+thread_local model::Site thread_origin;
 
 }  // namespace
 
@@ -22,7 +23,10 @@ model::ThreadId this_thread() {
   return model::ThreadId{known_thread_id};
 }
 
-void forget_this_thread() { known_thread_id = 0; }
+void forget_this_thread() {
+  known_thread_id = 0;
+  thread_origin = {};
+}
 
 Journal::Journal() : ranges_(dictionary_, static_cast<model::ThreadId>(getpid())) {}
 
@@ -65,6 +69,16 @@ void Journal::add(const model::GraphNode& node) {
   append(pending_.graph_nodes, node);
 }
 
+void Journal::add(const model::SourceFile& file) {
+  const std::scoped_lock lock(mutex_);
+  append(pending_.source_files, file);
+}
+
+void Journal::add(const model::Translation& translation) {
+  const std::scoped_lock lock(mutex_);
+  append(pending_.translations, translation);
+}
+
 void Journal::note(model::NoteKind kind, std::int64_t value, std::string_view text) {
   const model::Note note{now_ns(), kind, value, dictionary_.intern(text)};
   const std::scoped_lock lock(mutex_);
@@ -76,6 +90,14 @@ void Journal::gap_once(model::GapKind kind) {
   if (std::find(noted_.begin(), noted_.end(), kind) != noted_.end()) return;
   noted_.push_back(kind);
   append(pending_.notes, model::gap_note(now_ns(), kind, dictionary_));
+}
+
+void Journal::set_origin(const model::Site& origin) { thread_origin = origin; }
+
+model::SiteId Journal::site_in(model::PathId range) {
+  model::Site site = thread_origin;
+  site.range = range;
+  return sites_.intern(site, dictionary_);
 }
 
 model::SiteId Journal::current_site() {

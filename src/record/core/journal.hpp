@@ -29,11 +29,15 @@ class Journal {
 
   void add(const model::MemoryChange& change);
   void add(const model::GraphNode& node);
+  void add(const model::SourceFile& file);
+  void add(const model::Translation& translation);
   void note(model::NoteKind kind, std::int64_t value, std::string_view text = {});
   void count_dropped() noexcept { ++dropped_; }
   /// Notes a gap, unless the same one was noted before.
   void gap_once(model::GapKind kind);
 
+  /// Says where the calling thread is, but for its range, until it is said again.
+  static void set_origin(const model::Site& origin);
   model::SiteId current_site();
   /// Interns a name of the program's own making, of which there can be any number.
   model::NameId range_name(std::string_view text);
@@ -59,9 +63,7 @@ class Journal {
  private:
   template <class Event>
   void append(std::vector<Event>& table, const Event& event);
-  model::SiteId site_in(model::PathId range) {
-    return sites_.intern({.range = range}, dictionary_);
-  }
+  model::SiteId site_in(model::PathId range);
   void append_range(const std::optional<model::Range>& range);
 
   model::Dictionary dictionary_;

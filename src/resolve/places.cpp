@@ -1,0 +1,187 @@
+#include "resolve/places.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace warpsight::resolve {
+namespace {
+
+using Parts = std::vector<std::string_view>;
+
+template <std::size_t Count>
+bool starts_with_any(std::string_view text, const std::array<const char*, Count>& starts) {
+  return std::any_of(starts.begin(), starts.end(),
+                     [&](auto* one) { return text.starts_with(one); });
+}
+
+// What is named in angle brackets has no file. Of those, only what a person typed is theirs.
+Owner owner_of_unfiled(std::string_view name) {
+  constexpr std::array typed{"<stdin",   "<ipython-input", "<python-input",
+                             "<console", "<cell",          "<command-"};
+  if (starts_with_any(name, typed)) return Owner::user;
+  // This is `python -c`, but also all that dataclasses and decorators generate.
+  return name == "<string>" ? Owner::package : Owner::system;
+}
+
+bool is_framework(std::string_view package) {
+  constexpr std::array frameworks{"torch",
+                                  "functorch",
+                                  "triton",
+                                  "jax",
+                                  "jaxlib",
+                                  "jax_plugins",
+                                  "cupy",
+                                  "cupyx",
+                                  "cupy_backends",
+                                  "numba",
+                                  "numba_cuda",
+                                  "nvidia",
+                                  "cuda",
+                                  "numpy",
+                                  "tensorflow",
+                                  "warpsight",
+                                  "typing_extensions.py"};
+  return std::find(frameworks.begin(), frameworks.end(), package) != frameworks.end();
+}
+
+// Such as lib/python3.12, wherever it is installed.
+bool is_standard_library(const Parts& parts) {
+  return std::adjacent_find(parts.begin(), parts.end(), [](auto folder, auto next) {
+           return (folder == "lib" || folder == "lib64") && next.starts_with("python3");
+         }) != parts.end();
+}
+
+bool is_generated(const Parts& parts) {
+  constexpr std::array folders{"torchinductor_", "torch_compile_cache",
+                               "inductor_cache", ".triton",
+                               "tmpxft_",        "__autograph_generated"};
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](auto part) { return starts_with_any(part, folders); });
+}
+
+bool is_systems(std::string_view path, const Parts& parts) {
+  constexpr std::array roots{
+      "/usr/include/",   "/usr/lib/",          "/usr/lib64/",  "/lib/",     "/lib64/",
+      "/usr/local/cuda", "/usr/local/nvidia/", "/opt/nvidia/", "/opt/cuda/"};
+  constexpr std::array libraries{
+      "libc.so",     "libstdc++", "libpthread", "libgomp",  "libpython3",  "libffi",
+      "libcuda",     "libcublas", "libcudnn",   "libcufft", "libcurand",   "libcusolver",
+      "libcusparse", "libnccl",   "libtorch",   "libc10",   "libwarpsight"};
+  const auto has = [path](const char* part) { return path.find(part) != std::string_view::npos; };
+  return starts_with_any(path, roots) || starts_with_any(parts.back(), libraries) ||
+         has("/include/c++/") || has("-linux/include/") || has("sysdeps/");
+}
+
+Owner owner_of_file(std::string_view path) {
+  if (path.starts_with('<')) return owner_of_unfiled(path);
+  const Parts parts = split(path, '/');
+  if (parts.empty()) return Owner::system;
+  const auto packages = std::find_if(parts.rbegin(), parts.rend(), [](auto part) {
+    return part == "site-packages" || part == "dist-packages";
+  });
+  if (is_generated(parts)) return Owner::system;
+  if (packages != parts.rend() && packages != parts.rbegin())
+    return is_framework(*packages.base()) ? Owner::framework : Owner::package;
+  // PyTorch's traces cut each path after the folder that Python imported it from.
+  if (parts.size() > 1 && is_framework(parts.front()) && path.ends_with(".py"))
+    return Owner::framework;
+  return is_standard_library(parts) || is_systems(path, parts) ? Owner::system : Owner::user;
+}
+
+// Whole names only, and anywhere in the path, so that a package's name is enough.
+bool is_within(const std::string& file, const std::string& own) {
+  const std::string path = "/" + file + "/";
+  return own.starts_with('/') ? path.starts_with("/" + own + "/")
+                              : path.find("/" + own + "/") != std::string::npos;
+}
+
+}  // namespace
+
+void Places::own(const std::vector<std::string>& paths) {
+  for (const std::filesystem::path path : paths) {
+    std::error_code ignored;
+    for (const auto& form : {path, absolute(path, ignored), weakly_canonical(path, ignored)}) {
+      std::string text = form.lexically_normal();
+      if (text.ends_with('/')) text.pop_back();
+      own_.push_back(text);
+    }
+  }
+}
+
+void Places::follow(const model::Batch& batch) {
+  for (const model::SourceFile& file : batch.source_files) {
+    auto& hash = hashes_.emplace(dictionary_->text(file.path), file.hash).first->second;
+    if (hash != file.hash) hash.reset();
+  }
+  for (const auto& [from, to] : batch.translations) translations_[dictionary_->node(from)] = to;
+  if (batch.translations.empty()) return;
+  stacks_.clear();
+  lines_.clear();
+}
+
+Owner Places::owner_of(const Place& place) const {
+  if (!place.file) return Owner::system;
+  const auto [entry, added] = owners_.try_emplace(*place.file);
+  if (added) {
+    const bool named = std::any_of(own_.begin(), own_.end(),
+                                   [&](auto& own) { return is_within(*place.file, own); });
+    entry->second = named ? Owner::user : owner_of_file(*place.file);
+  }
+  return entry->second;
+}
+
+const std::vector<Place>& Places::stack_of(model::SiteId site) const {
+  const model::StackId stack = dictionary_->site(site).stack;
+  const auto [entry, added] = stacks_.try_emplace(stack);
+  if (!added) return entry->second;
+  const auto add = [&, &places = entry->second](const model::Frame& frame) {
+    Place& place = places.emplace_back(Place{
+        text_or_none(*dictionary_, frame.file), {}, text_or_none(*dictionary_, frame.function)});
+    if (frame.line != 0) place.line = frame.line;
+    if (!place.function && frame.address != 0) place.function = fmt::format("{:#x}", frame.address);
+  };
+  for (const model::Frame& frame : dictionary_->nodes(stack)) {
+    const auto translation = translations_.find({frame});
+    if (translation == translations_.end()) {
+      add(frame);
+    } else {
+      for (const model::Frame& meant : dictionary_->nodes(translation->second)) add(meant);
+    }
+  }
+  return entry->second;
+}
+
+const Place& Places::of(model::SiteId site) const {
+  const auto [entry, added] = lines_.try_emplace(dictionary_->site(site).stack);
+  if (!added) return entry->second;
+  // Of two frames of one owner, one with a line says more than one further in that has none.
+  std::pair best(Owner::package, true);
+  for (const Place& place : stack_of(site)) {
+    const std::pair rank(owner_of(place), !place.line);
+    if (rank <= best) std::tie(best, entry->second) = std::tie(rank, place);
+  }
+  return entry->second;
+}
+
+std::optional<std::string> Places::text_of(const Place& place) const {
+  if (!place.file || !place.line) return std::nullopt;
+  const auto hash = hashes_.find(*place.file);
+  if (hash == hashes_.end()) return std::nullopt;
+  const auto [entry, added] = texts_.try_emplace(*place.file);
+  if (added) {
+    const auto text = model::read_source(*place.file);
+    if (text && hash->second == model::source_hash(*text)) {
+      const std::string_view body =
+          std::string_view(*text).substr(text->starts_with("\xef\xbb\xbf") ? 3 : 0);
+      for (const std::string_view line : split(body, '\n')) entry->second.emplace_back(trim(line));
+    }
+  }
+  if (*place.line > entry->second.size()) return std::nullopt;
+  return entry->second[*place.line - 1];
+}
+
+}  // namespace warpsight::resolve

@@ -1,0 +1,55 @@
+// Chooses the user's line of a site. It is chosen when reading, so that `--own` can change it, and
+// only once reading has ended, since a frame's translation may come last.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/events.hpp"
+
+namespace warpsight::resolve {
+
+/// A frame in words. Each part is empty where it is not known.
+struct Place {
+  std::optional<std::string> file;
+  std::optional<std::uint32_t> line;
+  std::optional<std::string> function;
+  friend auto operator<=>(const Place&, const Place&) = default;
+};
+
+/// Whose code a file is. A site's line is its innermost frame of the earliest of these that it has.
+enum class Owner { user, package, framework, system };
+
+class Places {
+ public:
+  explicit Places(const model::Dictionary& dictionary) : dictionary_(&dictionary) {}
+
+  /// Makes these files, folders or installed packages count as the user's.
+  void own(const std::vector<std::string>& paths);
+  void follow(const model::Batch& batch);
+
+  /// All empty where no frame is the user's or a package's.
+  [[nodiscard]] const Place& of(model::SiteId site) const;
+  /// Outermost first, with every frame translated.
+  [[nodiscard]] const std::vector<Place>& stack_of(model::SiteId site) const;
+  [[nodiscard]] Owner owner_of(const Place& place) const;
+  /// The line without its indentation, if its file is here and is as it was during the run.
+  [[nodiscard]] std::optional<std::string> text_of(const Place& place) const;
+
+ private:
+  const model::Dictionary* dictionary_;
+  std::vector<std::string> own_;
+  std::unordered_map<model::StackNode, model::StackId, model::NodeHash> translations_;
+  /// A file that changed during the run has no one hash.
+  std::map<std::string, std::optional<std::uint64_t>, std::less<>> hashes_;
+  mutable std::unordered_map<model::StackId, std::vector<Place>> stacks_;
+  mutable std::unordered_map<model::StackId, Place> lines_;
+  mutable std::map<std::string, Owner, std::less<>> owners_;
+  mutable std::map<std::string, std::vector<std::string>, std::less<>> texts_;
+};
+
+}  // namespace warpsight::resolve
