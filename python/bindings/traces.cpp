@@ -131,6 +131,18 @@ void bind_traces(nb::module_& module) {
           "start", [] { return std::make_shared<Recorder>(); }, WithoutGil())
       .def("stop", &Recorder::stop, WithoutGil())
       .def("save", &Recorder::save, WithoutGil())
+      .def(
+          "analyse",
+          [](const std::shared_ptr<Recorder>& self) {
+            return findings::assess(RecorderSource(self).report(report::Depth::everything));
+          },
+          WithoutGil())
+      .def(
+          "figures",
+          [](const std::shared_ptr<Recorder>& self) {
+            return findings::Assessment{RecorderSource(self).report(report::Depth::figures), {}};
+          },
+          WithoutGil())
       .def("source", [](const std::shared_ptr<Recorder>& self) {
         return SourceHandle{std::make_shared<RecorderSource>(self)};
       });

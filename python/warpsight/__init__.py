@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import _core, results
 from ._architecture import CUDA_SUPPORT, ComputeCapability, NVIDIAArch, NVIDIAFamily, ToolkitSupport
-from ._check import check
+from ._check import check, compatibility
 from ._device import BAR1MemoryInfo, CudaMemoryInfo, Device, DeviceArchitecture, MemoryInfo, PciInfo
 from ._errors import Error, FileError, GpuError, InputError
 from ._recording import Recording, range, record
@@ -18,7 +18,7 @@ __all__ = [
     "CUDA_SUPPORT", "BAR1MemoryInfo", "ComputeCapability", "CudaMemoryInfo", "Device",
     "DeviceArchitecture", "DeviceMetrics", "Error", "Events", "FileError", "GpuError", "InputError",
     "MemoryInfo", "NVIDIAArch", "NVIDIAFamily", "PciInfo", "Recording", "ToolkitSupport", "Trace",
-    "check", "get_include", "load", "range", "record", "results",
+    "check", "compatibility", "get_include", "load", "range", "record", "results",
 ]  # fmt: skip
 
 

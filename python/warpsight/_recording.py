@@ -37,6 +37,12 @@ class Recording(Trace):
         """Writes a new capture, which every command reads."""
         self._recorder.save(folder)
 
+    def _report(self) -> _core.Report:
+        return self._final_report or self._recorder.analyse()
+
+    def _figures(self) -> _core.Report:
+        return self._final_report or self._recorder.figures()
+
     def _own_pid(self) -> int:
         return self._pid
 

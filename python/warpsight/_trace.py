@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from . import _core
+from . import _core, results
 from ._errors import InputError
-from .results import Answer, Report
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,72 @@ class Trace:
     def __init__(self, source: _core.Source, report: _core.Report | None) -> None:
         self._source = source
         self._final_report = report
+        self._final_results: results.Report | None = None
 
     def _report(self) -> _core.Report:
         return self._final_report or self._source.analyse()
 
-    def report(self) -> Report:
-        """Everything that `warpsight report --format json` gives, as attributes and as keys."""
-        return Report.from_dict(json.loads(self._report().json()))
+    def _figures(self) -> _core.Report:
+        return self._report()
+
+    def report(self) -> dict[str, Any]:
+        """Everything that `warpsight report --format json` gives, as plain dictionaries."""
+        report: dict[str, Any] = json.loads(self._report().json())
+        return report
+
+    def _results(self) -> results.Report:
+        if self._final_results:
+            return self._final_results
+        final = self._final_report is not None
+        typed = results.Report.from_dict(self.report())
+        if final:
+            self._final_results = typed
+        return typed
+
+    @property
+    def devices(self) -> list[results.DeviceRow]:
+        """What the program did on each GPU that it used."""
+        return self._results().devices
+
+    @property
+    def kernels(self) -> list[results.KernelRow]:
+        """The longest total time first."""
+        return self._results().kernels
+
+    @property
+    def ranges(self) -> list[results.RangeRow]:
+        """The NVTX ranges, each followed by those inside it."""
+        return self._results().ranges
+
+    @property
+    def ranks(self) -> list[results.RankRow]:
+        """The ranks of a distributed job."""
+        return self._results().ranks
+
+    @property
+    def errors(self) -> list[results.ErrorRow]:
+        """The CUDA calls that failed."""
+        return self._results().errors
+
+    @property
+    def unfinished(self) -> list[results.UnfinishedRow]:
+        """The launches that are not known to have finished, oldest first."""
+        return self._results().unfinished
+
+    @property
+    def findings(self) -> list[results.Finding]:
+        """Faults first, and then the most time at stake first."""
+        return self._results().findings
+
+    @property
+    def run(self) -> results.Run:
+        """The program, and how it ended."""
+        return self._results().run
+
+    @property
+    def completeness(self) -> results.Completeness:
+        """How much of what happened the figures cover."""
+        return self._results().completeness
 
     def metrics(self) -> list[DeviceMetrics]:
         """One for each GPU that was used."""
@@ -78,7 +137,7 @@ class Trace:
                 peak_memory_usage=gpu.peak_memory_usage,
                 error_count=gpu.error_count,
             )
-            for gpu in self.report().devices
+            for gpu in results.Report.from_dict(json.loads(self._figures().json())).devices
         ]
 
     def which(
@@ -88,7 +147,7 @@ class Trace:
         correlation_id: int | None = None,
         stamps: str | os.PathLike[str] | Iterable[Sequence[int]] | None = None,
         pid: int | None = None,
-    ) -> Answer:
+    ) -> dict[str, Any]:
         """Finds launches, as `warpsight which` does.
 
         `stamps` is a file of a program's output, or rows of (grid_id, time_ns) or (grid_id,
@@ -106,7 +165,21 @@ class Trace:
                 (int(row[0]), int(row[1]), int(row[2]) if len(row) > 2 else None) for row in stamps
             ]
             answer = self._source.which_stamps(rows, self._own_pid() if pid is None else pid)
-        return Answer.from_dict(json.loads(answer))
+        result: dict[str, Any] = json.loads(answer)
+        return result
+
+    def find_launches(
+        self,
+        *,
+        grid_id: int | None = None,
+        correlation_id: int | None = None,
+        stamps: str | os.PathLike[str] | Iterable[Sequence[int]] | None = None,
+        pid: int | None = None,
+    ) -> results.Answer:
+        """What `which` gives, with typed attributes."""
+        return results.Answer.from_dict(
+            self.which(grid_id=grid_id, correlation_id=correlation_id, stamps=stamps, pid=pid)
+        )
 
     def _own_pid(self) -> int | None:
         return None

@@ -1,4 +1,4 @@
-"""What `Trace.report`, `Trace.which` and `check` return: a Report, an Answer and a CheckResult.
+"""The typed results: what a Trace's properties, `Trace.find_launches` and `compatibility` give.
 
 Each class is a dictionary with the keys of the command's JSON, and has an attribute for each key.
 Times are nanoseconds and sizes are bytes. What is not known is None, never 0.

@@ -9,7 +9,7 @@ namespace warpsight::api {
 
 LiveRecording::LiveRecording(bool started_late) : process_(capture::this_process()) {
   process_.started_late = started_late;
-  totals_.resolver.begin_process({}, process_);
+  totals_.emplace(dictionary_, process_, report::Depth::figures, lag_);
 }
 
 void LiveRecording::identify(model::DeviceInfo& info) {
@@ -39,7 +39,30 @@ void LiveRecording::receive(std::string_view payload) {
 void LiveRecording::keep(const model::Batch& batch) {
   chunks_.emplace_back(encoder_.encode(batch));
   earliest_.push_back(batch.earliest_time());
-  totals_.resolver.consume({}, batch);
+  add_to_totals(batch);
+}
+
+// The lag at least doubles each time, so the totals are seldom made again.
+void LiveRecording::add_to_totals(const model::Batch& batch) {
+  if (!totals_) return;
+  const auto lateness = totals_->too_late(batch);
+  if (!lateness) return totals_->add(batch);
+  lag_ = 2 * std::min(*lateness, model::end_of_time / 2);
+  totals_.reset();
+}
+
+report::Report LiveRecording::report(report::Depth depth) {
+  if (totals_ && totals_->depth() < depth) totals_.reset();
+  while (!totals_) {
+    totals_.emplace(dictionary_, process_, depth, lag_);
+    capture::BatchDecoder decoder(dictionary_);
+    model::Batch batch;
+    for (auto chunk = chunks_.begin(); totals_ && chunk != chunks_.end(); ++chunk) {
+      decoder.decode(*chunk, batch);
+      add_to_totals(batch);
+    }
+  }
+  return totals_->report();
 }
 
 void LiveRecording::note(model::NoteKind kind, std::string_view text) {
@@ -78,7 +101,7 @@ void LiveRecording::read(model::ReadContext& context, model::Sink& sink) const {
   sink.end_process(id, {});
 }
 
-void LiveRecording::save(const std::filesystem::path& folder) const {
+void LiveRecording::save(const std::filesystem::path& folder) {
   if (!capture::create_capture_folder(folder)) {
     fail(ErrorKind::io,
          "{} already exists, and a capture never replaces anything. Name a new folder.",
@@ -92,7 +115,7 @@ void LiveRecording::save(const std::filesystem::path& folder) const {
     decoder.decode(chunk, batch);
     writer.write(batch);
   }
-  writer.finish(process_.origin + report().run.duration);
+  writer.finish(process_.origin + report(report::Depth::figures).run.duration);
   if (writer.last_problem() != 0) {
     fail(ErrorKind::io, "{} is incomplete: {}. Save to another place.", folder.string(),
          errno_text(writer.last_problem()));

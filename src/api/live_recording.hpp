@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "api/running_totals.hpp"
 #include "capture/batch_codec.hpp"
-#include "report/tally.hpp"
 #include "warpsight/device.hpp"
 
 namespace warpsight::api {
@@ -26,20 +26,22 @@ class LiveRecording : public model::Source {
   /// Adds a reading of each GPU.
   void sample();
 
-  [[nodiscard]] report::Report report() const { return totals_.tally.report(); }
+  [[nodiscard]] report::Report report(report::Depth depth);
   void read(model::ReadContext& context, model::Sink& sink) const override;
   /// Throws Error where the capture cannot be written whole.
-  void save(const std::filesystem::path& folder) const;
+  void save(const std::filesystem::path& folder);
 
  private:
   void identify(model::DeviceInfo& info);
   void keep(const model::Batch& batch);
+  void add_to_totals(const model::Batch& batch);
 
   model::Process process_;
   model::Dictionary dictionary_;
   capture::BatchDecoder decoder_{dictionary_};
   capture::BatchEncoder encoder_{dictionary_};
-  report::Analysis totals_{dictionary_, report::Depth::figures};
+  std::int64_t lag_ = 250'000'000;
+  std::optional<RunningTotals> totals_;  // Empty once an event came too late for them.
   std::vector<std::string> chunks_;
   std::vector<std::int64_t> earliest_;  // Of each chunk.
   std::map<model::DeviceNumber, Device> gpus_;

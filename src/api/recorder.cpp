@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "api/fork_safe_mutex.hpp"
 #include "api/live_recording.hpp"
 #include "api/recorder_source.hpp"
 #include "base/fail.hpp"
@@ -94,7 +95,7 @@ class Recorder::State {
  public:
   State() {
     if (!library_.sees_all_ranges) {
-      recording_.note(
+      recording_->note(
           model::NoteKind::remark,
           fmt::format("NVTX ranges are not seen from code that used NVTX before the first Recorder "
                       "began. To see all, set {} to {}",
@@ -106,7 +107,10 @@ class Recorder::State {
     if (tap_ == nullptr) throw Error(static_cast<ErrorKind>(kind), message.data());
   }
   State(const State&) = delete;
-  ~State() { stop(); }
+  ~State() {
+    stop();
+    if (recording_mutex_.torn()) std::ignore = recording_.release();
+  }
 
   void stop() {
     if (getpid() != owner_) return;  // In a forked child, the locks may be held for ever.
@@ -114,35 +118,50 @@ class Recorder::State {
     if (tap_ == nullptr) return;
     library_.tap->detach(std::exchange(tap_, nullptr));
     const std::scoped_lock events(recording_mutex_);
-    recording_.sample();
+    recording_->sample();
   }
+
+  [[nodiscard]] pid_t owner() const { return owner_; }
 
   // Brings the recording up to date, and lends it to `reader`.
   template <class Reader>
   auto read(const Reader& reader) {
+    if (getpid() != owner_) return read_as_at_fork(reader);
     const std::scoped_lock lock(tap_mutex_);
     if (tap_ != nullptr) library_.tap->flush(tap_);
     const std::scoped_lock events(recording_mutex_);
-    if (tap_ != nullptr) recording_.sample();
-    return reader(recording_);
+    if (tap_ != nullptr) recording_->sample();
+    return reader(*recording_);
   }
 
  private:
+  template <class Reader>
+  auto read_as_at_fork(const Reader& reader) {
+    if (recording_mutex_.torn()) {
+      fail(ErrorKind::unavailable,
+           "another thread was using this recording when the process forked. Read it in the "
+           "parent.");
+    }
+    const std::scoped_lock events(recording_mutex_);
+    return reader(*recording_);
+  }
+
   static void receive(void* context, const char* payload, std::size_t size) noexcept {
     auto& self = *static_cast<State*>(context);
     const std::scoped_lock events(self.recording_mutex_);
     try {
-      self.recording_.receive({payload, size});
+      self.recording_->receive({payload, size});
     } catch (const std::exception&) {
-      self.recording_.lose_events();
+      self.recording_->lose_events();
     }
   }
 
   pid_t owner_ = getpid();
-  api::LiveRecording recording_{cuda_has_started()};
+  std::unique_ptr<api::LiveRecording> recording_ =
+      std::make_unique<api::LiveRecording>(cuda_has_started());
   TapLibrary library_ = tap_library();
   std::mutex tap_mutex_;
-  std::mutex recording_mutex_;
+  api::ForkSafeMutex recording_mutex_;
   void* tap_ = nullptr;
 };
 
@@ -154,8 +173,8 @@ Recorder::~Recorder() = default;
 void Recorder::stop() { state_->stop(); }
 
 Snapshot Recorder::snapshot() const {
-  return state_->read([](const api::LiveRecording& recording) {
-    const report::Report report = recording.report();
+  return state_->read([](api::LiveRecording& recording) {
+    const report::Report report = recording.report(report::Depth::figures);
     return Snapshot{{report.devices.begin(), report.devices.end()},
                     views::completeness_of(report.coverage)};
   });
@@ -166,19 +185,29 @@ std::vector<DeviceMetrics> Recorder::metrics() const {
 }
 
 Matches Recorder::which(std::span<const Stamp> stamps) const {
-  return state_->read([&](const api::LiveRecording& recording) {
-    const WhichOptions own{.pid = static_cast<std::uint32_t>(getpid())};
+  return state_->read([&](api::LiveRecording& recording) {
+    const WhichOptions own{.pid = static_cast<std::uint32_t>(state_->owner())};
     return views::matches_of(which::answer(recording, which::as_lines(stamps), own));
   });
 }
 
 void RecorderSource::read(model::ReadContext& context, model::Sink& sink) const {
-  recorder_->state_->read(
-      [&](const api::LiveRecording& recording) { recording.read(context, sink); });
+  recorder_->state_->read([&](api::LiveRecording& recording) { recording.read(context, sink); });
+}
+
+report::Report RecorderSource::report(report::Depth depth) const {
+  report::Report totals = recorder_->state_->read(
+      [&](api::LiveRecording& recording) { return recording.report(depth); });
+  // A process that ran NCCL's kernels has a row among the ranks, which only its end makes.
+  const bool communicates =
+      std::any_of(totals.kernels.begin(), totals.kernels.end(),
+                  [](const auto& kernel) { return kernel.name.find("nccl") != std::string::npos; });
+  if (communicates && depth == report::Depth::everything) return report::analyse(*this, depth);
+  return totals;
 }
 
 void Recorder::save(const std::filesystem::path& folder) const {
-  state_->read([&](const api::LiveRecording& recording) { recording.save(folder); });
+  state_->read([&](api::LiveRecording& recording) { recording.save(folder); });
 }
 
 }  // namespace warpsight

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/source.hpp"
+#include "report/tally.hpp"
 #include "warpsight/recorder.hpp"
 
 namespace warpsight {
@@ -11,6 +12,8 @@ class RecorderSource : public model::Source {
   explicit RecorderSource(std::shared_ptr<const Recorder> recorder)
       : recorder_(std::move(recorder)) {}
   void read(model::ReadContext& context, model::Sink& sink) const override;
+  /// What an analysis would give, from running totals where those can give it.
+  [[nodiscard]] report::Report report(report::Depth depth) const;
 
  private:
   std::shared_ptr<const Recorder> recorder_;

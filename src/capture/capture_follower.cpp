@@ -1,5 +1,7 @@
 #include "capture/capture_follower.hpp"
 
+#include <cerrno>
+
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "capture/process_account.hpp"
@@ -11,9 +13,12 @@ namespace {
 // Only a kernel that runs for longer arrives later than this, and then only busy time is off.
 constexpr std::int64_t follow_lag = 5'000'000'000;
 
-std::optional<SegmentHeader> followable_header(const std::filesystem::path& path) try {
-  auto file = open_growing(path);
-  return file ? SegmentParser(path, std::move(file)).header() : std::nullopt;
+bool is_out_of_reach(const SegmentParser& parser) {
+  return parser.problem() != 0 && parser.problem() != ENOENT;
+}
+
+std::optional<SegmentHeader> followable_header(SegmentParser& parser) try {
+  return parser.header();
 } catch (const Malformed&) {
   return std::nullopt;
 } catch (const Error&) {  // It is of a later format.
@@ -37,7 +42,7 @@ class CaptureFollower::FollowedProcess {
   /// Finds the next whole chunk, and gives its earliest time.
   std::optional<std::int64_t> peek() {
     while (!find_chunk()) {
-      if (later_.empty()) return std::nullopt;
+      if (later_.empty() || (parser_ && is_out_of_reach(*parser_))) return std::nullopt;
       open_next();
     }
     const bool timeless =
@@ -60,8 +65,10 @@ class CaptureFollower::FollowedProcess {
   }
 
   /// Call it once there is nothing more to read.
-  void catch_up(model::Sink& sink) {
-    if (abandoned_ || !parser_) return finish(sink, std::nullopt);
+  void catch_up(model::Sink& sink, std::vector<model::Gap>& unreadable) {
+    if (parser_ && is_out_of_reach(*parser_))
+      return unreadable.push_back(unopened(parser_->path(), parser_->problem()));
+    if (abandoned_ || !parser_ || parser_->problem() != 0) return finish(sink, std::nullopt);
     // Losses wait for the first events, which say whose they are.
     if (const auto losses = has_events_ ? parser_->losses() : std::nullopt)
       account_.report_losses(*losses, sink);
@@ -80,6 +87,9 @@ class CaptureFollower::FollowedProcess {
 
   void leave_segment() {
     if (damage_) account_.segment_damaged(parser_->path(), *damage_);
+    // The next segment's summary stands for all before it, but only for a reader that has nothing.
+    if (has_events_ && parser_ && parser_->problem() != 0)
+      account_.segment_unopened(parser_->path(), parser_->problem());
     parser_.reset();
   }
 
@@ -87,16 +97,16 @@ class CaptureFollower::FollowedProcess {
     leave_segment();
     const auto next = later_.extract(later_.begin());
     const std::filesystem::path& path = next.mapped();
-    if (auto file = open_growing(path)) parser_.emplace(path, std::move(file));
-    // The next segment's summary stands for all before it, but only for a reader that has nothing.
+    parser_.emplace(path, open_growing(path));
     account_.enter_segment(path, next.key(), !has_events_);
-    if (has_events_ && !parser_) account_.segment_deleted(path);
     index_ = next.key();
     abandoned_ = false;
   }
 
   void finish(model::Sink& sink, std::optional<std::int64_t> time) {
-    if (parser_) account_.report_last_losses(parser_->path(), parser_->losses(), sink);
+    const auto losses = parser_ ? parser_->losses() : std::nullopt;
+    if (parser_ && parser_->problem() == 0)
+      account_.report_last_losses(parser_->path(), losses, sink);
     leave_segment();
     account_.end(time, false, sink);
     ended_ = true;
@@ -124,23 +134,30 @@ void CaptureFollower::find_segments() {
   std::error_code ignored;
   if (!is_directory(folder_, ignored))
     fail(ErrorKind::io, "{} was deleted or moved, so it is no longer followed.", folder_.string());
-  const std::vector<std::filesystem::path> files = visible_files(folder_);
-  for (const std::filesystem::path& path : files) {
+  std::set<std::filesystem::path> seen;
+  for (const std::filesystem::path& path : visible_files(folder_)) {
+    seen.insert(path);
     if (seen_.contains(path)) continue;
-    const auto header = followable_header(path);
+    SegmentParser parser(path, open_growing(path));
+    const auto header = followable_header(parser);
+    if (is_out_of_reach(parser) && path.extension() == segment_extension) {
+      unreadable_.push_back(unopened(path, parser.problem()));
+      seen.erase(path);
+    }
     if (!header) continue;
     if (only_host_ && header->process.host != *only_host_) continue;
     const auto [entry, added] = processes_.try_emplace(header->token);
     if (added) entry->second = std::make_unique<FollowedProcess>(header->process, context_);
     if (entry->second) entry->second->add_segment(header->index, path);
   }
-  seen_ = {files.begin(), files.end()};
+  seen_ = std::move(seen);
 }
 
 bool CaptureFollower::poll(model::Sink& sink, std::chrono::steady_clock::time_point deadline) {
   for (const auto& [token, process] : processes_) {
     if (process) process->check_writer();
   }
+  unreadable_.clear();
   find_segments();
   std::multimap<std::int64_t, std::unique_ptr<FollowedProcess>*> by_time;
   const auto queue = [&](std::unique_ptr<FollowedProcess>& process) {
@@ -148,7 +165,7 @@ bool CaptureFollower::poll(model::Sink& sink, std::chrono::steady_clock::time_po
       by_time.emplace(*time, &process);
       return;
     }
-    if (!process->ended()) process->catch_up(sink);
+    if (!process->ended()) process->catch_up(sink, unreadable_);
     if (process->ended()) process.reset();
   };
   for (auto& [token, process] : processes_) {

@@ -21,6 +21,8 @@ class CaptureFollower {
   /// Gives `sink` what is new. Returns false if it stopped at `deadline` with more to read.
   /// Throws Error if the folder is gone or unreadable.
   bool poll(model::Sink& sink, std::chrono::steady_clock::time_point deadline);
+  /// The segments that the latest poll could not open. The next one tries them again.
+  [[nodiscard]] const std::vector<model::Gap>& unreadable() const { return unreadable_; }
 
  private:
   class FollowedProcess;
@@ -30,6 +32,7 @@ class CaptureFollower {
   std::optional<std::string> only_host_;
   model::ReadContext context_;
   std::set<std::filesystem::path> seen_;
+  std::vector<model::Gap> unreadable_;
   std::map<std::uint64_t, std::unique_ptr<FollowedProcess>> processes_;  // Null once it has ended.
 };
 

@@ -1,6 +1,7 @@
 #include "capture/capture_reader.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <deque>
 #include <set>
 
@@ -35,7 +36,7 @@ class ProcessCursor {
                     earliest_in_later);
   }
 
-  void step(model::Batch& batch, model::Sink& sink) {
+  void step(model::Batch& batch, Attendance& attendance, model::Sink& sink) {
     const Segment& segment = *rest_.front().segment;
     if (!parser_) open(segment, sink);
     std::optional<std::string> damage = segment.damage;
@@ -43,6 +44,7 @@ class ProcessCursor {
       if (parser_ && parser_->chunks_passed() < segment.chunks) {
         if (!parser_->peek_chunk()) throw Malformed("it changed while it was being read");
         parser_->take_chunk(*dictionary_, segments_opened_ == 1, batch);
+        attendance.follow(segment.header.token, batch, *dictionary_);
         sink.consume(id(), batch);
         if (parser_->chunks_passed() < segment.chunks) return;
       }
@@ -68,6 +70,8 @@ class ProcessCursor {
     try {
       parser_.emplace(segment.path, open_stored(segment.path));
     } catch (const Error&) {
+      // Gzipped segments must stay open, and there can be too many.
+      if (errno == EMFILE) return account_.segment_unopened(segment.path, EMFILE);
       // A live recording has just moved its window past this segment.
       if (rest_.size() > 1 && !exists(segment.path)) return;
       throw;
@@ -83,13 +87,14 @@ class ProcessCursor {
   std::size_t segments_opened_ = 0;
 };
 
-void read_interleaved(std::vector<ProcessCursor>& cursors, model::Sink& sink) {
+void read_interleaved(std::vector<ProcessCursor>& cursors, Attendance& attendance,
+                      model::Sink& sink) {
   std::multimap<std::int64_t, ProcessCursor*> by_time;
   for (ProcessCursor& cursor : cursors) by_time.emplace(cursor.earliest(), &cursor);
   model::Batch batch;
   while (!by_time.empty()) {
     ProcessCursor& cursor = *by_time.extract(by_time.begin()).mapped();
-    cursor.step(batch, sink);
+    cursor.step(batch, attendance, sink);
     if (cursor.done()) continue;
     by_time.emplace_hint(by_time.begin(), cursor.earliest(), &cursor);
     sink.settle(cursor.id(), by_time.begin()->first);
@@ -98,10 +103,11 @@ void read_interleaved(std::vector<ProcessCursor>& cursors, model::Sink& sink) {
 
 }  // namespace
 
-bool CaptureReader::add_file(const std::filesystem::path& path) {
+bool CaptureReader::add_file(const std::filesystem::path& path, bool named_alone) {
   auto segment = scan_segment(path);
   if (!segment) return false;
   const SegmentHeader header = segment->header;
+  attendance_.add(header, named_alone);
   const auto [kept, added] = hosts_[header.process.host][header.token].try_emplace(header.index);
   if (added || segment->chunks > kept->second.chunks) kept->second = std::move(*segment);
   return true;
@@ -112,7 +118,7 @@ bool CaptureReader::add(const std::filesystem::path& path) {
   std::vector<model::Gap> unreadable;
   const auto look_at = [&](const std::filesystem::path& file) {
     try {
-      if (add_file(file)) {
+      if (add_file(file, file == path)) {
         found = true;
       } else if (file.extension() == segment_extension) {
         throw Malformed("it does not start as a segment does");
@@ -160,17 +166,19 @@ std::int64_t CaptureReader::origin() const {
 }
 
 void CaptureReader::read(model::ReadContext& context, model::Sink& sink) const {
+  Attendance attendance = attendance_;
   const auto read_hosts = [&](model::Sink& queue) {
     for (const auto& [host, processes] : hosts_) {
       std::vector<ProcessCursor> cursors;
       cursors.reserve(processes.size());
       for (const auto& [token, segments] : processes) cursors.emplace_back(segments, context);
-      read_interleaved(cursors, queue);
+      read_interleaved(cursors, attendance, queue);
       queue.end_host(host);
     }
   };
   read_ahead(read_hosts, sink);
   for (const model::Gap& gap : unreadable_) sink.gap(gap);
+  for (const model::Gap& gap : attendance.gaps(unreadable_.size())) sink.gap(gap);
 }
 
 }  // namespace warpsight::capture

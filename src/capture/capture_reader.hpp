@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "capture/attendance.hpp"
 #include "capture/segment_scan.hpp"
 #include "model/source.hpp"
 
@@ -29,10 +30,11 @@ class CaptureReader : public model::Source {
 
  private:
   using SegmentsByIndex = std::map<std::uint32_t, Segment>;
-  bool add_file(const std::filesystem::path& path);
+  bool add_file(const std::filesystem::path& path, bool named_alone);
 
   std::map<std::string, std::map<std::uint64_t, SegmentsByIndex>> hosts_;
   std::vector<model::Gap> unreadable_;
+  Attendance attendance_;
 };
 
 }  // namespace warpsight::capture

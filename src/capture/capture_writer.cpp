@@ -1,13 +1,11 @@
 #include "capture/capture_writer.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
-#include <cstdio>
 
 #include "base/fail.hpp"
 #include "base/host.hpp"
@@ -47,6 +45,11 @@ model::Process this_process() {
   return {host_name(), static_cast<std::uint32_t>(getpid()), now_ns()};
 }
 
+CannotCreateSegment::CannotCreateSegment(const std::filesystem::path& path, int problem)
+    : Error(ErrorKind::io, fmt::format("cannot write {}: {}. Choose another folder.", path.string(),
+                                       errno_text(problem))),
+      problem_(problem) {}
+
 CaptureWriter::CaptureWriter(std::filesystem::path folder, const model::Process& process,
                              const model::Dictionary& dictionary,
                              std::optional<std::chrono::nanoseconds> keep)
@@ -62,24 +65,18 @@ CaptureWriter::OpenSegment CaptureWriter::open_segment(std::uint32_t index) cons
   // It has a hidden name until it is whole, since readers may be looking.
   const std::filesystem::path hidden = folder_ / ("." + segment_name(header));
   const std::string start = encode(header) + encode(losses_);
-  OpenSegment segment{
-      path, FileDescriptor(open(hidden.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)),
-      BatchEncoder(*dictionary_)};
-  // The lock tells a reader that this process still lives. Forked children do not inherit it.
-  const struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-  int problem = segment.file ? 0 : errno;
+  OpenSegment segment{{}, BatchEncoder(*dictionary_)};
+  int problem = segment.file.create(hidden);
   // The folder decides who may read, whatever the program's umask and group.
-  if (problem == 0 && is_group_readable(folder_)) fchmod(segment.file.get(), 0644);
-  if (problem == 0) fcntl(segment.file.get(), F_SETLK, &lock);
-  if (problem == 0) problem = write_all(segment.file.get(), start);
+  if (problem == 0 && is_group_readable(folder_)) fchmod(segment.file.hold(), 0644);
+  if (problem == 0) problem = write_all(segment.file.hold(), start);
   segment.bytes = start.size();
   if (problem == 0 && index > 0)
     problem = segment.append(ChunkKind::summary, summary_.as_batch(now_ns()));
-  if (problem == 0 && std::rename(hidden.c_str(), path.c_str()) != 0) problem = errno;
+  if (problem == 0) problem = segment.file.rename(path);
   if (problem != 0) {
     unlink(hidden.c_str());
-    fail(ErrorKind::io, "cannot write {}: {}. Choose another folder.", path.string(),
-         errno_text(problem));
+    throw CannotCreateSegment(path, problem);
   }
   return segment;
 }
@@ -89,9 +86,11 @@ int CaptureWriter::OpenSegment::append(ChunkHeader header, std::string_view payl
   header.payload_checksum = checksum(payload);
   header.sequence = chunks;
   const std::string chunk = encode(header).append(payload);
-  if (const int problem = write_all(file.get(), chunk); problem != 0) {
-    std::ignore = ftruncate(file.get(), static_cast<off_t>(bytes));
-    lseek(file.get(), static_cast<off_t>(bytes), SEEK_SET);
+  const int descriptor = file.hold();
+  if (descriptor < 0) return errno;
+  if (const int problem = write_all(descriptor, chunk); problem != 0) {
+    std::ignore = ftruncate(file.hold(), static_cast<off_t>(bytes));
+    lseek(file.hold(), static_cast<off_t>(bytes), SEEK_SET);
     return problem;
   }
   bytes += chunk.size();
@@ -118,7 +117,7 @@ void CaptureWriter::move_window() {
   }
   if (now - segment_.opened < *keep_ / 4) return;
   try {
-    closed_.emplace_back(std::exchange(segment_, open_segment(header_.index + 1)).path, now);
+    closed_.emplace_back(std::exchange(segment_, open_segment(header_.index + 1)).file.path(), now);
     ++header_.index;
   } catch (const Error&) {
     segment_.opened = now;  // With no room for a new segment, this one goes on.
@@ -146,12 +145,20 @@ void CaptureWriter::count_loss(const model::Batch& batch, int problem) {
     }
   }
   losses_.last_errno = static_cast<std::uint32_t>(problem);
+  losses_unwritten_ = true;
+  write_losses();
+}
+
+void CaptureWriter::write_losses() {
+  if (!losses_unwritten_) return;
   const std::string bytes = encode(losses_);
-  std::ignore = pwrite(segment_.file.get(), bytes.data(), bytes.size(), segment_header_bytes);
+  losses_unwritten_ =
+      pwrite(segment_.file.hold(), bytes.data(), bytes.size(), segment_header_bytes) < 0;
 }
 
 void CaptureWriter::write(const model::Batch& batch) {
   if (batch.size() == 0) return;
+  write_losses();
   if (keep_) move_window();
   const auto append = [this](const model::Batch& events) {
     const int problem = segment_.append(ChunkKind::events, events);
@@ -166,10 +173,14 @@ void CaptureWriter::write(const model::Batch& batch) {
   if (problem != 0) count_loss(batch, problem);
 }
 
-void CaptureWriter::discard() const { unlink(segment_.path.c_str()); }
+void CaptureWriter::discard() const { unlink(segment_.file.path().c_str()); }
 
 void CaptureWriter::finish(std::int64_t time) {
-  const int problem = segment_.append({.kind = ChunkKind::end, .earliest = time}, {});
+  write_losses();
+  // Without its end mark, a recording whose losses could not be written is still incomplete.
+  const int problem = losses_unwritten_
+                          ? last_problem()
+                          : segment_.append({.kind = ChunkKind::end, .earliest = time}, {});
   if (problem != 0) count_loss({}, problem);
   segment_.file = {};
 }

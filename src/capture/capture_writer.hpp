@@ -5,10 +5,11 @@
 #include <filesystem>
 #include <optional>
 
-#include "base/files.hpp"
 #include "capture/batch_codec.hpp"
 #include "capture/capture_format.hpp"
+#include "capture/segment_file.hpp"
 #include "capture/summary.hpp"
+#include "warpsight/error.hpp"
 
 namespace warpsight::capture {
 
@@ -18,12 +19,22 @@ bool create_capture_folder(const std::filesystem::path& folder, bool group_reada
 /// The calling process, with its recording beginning now.
 model::Process this_process();
 
+class CannotCreateSegment : public Error {
+ public:
+  CannotCreateSegment(const std::filesystem::path& path, int problem);
+  /// The errno.
+  [[nodiscard]] int problem() const { return problem_; }
+
+ private:
+  int problem_;
+};
+
 /// Appends one process's events to a capture folder. Each batch goes to the kernel in one write, so
 /// it outlives the process. A batch that the disk refuses is counted, and later ones are tried.
 class CaptureWriter {
  public:
   /// With `keep`, it deletes segments once all their events are older than that.
-  /// Throws Error if it cannot create its first segment.
+  /// Throws CannotCreateSegment if it cannot create its first segment.
   CaptureWriter(std::filesystem::path folder, const model::Process& process,
                 const model::Dictionary& dictionary,
                 std::optional<std::chrono::nanoseconds> keep = std::nullopt);
@@ -31,6 +42,9 @@ class CaptureWriter {
   void write(const model::Batch& batch);
   /// Adds the end mark, without which a reader calls the recording cut short.
   void finish(std::int64_t time);
+  /// Takes back the descriptor and the lock, if other code in this process has closed them.
+  void stay_alive() { segment_.file.hold(); }
+  [[nodiscard]] std::uint64_t token() const { return header_.token; }
   /// Deletes the segment that it is writing.
   void discard() const;
   /// The errno of the latest write that failed, or 0.
@@ -40,8 +54,7 @@ class CaptureWriter {
   using Clock = std::chrono::steady_clock;
 
   struct OpenSegment {
-    std::filesystem::path path;
-    FileDescriptor file;
+    SegmentFile file;
     BatchEncoder encoder;
     Clock::time_point opened = Clock::now();
     std::uint64_t bytes = 0;
@@ -55,11 +68,13 @@ class CaptureWriter {
   [[nodiscard]] OpenSegment open_segment(std::uint32_t index) const;
   void move_window();
   void count_loss(const model::Batch& batch, int problem);
+  void write_losses();
 
   std::filesystem::path folder_;
   SegmentHeader header_;
   const model::Dictionary* dictionary_;
   WriteLosses losses_;
+  bool losses_unwritten_ = false;
   OpenSegment segment_;
   /// What the disk refused, and later events make no sense without.
   model::Batch to_retry_;

@@ -1,5 +1,6 @@
 #include "capture/process_account.hpp"
 
+#include <cerrno>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -8,6 +9,11 @@ namespace warpsight::capture {
 
 model::Gap damage_to(const std::filesystem::path& segment, std::string_view damage) {
   return {model::GapKind::damaged_segment, 1, segment.filename(), std::string(damage)};
+}
+
+model::Gap unopened(const std::filesystem::path& segment, int problem) {
+  if (problem == ENOENT) return {model::GapKind::deleted_segment, 1, segment.filename()};
+  return {model::GapKind::unreadable_segment, 1, segment.filename(), errno_text(problem)};
 }
 
 void ProcessAccount::begin(model::Sink& sink) {
@@ -26,8 +32,8 @@ void ProcessAccount::segment_damaged(const std::filesystem::path& segment,
   end_.gaps.push_back(damage_to(segment, damage));
 }
 
-void ProcessAccount::segment_deleted(const std::filesystem::path& segment) {
-  end_.gaps.push_back({model::GapKind::deleted_segment, 1, segment.filename()});
+void ProcessAccount::segment_unopened(const std::filesystem::path& segment, int problem) {
+  end_.gaps.push_back(unopened(segment, problem));
 }
 
 void ProcessAccount::report_losses(const WriteLosses& totals, model::Sink& sink) {

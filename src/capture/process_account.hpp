@@ -10,6 +10,7 @@
 namespace warpsight::capture {
 
 model::Gap damage_to(const std::filesystem::path& segment, std::string_view damage);
+model::Gap unopened(const std::filesystem::path& segment, int problem);
 
 /// Tells a sink of one process's beginning and end, and of what is missing in between.
 class ProcessAccount {
@@ -26,7 +27,8 @@ class ProcessAccount {
   /// `summarised` says that the segment's summary will stand for all before it.
   void enter_segment(const std::filesystem::path& segment, std::uint32_t index, bool summarised);
   void segment_damaged(const std::filesystem::path& segment, std::string_view damage);
-  void segment_deleted(const std::filesystem::path& segment);
+  /// `problem` is the errno of the attempt to open it.
+  void segment_unopened(const std::filesystem::path& segment, int problem);
 
   /// Takes the writer's running totals, and reports what they add to those it has reported.
   void report_losses(const WriteLosses& totals, model::Sink& sink);

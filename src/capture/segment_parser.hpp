@@ -35,6 +35,8 @@ class SegmentParser {
 
   [[nodiscard]] std::uint64_t chunks_passed() const { return chunks_passed_; }
   [[nodiscard]] bool has_writer() const { return file_->has_writer(); }
+  /// The errno that kept the latest call from opening the file, or 0.
+  [[nodiscard]] int problem() const { return file_->problem(); }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:

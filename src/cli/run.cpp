@@ -13,7 +13,7 @@ namespace {
 void print_summary(const std::filesystem::path& capture) {
   try {
     findings::Assessment report = findings::assess(input::Inputs({capture}));
-    api::diagnose_missing_code(report);
+    if (!api::diagnose_missing_code(report)) launch::skip_exit_handlers();
     const render::Page page = views::report_page(report, views::default_top_rows);
     OutputFile out = OutputFile::standard_error();
     out.write("\n");
@@ -59,7 +59,7 @@ class RunCommand : public Command {
       if (!quiet_ && !result.shared) print_summary(result.capture);
       if (!quiet_ && result.shared && result.first_rank)
         print_message("once every rank has ended: warpsight report " + result.capture.string());
-      return result.ending.as_shell_status();
+      return result.ending.imitate();
     } catch (const launch::CannotStart& error) {
       print_message(error.what());
       return error.status();

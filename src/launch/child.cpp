@@ -1,6 +1,7 @@
 #include "launch/child.hpp"
 
-#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,13 +41,25 @@ std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
 
 }  // namespace
 
+int Ending::imitate() const {
+  if (!signal) return status;
+  prctl(PR_SET_DUMPABLE, 0);  // Unlike a limit of 0, it also stops a dump into a pipe.
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, *signal);
+  std::ignore = std::signal(*signal, SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  std::ignore = raise(*signal);
+  return as_shell_status();  // A container's first process cannot signal itself.
+}
+
 Child::Child(const std::vector<std::string>& command, const model::EnvironmentChanges& changes) {
   const std::vector<std::string> environment = environment_with(changes);
   const std::vector<char*> arguments = null_terminated(command);
   const std::vector<char*> variables = null_terminated(environment);
 
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno(errno);
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno(errno);
   const FileDescriptor failure_in(ends[0]);
   FileDescriptor failure_out(ends[1]);
 
@@ -60,6 +73,10 @@ Child::Child(const std::vector<std::string>& command, const model::EnvironmentCh
   pid_ = fork();
   if (pid_ < 0) throw_errno(errno);
   if (pid_ == 0) {
+    // The program starts only once there is a witness to its signals.
+    close(failure_in.get());
+    char none = 0;
+    std::ignore = read(failure_out.get(), &none, 1);
     std::ignore = std::signal(SIGCHLD, on_child);
     pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
     execvpe(arguments.front(), arguments.data(), variables.data());
@@ -68,6 +85,8 @@ Child::Child(const std::vector<std::string>& command, const model::EnvironmentCh
     _exit(127);
   }
   failure_out = FileDescriptor();
+  relay_ = std::make_unique<SignalRelay>(pid_, command, handled_);
+  shutdown(failure_in.get(), SHUT_WR);
   int problem = 0;
   if (read(failure_in.get(), &problem, sizeof problem) == sizeof problem) {
     wait();
@@ -75,21 +94,10 @@ Child::Child(const std::vector<std::string>& command, const model::EnvironmentCh
   }
 }
 
-void Child::forward(const siginfo_t& signal) const {
-  // The terminal signals the whole group, so the program has it already. A hang-up is the
-  // exception: it goes to the session's leader alone.
-  const bool ours_alone = signal.si_signo == SIGHUP && getsid(0) == getpid();
-  if (signal.si_code == SI_KERNEL && !ours_alone && getpgid(pid_) == getpgrp()) return;
-  if (signal.si_code == SI_USER && signal.si_pid == pid_) return;
-  kill(pid_, signal.si_signo);
-}
-
 Ending Child::wait() {
   int status = 0;
-  while (waitpid(pid_, &status, WNOHANG) == 0) {
-    siginfo_t signal{};
-    if (sigwaitinfo(&handled_, &signal) > 0 && signal.si_signo != SIGCHLD) forward(signal);
-  }
+  while (waitpid(pid_, &status, WNOHANG) == 0) relay_->relay();
+  relay_.reset();
   if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
   return {.status = WEXITSTATUS(status)};
 }

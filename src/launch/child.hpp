@@ -3,10 +3,12 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "launch/signal_relay.hpp"
 #include "model/record_options.hpp"
 
 namespace warpsight::launch {
@@ -17,6 +19,9 @@ struct Ending {
   std::optional<int> signal;
 
   [[nodiscard]] int as_shell_status() const { return signal ? 128 + *signal : status; }
+  /// If a signal ended the program, ends this process by the same one, without a core dump. A shell
+  /// stops a loop on Ctrl-C only then. Otherwise it returns the status to exit with.
+  [[nodiscard]] int imitate() const;
 };
 
 /// A program that shares our terminal, files and process group, and gets the signals sent to us.
@@ -31,11 +36,10 @@ class Child {
   void stop_forwarding();
 
  private:
-  void forward(const siginfo_t& signal) const;
-
   pid_t pid_ = 0;
   sigset_t handled_{};
   sigset_t original_mask_{};
+  std::unique_ptr<SignalRelay> relay_;
 };
 
 }  // namespace warpsight::launch

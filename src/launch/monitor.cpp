@@ -94,6 +94,16 @@ void Monitor::note(model::NoteKind kind, std::int64_t value, std::string_view te
   batch_.notes.push_back({now_ns(), kind, value, dictionary_.intern(text)});
 }
 
+void Monitor::note_roll_call() {
+  const capture::RollCall::Answers answers = roll_call_.take();
+  for (const std::uint64_t token : answers.tokens)
+    note(model::NoteKind::expects_process, 0, capture::identity_of(token));
+  for (const int problem : answers.problems) {
+    batch_.notes.push_back(model::gap_note(now_ns(), model::GapKind::unwritten_process, dictionary_,
+                                           errno_text(problem)));
+  }
+}
+
 void Monitor::write_inbox() {
   Inbox::Mail mail;
   inbox_->post([&](Inbox::Mail& posted) { std::swap(mail, posted); });
@@ -115,6 +125,7 @@ void Monitor::start_sampling(std::function<void()> each_period) {
                                     [inbox = inbox_] { return InboxReader::for_all_gpus(inbox); });
   writing_ = start_quiet_thread("monitor", [this, each_period = std::move(each_period)] {
     for (bool closed = false; !closed;) {
+      note_roll_call();
       write_inbox();
       each_period();
       // A GPU's index is written at once, since a report of the running job needs it.
@@ -137,6 +148,7 @@ void Monitor::stop_threads(std::chrono::nanoseconds patience) {
 void Monitor::finish(const Ending& ending) {
   const std::int64_t end = now_ns();
   stop_threads(patience_for_last_sample);
+  note_roll_call();
   note(ending.signal ? model::NoteKind::signalled : model::NoteKind::exited,
        ending.signal.value_or(ending.status), {});
   if (nvml_is_stuck_) {

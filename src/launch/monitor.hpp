@@ -7,13 +7,15 @@
 
 #include "base/job.hpp"
 #include "capture/capture_writer.hpp"
+#include "capture/roll_call.hpp"
 #include "device/sampler.hpp"
 #include "launch/child.hpp"
 #include "model/record_options.hpp"
 
 namespace warpsight::launch {
 
-/// The launcher's own part of a capture: the host's GPUs, their samples and the program's fate.
+/// The launcher's own part of a capture: the host's GPUs, their samples, who was recorded, and the
+/// program's fate.
 class Monitor {
  public:
   /// Throws Error where it cannot write to `capture`.
@@ -22,6 +24,7 @@ class Monitor {
   Monitor(const Monitor&) = delete;
   ~Monitor() { stop_threads({}); }
 
+  [[nodiscard]] const std::string& roll_call_address() const { return roll_call_.address(); }
   /// Call it before `start_sampling`.
   void note(model::NoteKind kind, std::int64_t value, std::string_view text);
   /// `each_period` is called on the thread that writes, which never waits for NVML.
@@ -36,11 +39,13 @@ class Monitor {
  private:
   struct Inbox;
   class InboxReader;
+  void note_roll_call();
   void write_inbox();
   void stop_threads(std::chrono::nanoseconds patience);
 
   model::Dictionary dictionary_;
   capture::CaptureWriter writer_;
+  capture::RollCall roll_call_{writer_.token()};
   model::Batch batch_;
   std::shared_ptr<Inbox> inbox_;
   std::optional<device::Sampler> sampler_;

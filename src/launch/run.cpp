@@ -44,7 +44,8 @@ Child start_program(const RunOptions& options, const model::EnvironmentChanges& 
   }
 }
 
-// A library's exit handlers may wait for a call that never returns, or free what it is using.
+}  // namespace
+
 void skip_exit_handlers() {
   on_exit(
       [](int status, void*) {
@@ -53,8 +54,6 @@ void skip_exit_handlers() {
       },
       nullptr);
 }
-
-}  // namespace
 
 RunResult run(const RunOptions& options, const std::function<void(const std::string&)>& warn) {
   const std::string program = fs::path(options.command.front()).filename();
@@ -72,6 +71,7 @@ RunResult run(const RunOptions& options, const std::function<void(const std::str
     model::EnvironmentChanges environment;
     try {
       environment = recording_environment(options, capture);
+      environment[model::launcher_variable] = monitor->roll_call_address();
       driver::Cuda::get();
     } catch (const Error& error) {
       warn(fmt::format("{} The program runs unrecorded.", error.what()));

@@ -45,4 +45,8 @@ class CannotStart : public std::runtime_error {
 /// Throws CannotStart, or Error where the capture cannot be made; then nothing is left behind.
 RunResult run(const RunOptions& options, const std::function<void(const std::string&)>& warn);
 
+/// For a process that leaves a thread inside NVML: a library's exit handlers may wait for that
+/// call, or free what it is using.
+void skip_exit_handlers();
+
 }  // namespace warpsight::launch

@@ -26,7 +26,10 @@ FollowedJob::FollowedJob(const std::filesystem::path& capture, std::optional<std
 }
 
 bool FollowedJob::poll(std::chrono::steady_clock::time_point deadline) {
-  return follower_.poll(resolver_, deadline);
+  const bool missed_some = !unreadable().empty();
+  const bool caught_up = follower_.poll(resolver_, deadline);
+  if (state_ && missed_some == unreadable().empty()) changed_ = true;
+  return caught_up;
 }
 
 FollowedJob::Rank& FollowedJob::rank_of(const resolve::Process& process) {
@@ -58,6 +61,7 @@ void FollowedJob::settle(const resolve::Process& process, std::int64_t time) {
 }
 
 void FollowedJob::end_process(const resolve::Process& process) {
+  changed_ = true;
   running_.erase(process.id);
   if (process.launcher) return;
   rank_of(process).totals.end_process(process);
@@ -65,7 +69,8 @@ void FollowedJob::end_process(const resolve::Process& process) {
 }
 
 RankState FollowedJob::state_of(const Rank& rank) const {
-  RankState state{.report = rank.totals.figures()};
+  // A segment that cannot be opened may be any rank's.
+  RankState state{.report = rank.totals.figures(), .damaged = !unreadable().empty()};
   for (const auto& [id, pid] : rank.pids) state.pids.push_back(pid);
   if (!state.pids.empty()) state.range = range_names(dictionary_, rank.site);
   keep_longest(state.report.kernels, &report::KernelRow::total);

@@ -42,6 +42,8 @@ class FollowedJob : private resolve::Pass {
   bool poll(std::chrono::steady_clock::time_point deadline);
   /// Null until a process has written something.
   std::shared_ptr<const JobState> state();
+  /// The segments that it cannot open at present.
+  [[nodiscard]] const std::vector<model::Gap>& unreadable() const { return follower_.unreadable(); }
 
  private:
   struct Rank {

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "live/watchers.hpp"
 
 namespace warpsight::live {
@@ -58,6 +59,7 @@ class JobWatch {
     FollowedCapture shown;
     Clock::time_point last_alive = Clock::now();
     bool failed = false;
+    bool said_unreadable = false;
   };
 
   void consider(const fs::path& capture, Origin origin, Clock::time_point now) {
@@ -94,6 +96,14 @@ class JobWatch {
     return true;
   }
 
+  void say_what_is_missed(Job& job) {
+    const std::vector<model::Gap>& missed = job.reader->unreadable();
+    if (std::exchange(job.said_unreadable, !missed.empty()) || missed.empty()) return;
+    board_->say(fmt::format("{} of a job cannot be opened, so its figures are too low. {}: {}.",
+                            count_of(missed.size(), "segment"), printable(missed.front().file),
+                            missed.front().detail));
+  }
+
   // Returns whether the job stays.
   bool follow(Job& job, bool still_found, bool& current) try {
     // Figures are held back until they are up to date, or counters would seem to race.
@@ -101,6 +111,7 @@ class JobWatch {
       current = false;
       return true;
     }
+    say_what_is_missed(job);
     job.shown.state = job.reader->state();
     if (!job.shown.state)
       return still_found && (job.origin == Origin::named || Clock::now() - job.last_alive < 1min);

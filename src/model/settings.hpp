@@ -7,5 +7,7 @@ inline constexpr const char* recorder_file_name = "libwarpsight_recorder.so";
 inline constexpr const char* cuda_injection_variable = "CUDA_INJECTION64_PATH";
 inline constexpr const char* nvtx_injection_variable = "NVTX_INJECTION64_PATH";
 inline constexpr const char* capture_variable = "WARPSIGHT_CAPTURE";
+/// Which `run` started the program, and where its processes answer the roll call.
+inline constexpr const char* launcher_variable = "WARPSIGHT_LAUNCHER";
 
 }  // namespace warpsight::model

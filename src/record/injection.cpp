@@ -3,14 +3,16 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <system_error>
 
 #include "base/host.hpp"
 #include "base/job.hpp"
-#include "capture/control.hpp"
+#include "capture/roll_call.hpp"
 #include "model/settings.hpp"
 #include "model/tap.hpp"
 #include "record/core/capture_output.hpp"
@@ -62,33 +64,28 @@ void attach(const std::shared_ptr<Output>& output, const model::RecordOptions& o
   if (job_place().rank) on_exit(note_exit_status, nullptr);
 }
 
+std::shared_ptr<CaptureOutput> open_capture(const std::filesystem::path& folder,
+                                            const model::RecordOptions& options) {
+  try {
+    return std::make_shared<CaptureOutput>(folder, options, process_journal().dictionary());
+  } catch (const capture::CannotCreateSegment& error) {
+    capture::answer_unwritten(error.problem());
+  } catch (const std::system_error& error) {
+    capture::answer_unwritten(error.code().value());
+  } catch (const std::exception&) {
+    capture::answer_unwritten(ENOMEM);
+  }
+  return nullptr;
+}
+
 void record_into(const std::filesystem::path& folder) {
-  Journal& journal = process_journal();
   const auto options = model::RecordOptions::from_environment();
-  // On a thread that blocks signals, so that a file size limit cannot end the program.
-  std::shared_ptr<Output> output;
-  start_quiet_thread("warpsight", [&] {
-    try {
-      output = std::make_shared<CaptureOutput>(folder, options, journal.dictionary());
-    } catch (const std::exception&) {
-      output = nullptr;  // With no file, there is nowhere to say so.
-    }
-  }).join();
+  const auto output = open_capture(folder, options);
   if (!output) return;
   try {
     attach(output, options);
   } catch (const std::exception& error) {
-    model::Batch batch;
-    batch.notes.push_back(
-        {now_ns(), model::NoteKind::not_recorded, 0, journal.dictionary().intern(error.what())});
-    output->write(batch);
-    output->finish();
-    start_quiet_thread("warpsight", [&] {
-      try {
-        capture::post_refusal(folder, error.what());
-      } catch (const std::exception&) {  // It is ignored, since the summary says it too.
-      }
-    }).join();
+    output->refuse(error.what());
   }
 }
 

@@ -173,18 +173,24 @@ def test_the_result_classes_have_the_keys_and_types_of_the_commands_json(host, t
 
     for path in [DEMO, *fixtures, *waste, host.capture, training().save(tmp_path / "trace.json")]:
         trace = ws.load(path)
-        compare(trace.report(), ws.results.Report, "report", path)
+        typed = ws.results.Report.from_dict(trace.report())
+        compare(typed, ws.results.Report, "report", path)
+        for key, annotation in typing.get_type_hints(ws.results.Report).items():
+            if isinstance(getattr(ws.Trace, key, None), property):
+                assert getattr(trace, key) == typed[key]
+                assert_fits(getattr(trace, key), annotation, key, seen)
         if path.is_dir():
-            compare(trace.which(grid_id=1), ws.results.Answer, "which", path, "--grid-id", 1)
+            answer = trace.find_launches(grid_id=1)
+            compare(answer, ws.results.Answer, "which", path, "--grid-id", 1)
     stamped = tmp_path / "stamped.warpsight"
     program = host.program("launch('k'); print_stamp(1); synchronize()")
     output = command("run", "-o", stamped, "--", *program, env=host.env()).stdout
     (tmp_path / "stamps").write_text(output)
     for log in (tmp_path / "log", tmp_path / "stamps"):
-        answer = ws.load(stamped).which(stamps=log)
+        answer = ws.load(stamped).find_launches(stamps=log)
         compare(answer, ws.results.Answer, "which", stamped, "--stamps", log)
     paths = [BUILD / "examples" / "heat", tmp_path / "absent"]
-    checked = ws.check(*paths, targets="H100", driver="13.0")
+    checked = ws.compatibility(*paths, targets="H100", driver="13.0")
     compare(checked, ws.results.CheckResult, "check", *paths, "--target=H100", "--driver=13.0")
 
     classes = {one for one in vars(ws.results).values() if isinstance(one, type)} - {Row}
@@ -192,8 +198,22 @@ def test_the_result_classes_have_the_keys_and_types_of_the_commands_json(host, t
     assert all(one.__doc__ for one in classes)
 
 
-def test_results_are_still_dictionaries():
-    result, plain = ws.load(DEMO).report(), report(DEMO)
+def test_report_which_and_check_are_plain_all_the_way_down():
+    def assert_plain(value):
+        assert type(value) in (dict, list, str, int, float, bool, types.NoneType)
+        if isinstance(value, dict | list):
+            for inner in value.values() if isinstance(value, dict) else value:
+                assert_plain(inner)
+
+    trace = ws.load(DEMO)
+    trace.kernels[0].count = 0
+    checked = ws.check(BUILD / "examples" / "heat", targets="H100", driver="13.0")
+    assert_plain([trace.report(), trace.which(grid_id=5), checked])
+    assert trace.report() == report(DEMO)
+
+
+def test_typed_results_are_dictionaries_too():
+    result, plain = ws.results.Report.from_dict(ws.load(DEMO).report()), report(DEMO)
     assert isinstance(result, dict) and isinstance(result["kernels"][0], dict)
     assert (json.dumps(result), repr(result)) == (json.dumps(plain), repr(plain))
     assert result.get("absent") is None and {**result} == result.copy() == plain
@@ -209,7 +229,7 @@ def test_results_are_still_dictionaries():
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
 def test_a_pickled_result_opens_without_warpsight(protocol):
-    result = ws.load(DEMO).report()
+    result = ws.results.Report.from_dict(ws.load(DEMO).report())
     pickled = pickle.dumps(result, protocol)
     assert b"warpsight" not in pickled and pickle.loads(pickled) == result
     again = ws.results.Report.from_dict(pickle.loads(pickled))
@@ -227,11 +247,11 @@ def test_mypy_checks_a_users_attributes(tmp_path):
     source = """
         import warpsight
         trace = warpsight.load("x")
-        total: int = trace.report().kernels[0].total_ns + trace.report()["schema"]
+        total: int = trace.kernels[0].total_ns + trace.report()["schema"]
         old: dict[str, object] = warpsight.check("x")
-        answer: warpsight.results.Answer = trace.which(grid_id=1)
+        answer: warpsight.results.Answer = trace.find_launches(grid_id=1)
         answer.matches[0].nmae
-        trace.report().kernels[0].mean_ns + 1
+        trace.kernels[0].mean_ns + 1
     """
     mypy = [sys.executable, "-m", "mypy", "--strict", "-c", textwrap.dedent(source)]
     env = environment({"MYPYPATH": ROOT / "python"})

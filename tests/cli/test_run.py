@@ -47,7 +47,7 @@ def test_a_program_may_change_its_folder(host):
 def test_signals_are_forwarded(host, number):
     run = host.start(f"signal.signal({int(number)}, signal.SIG_DFL); ready(); time.sleep(60)")
     run.send_signal(number)
-    assert run.wait() == 128 + number
+    assert run.wait() == -number
     assert report(host.capture, status=1)["run"]["signal"] == number
 
 

@@ -1,18 +1,70 @@
 #include "record/core/capture_output.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/host.hpp"
+#include "capture/roll_call.hpp"
 #include "model/job_notes.hpp"
 
 namespace warpsight::record {
+namespace {
 
-CaptureOutput::CaptureOutput(const std::filesystem::path& folder,
-                             const model::RecordOptions& options, model::Dictionary& dictionary)
-    : writer_(folder, capture::this_process(), dictionary, options.keep), control_(folder) {
-  model::Batch first;
-  first.notes = model::job_notes(job_place(), dictionary, now_ns());
-  writer_.write(first);
+// Where Linux refuses, as it does before 5.9, SegmentFile's checks are the only guard.
+void take_empty_descriptor_table() {
+#ifndef __SANITIZE_THREAD__               // It takes equal numbers for one descriptor.
+  constexpr long close_range_call = 436;  // Older headers lack both.
+  constexpr unsigned unshare_first = 2;
+  if (syscall(close_range_call, 0U, ~0U, unshare_first) != 0) return;
+  // What a library prints on this thread must not land in a segment.
+  for (int standard = 0; standard < 3; ++standard) std::ignore = open("/", O_PATH | O_CLOEXEC);
+#endif
 }
 
-void CaptureOutput::finish() { writer_.finish(now_ns()); }
+}  // namespace
+
+CaptureOutput::CaptureOutput(std::filesystem::path folder, const model::RecordOptions& options,
+                             model::Dictionary& dictionary)
+    : folder_(std::move(folder)),
+      dictionary_(&dictionary),
+      file_thread_(new Worker(std::chrono::hours(1), [] { return false; })) {
+  const auto begin = [&] {
+    take_empty_descriptor_table();
+    writer_.emplace(folder_, capture::this_process(), dictionary, options.keep);
+    capture::answer_present(writer_->token());
+    control_.emplace(folder_);
+    model::Batch first;
+    first.notes = model::job_notes(job_place(), dictionary, now_ns());
+    first.notes.push_back({now_ns(), model::NoteKind::expects_launcher, 0,
+                           dictionary.intern(capture::own_launcher())});
+    writer_->write(first);
+  };
+  file_thread_->submit(begin).get();
+}
+
+void CaptureOutput::write(const model::Batch& batch) {
+  if (batch.size() > 0) file_thread_->submit([&] { writer_->write(batch); }).get();
+}
+
+void CaptureOutput::finish() {
+  file_thread_->submit([this] { writer_->finish(now_ns()); }).get();
+}
+
+std::optional<capture::Request> CaptureOutput::new_request() {
+  std::optional<capture::Request> request;
+  const auto look = [&] {
+    writer_->stay_alive();
+    request = control_->poll();
+  };
+  file_thread_->submit(look).get();
+  return request;
+}
+
+void CaptureOutput::refuse(std::string_view reason) {
+  write({.notes = {{now_ns(), model::NoteKind::not_recorded, 0, dictionary_->intern(reason)}}});
+  finish();
+  // If this fails, the summary still says it.
+  file_thread_->submit([&] { capture::post_refusal(folder_, reason); }).wait();
+}
 
 }  // namespace warpsight::record

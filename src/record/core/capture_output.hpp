@@ -5,22 +5,33 @@
 #include "capture/capture_writer.hpp"
 #include "model/record_options.hpp"
 #include "record/core/output.hpp"
+#include "record/core/worker.hpp"
 
 namespace warpsight::record {
 
 /// This process's part of the capture that `warpsight run` made.
+///
+/// Its files are touched only by a thread with a descriptor table of its own. So the program cannot
+/// close, reuse, inherit or run out of our descriptors, or drop our lock. That thread also blocks
+/// signals, so a file size limit cannot end the program.
 class CaptureOutput : public Output {
  public:
-  CaptureOutput(const std::filesystem::path& folder, const model::RecordOptions& options,
+  /// Throws capture::CannotCreateSegment.
+  CaptureOutput(std::filesystem::path folder, const model::RecordOptions& options,
                 model::Dictionary& dictionary);
 
-  void write(const model::Batch& batch) override { writer_.write(batch); }
+  void write(const model::Batch& batch) override;
   void finish() override;
-  std::optional<capture::Request> new_request() override { return control_.poll(); }
+  std::optional<capture::Request> new_request() override;
+  /// Ends it with the reason why the process cannot be recorded.
+  void refuse(std::string_view reason);
 
  private:
-  capture::CaptureWriter writer_;
-  capture::ControlReader control_;
+  std::filesystem::path folder_;
+  model::Dictionary* dictionary_;
+  Worker* file_thread_;  // A Worker is never destroyed.
+  std::optional<capture::CaptureWriter> writer_;
+  std::optional<capture::ControlReader> control_;
 };
 
 }  // namespace warpsight::record
