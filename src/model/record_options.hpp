@@ -17,6 +17,10 @@ struct RecordOptions {
   bool all_calls = false;
   /// A launch returns only once its kernel has finished.
   bool blocking_launches = false;
+  /// Record no stacks, and so none of the program's lines.
+  bool no_lines = false;
+  /// Record native stacks even in a process that has Python.
+  bool native = false;
   /// Keep only this much of the latest events on disk.
   std::optional<std::chrono::nanoseconds> keep;
 

@@ -18,7 +18,8 @@ constexpr std::size_t events_per_chunk = 32 << 10;
 Engine::Engine(Journal& journal)
     : cupti_(&driver::Cupti::get()),
       journal_(&journal),
-      calls_(*cupti_, journal, [this](bool paused) { set_paused(paused, 0ms); }),
+      origins_(journal),
+      calls_(*cupti_, journal, origins_, [this](bool paused) { set_paused(paused, 0ms); }),
       buffers_(*cupti_, journal),
       decoder_(*cupti_, journal.dictionary()),
       worker_(delivery_period, [this] { return tick(); }) {
@@ -28,6 +29,7 @@ Engine::Engine(Journal& journal)
 // CUPTI is called on the caller's thread, which may be inside cuInit and hold the driver's locks.
 void Engine::take_cupti(const model::RecordOptions& options) {
   journal_->open();
+  origins_.start(options);
   // Subscribing comes first: where that fails, the buffers are another tool's.
   unwatched_ = calls_.subscribe(options);
   try {
@@ -84,6 +86,7 @@ void Engine::attach(const std::shared_ptr<Output>& output, const model::RecordOp
       known.notes.push_back({now_ns(), model::NoteKind::launches_block});
     output->write(known);
     outputs_.push_back(output);
+    origins_.add_output();
     devices_described_ = false;
   };
   const std::future<void> added = worker_.submit(add);
@@ -160,6 +163,7 @@ void Engine::write(const model::Batch& batch) {
 void Engine::deliver(bool forced) {
   // The journal is taken second, so that no kernel is written before its launch.
   const std::vector<ActivityBuffers::Buffer> full = buffers_.collect(forced);
+  origins_.work();
   batch_.clear();
   journal_->take(batch_);
   if (!devices_described_) describe_devices(batch_);

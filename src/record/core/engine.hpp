@@ -47,6 +47,7 @@ class Engine {
 
   const driver::Cupti* cupti_;
   Journal* journal_;
+  Origins origins_;
   CallWatcher calls_;
   ActivityBuffers buffers_;
   std::atomic<std::size_t> attached_ = 0;

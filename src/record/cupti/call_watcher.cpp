@@ -31,6 +31,7 @@ struct CallWatcher::Frame {
   bool ignored = false;
   unsigned depth = 0;
   bool paused = false;  // As it was when the call began.
+  bool located = false;
   model::Call call;
   std::int64_t requested_bytes = model::no_value;
   CUgraph capturing = nullptr;
@@ -45,10 +46,11 @@ CallWatcher::Frame& CallWatcher::frame() {
 
 void CallWatcher::ignore_this_thread() { frame().ignored = true; }
 
-CallWatcher::CallWatcher(const driver::Cupti& cupti, Journal& journal,
+CallWatcher::CallWatcher(const driver::Cupti& cupti, Journal& journal, Origins& origins,
                          std::function<void(bool)> set_paused)
     : cupti_(&cupti),
       journal_(&journal),
+      origins_(&origins),
       set_paused_(std::move(set_paused)),
       watched_(cupti, journal.dictionary()),
       memory_(journal) {}
@@ -126,11 +128,23 @@ GpuIds::Context CallWatcher::context_of(Frame& frame, CUcontext context) {
   return frame.ids.context(*cupti_, context);
 }
 
+void CallWatcher::locate(Frame& frame, CallRole role) {
+  if (std::exchange(frame.located, true)) return;
+  try {
+    Journal::set_origin(origins_->locate(role));
+  } catch (const std::exception&) {
+    Journal::set_origin({});  // The call is still worth having.
+  }
+}
+
 void CallWatcher::enter(Frame& frame, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const CUpti_CallbackData& call) {
   const WatchedCall& watched = watched_.at(domain, id);
   if (frame.depth++ == 0) {
     frame.paused = journal_->paused();
+    frame.located = false;
+    if (!frame.paused && (watched.role != CallRole::select_device || all_calls_))
+      locate(frame, watched.role);
     frame.call = {.start = frame.paused ? 0 : now_ns(),
                   .correlation = model::Correlation{call.correlationId},
                   .thread = this_thread(),
@@ -190,6 +204,7 @@ void CallWatcher::leave(Frame& frame, CUpti_CallbackDomain domain, CUpti_Callbac
   // Frameworks select the device again and again; only a failure to is news.
   if (frame.paused || (role == CallRole::select_device && result == 0 && !all_calls_)) return;
   frame.call.duration = std::max<std::int64_t>(now_ns() - frame.call.start, 0);
+  locate(frame, role);
   frame.call.captured = frame.capturing != nullptr;
   journal_->add(frame.call);
 }
@@ -213,6 +228,7 @@ void CallWatcher::log_failure(Frame& frame, CUcontext context, const char* modul
     const std::scoped_lock lock(mutex_);
     if (!errors_.is_new(api, call.result)) return;
   }
+  locate(frame, call.role);
   std::string file;
   if (model::is_missing_code_error(call.result)) {
     file = module != nullptr ? std::filesystem::absolute(module).string() : calling_file();
@@ -242,7 +258,11 @@ void CallWatcher::on_resource(Frame& frame, CUpti_CallbackId id,
   } else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) {
     ++handle_epoch_;
   } else if (const auto* graph = static_cast<const CUpti_GraphData*>(resource.resourceDescriptor)) {
-    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) frame.capturing = graph->graph;
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+      frame.capturing = graph->graph;
+      if (frame.depth == 0) frame.located = false;  // The call that makes it is not watched.
+      locate(frame, CallRole::graph);
+    }
     on_graph_node(id, *graph);
   }
 }

@@ -12,6 +12,7 @@
 
 #include "model/cuda_errors.hpp"
 #include "model/record_options.hpp"
+#include "record/core/origins.hpp"
 #include "record/cupti/memory_calls.hpp"
 #include "record/cupti/watch_list.hpp"
 
@@ -21,7 +22,8 @@ namespace warpsight::record {
 class CallWatcher {
  public:
   /// `set_paused` is called for the program's cudaProfilerStart and cudaProfilerStop.
-  CallWatcher(const driver::Cupti& cupti, Journal& journal, std::function<void(bool)> set_paused);
+  CallWatcher(const driver::Cupti& cupti, Journal& journal, Origins& origins,
+              std::function<void(bool)> set_paused);
 
   /// Returns the calls that CUPTI will not report, or nothing. Throws Error, naming the tool that
   /// holds CUPTI if one does.
@@ -48,6 +50,7 @@ class CallWatcher {
              const CUpti_CallbackData& call);
   void enter_driver(Frame& frame, model::CallRole role, CUpti_CallbackId id,
                     const CUpti_CallbackData& call);
+  void locate(Frame& frame, model::CallRole role);
   GpuIds::Context context_of(Frame& frame, CUcontext context);
   void leave_driver(Frame& frame, model::CallRole role, CUpti_CallbackId id,
                     const CUpti_CallbackData& call);
@@ -57,6 +60,7 @@ class CallWatcher {
 
   const driver::Cupti* cupti_;
   Journal* journal_;
+  Origins* origins_;
   std::function<void(bool)> set_paused_;
   WatchList watched_;
   MemoryCalls memory_;

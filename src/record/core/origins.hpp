@@ -1,0 +1,31 @@
+// Finds out where in the program a call came from, by asking each source of stacks.
+#pragma once
+
+#include <atomic>
+
+#include "model/record_options.hpp"
+#include "record/core/journal.hpp"
+#include "record/python/python_stacks.hpp"
+
+namespace warpsight::record {
+
+class Origins {
+ public:
+  explicit Origins(Journal& journal) : python_(journal) {}
+
+  /// Before a recording's first call, on the thread that starts it, which may be inside cuInit.
+  void start(const model::RecordOptions& options);
+  /// Where the calling thread is. It is asked once in each outermost call that is written down.
+  model::Site locate(model::CallRole role);
+
+  /// On the worker, before each delivery. What it adds to the journal is part of that delivery.
+  void work();
+  /// On the worker, for a new output, which lacks all that `work` gave the earlier ones.
+  void add_output();
+
+ private:
+  std::atomic<bool> lines_ = false;
+  PythonStacks python_;
+};
+
+}  // namespace warpsight::record

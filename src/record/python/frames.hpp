@@ -1,0 +1,143 @@
+// Copies a thread's frames without the GIL, and sums each up in a key that stands for its line.
+// This runs at every launch, so it neither allocates nor locks.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "record/python/layout.hpp"
+#include "record/python/memory.hpp"
+
+namespace warpsight::record::python {
+
+inline constexpr std::size_t innermost_frames = 192;
+inline constexpr std::size_t outermost_frames = 64;
+inline constexpr std::size_t max_followed_frames = 1 << 20;
+
+struct RawFrame {
+  Address code;
+  Address instruction;
+  std::uint32_t copy;
+  /// Differs for other code, even at the address of code that was freed.
+  std::uint64_t key;
+};
+
+struct RawStack {
+  /// Innermost first. Only `size` of them are set.
+  std::array<RawFrame, innermost_frames + outermost_frames> frames;
+  std::size_t size = 0;
+  /// Frames are missing after the first `innermost_frames`.
+  bool cut = false;
+  std::uint64_t key = 0;
+};
+
+inline std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
+  const auto product = static_cast<__uint128_t>(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
+  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
+}
+
+struct Span {
+  Address data = 0;
+  std::size_t size = 0;
+  unsigned width = 1;
+};
+
+template <class Memory>
+Span bytes_of(const Layout& layout, const Memory& memory, Address bytes) {
+  return {bytes + layout.bytes_data, load(memory, bytes + layout.object_length)};
+}
+
+template <class Memory>
+Span characters_of(const Layout& layout, const Memory& memory, Address text) {
+  const auto state = load<std::uint32_t>(memory, text + layout.text_state) >> layout.text_kind_bit;
+  const unsigned width = state & 7U;
+  Address data = text + ((state & 16U) != 0 ? layout.ascii_data : layout.text_data);
+  if ((state & 8U) == 0) data = load(memory, text + layout.text_data);
+  return {data, load(memory, text + layout.object_length) * width, width};
+}
+
+/// Covers the size and the last `limit` bytes.
+template <class Memory>
+std::uint64_t key_of_span(const Memory& memory, Span span, std::size_t limit) {
+  std::uint64_t key = span.size;
+  const Address end = span.data + span.size;
+  Address at = end - std::min(span.size, limit);
+  if (span.size < 8) {
+    for (; at < end; ++at) key = key << 8U | load<std::uint8_t>(memory, at);
+    return key;
+  }
+  for (; at + 8 < end; at += 8) key = std::rotl(key, 7) + mix(load(memory, at), end - at);
+  return mix(key, load(memory, end - 8));
+}
+
+/// Before 3.12 a code object has no serial number, so its contents must tell it from others. What
+/// the compiler made has its hash already; the rest came from a file, and seldom changes.
+template <class Memory>
+std::uint64_t key_of_contents(const Layout& layout, const Memory& memory, Address code) {
+  constexpr Address unhashed = ~Address{0};
+  const auto key_of_text = [&](Address text) {
+    const Address hash = load(memory, text + layout.object_hash);
+    return hash != unhashed ? hash : key_of_span(memory, characters_of(layout, memory, text), 256);
+  };
+  const Address table = load(memory, code + layout.code_line_table);
+  Address lines = load(memory, table + layout.object_hash);
+  if (lines == unhashed) lines = key_of_span(memory, bytes_of(layout, memory, table), 32);
+  return mix(key_of_text(load(memory, code + layout.code_file)) + lines,
+             key_of_text(load(memory, code + layout.code_name)) +
+                 load<std::uint32_t>(memory, code + layout.code_first_line));
+}
+
+template <class Memory>
+std::uint64_t key_of_code(const Layout& layout, const Memory& memory, Address code) {
+  const std::uint64_t version =
+      layout.code_version != 0 ? load<std::uint32_t>(memory, code + layout.code_version) : 0;
+  if (version == 0) return key_of_contents(layout, memory, code);
+  // Each interpreter counts versions from 1.
+  return (version << 32U | load<std::uint32_t>(memory, code + layout.code_first_line)) ^
+         std::rotl(load(memory, code + layout.code_file), 8);
+}
+
+/// Starts from the innermost `frame`. Gives false for more than `max_depth`
+/// frames, as the links of another thread's can seem to be while it runs.
+template <class Memory>
+bool copy_frames(const Layout& layout, const Memory& memory, Address frame, std::size_t max_depth,
+                 RawStack& stack) {
+  std::size_t count = 0;
+  for (; frame != 0; frame = load(memory, frame + layout.frame_caller)) {
+    if (max_depth-- == 0) return false;
+    if (layout.frame_owner != 0 &&
+        load<std::uint8_t>(memory, frame + layout.frame_owner) >= layout.first_hidden_owner) {
+      continue;
+    }
+    // Past the innermost frames, the rest of the array is a ring.
+    RawFrame& raw =
+        stack.frames[count < innermost_frames
+                         ? count
+                         : innermost_frames + (count - innermost_frames) % outermost_frames];
+    ++count;
+    raw.code = load(memory, frame + layout.frame_code) & ~Address{3};  // 3.14 keeps a tag there.
+    raw.instruction = layout.minor == 10
+                          ? load<std::uint32_t>(memory, frame + layout.frame_instruction)
+                          : load(memory, frame + layout.frame_instruction);
+    raw.copy = layout.frame_copy != 0 ? load<std::uint32_t>(memory, frame + layout.frame_copy) : 0;
+  }
+  stack.size = std::min(count, stack.frames.size());
+  stack.cut = count > stack.size;
+  if (stack.cut) {
+    auto* ring = stack.frames.data() + innermost_frames;
+    std::rotate(ring, ring + (count - innermost_frames) % outermost_frames,
+                ring + outermost_frames);
+  }
+  std::uint64_t key = stack.cut ? 1 : 0;
+  for (std::size_t at = 0; at < stack.size; ++at) {
+    RawFrame& raw = stack.frames[at];
+    if (raw.code == 0) return false;
+    raw.key = mix(key_of_code(layout, memory, raw.code), raw.instruction ^ std::rotl(raw.code, 29));
+    key = mix(key, raw.key);
+  }
+  stack.key = key;
+  return true;
+}
+
+}  // namespace warpsight::record::python

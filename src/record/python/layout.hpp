@@ -1,0 +1,76 @@
+// Where a version of CPython keeps what a stack is read from. layouts/ has a file for each.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace warpsight::record::python {
+
+/// Offsets are in bytes. What a version lacks is 0.
+struct Layout {
+  std::uint16_t minor;
+  std::uint16_t free_threaded;
+
+  std::uint16_t thread_frame;
+  /// 3.11 and 3.12 reach the frame through one more struct.
+  std::uint16_t cframe_frame;
+  std::uint16_t frame_caller;
+  std::uint16_t frame_code;
+  /// An index in 3.10, and later a pointer.
+  std::uint16_t frame_instruction;
+  std::uint16_t frame_owner;
+  /// Frames with this owner or a higher one are the interpreter's own.
+  std::uint16_t first_hidden_owner;
+
+  /// Free-threaded 3.14 runs a copy of the instructions in each thread.
+  std::uint16_t frame_copy;
+  std::uint16_t code_copies;
+  std::uint16_t copies_entries;
+
+  std::uint16_t code_file;
+  std::uint16_t code_name;
+  std::uint16_t code_first_line;
+  std::uint16_t code_line_table;
+  std::uint16_t code_version;
+  std::uint16_t code_first_traceable;
+  /// From 3.11 on, the instructions follow.
+  std::uint16_t code_size;
+
+  std::uint16_t object_type;
+  /// These two hold for both bytes and str.
+  std::uint16_t object_length;
+  std::uint16_t object_hash;
+  std::uint16_t type_size;
+  std::uint16_t bytes_data;
+  std::uint16_t text_state;
+  /// From this bit on come three for the width of a character, one for compact and one for ASCII.
+  std::uint16_t text_kind_bit;
+  std::uint16_t ascii_data;
+  std::uint16_t text_data;
+};
+
+inline constexpr std::array layouts{
+    Layout{
+#include "record/python/layouts/3_10.inc"
+    },
+    Layout{
+#include "record/python/layouts/3_11.inc"
+    },
+    Layout{
+#include "record/python/layouts/3_12.inc"
+    },
+    Layout{
+#include "record/python/layouts/3_13.inc"
+    },
+    Layout{
+#include "record/python/layouts/3_13t.inc"
+    },
+    Layout{
+#include "record/python/layouts/3_14.inc"
+    },
+    Layout{
+#include "record/python/layouts/3_14t.inc"
+    },
+};
+
+}  // namespace warpsight::record::python

@@ -1,0 +1,72 @@
+// Turns Python's frames into the dictionary's stacks.
+//
+// A stack that was seen before costs one walk of its frames and one look into a cache. Only a new
+// one takes the lock, and only a new frame has its names and line read.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "record/core/journal.hpp"
+#include "record/python/interpreter.hpp"
+#include "record/python/stack_cache.hpp"
+
+namespace warpsight::record {
+
+class PythonStacks {
+ public:
+  explicit PythonStacks(Journal& journal) : journal_(&journal) {}
+
+  /// Looks for an interpreter, unless one was found. It takes the dynamic loader's lock.
+  void search();
+  /// Whether the process has Python, be it one that cannot be read.
+  [[nodiscard]] bool present() const { return state_ != State::absent; }
+  /// Null unless its frames can be read.
+  [[nodiscard]] const python::Interpreter* interpreter() const;
+
+  /// The calling thread's stack, or `none`.
+  model::StackId current();
+  /// For frames that were copied in another way.
+  model::StackId intern(const python::RawStack& stack);
+
+  /// For the worker: gives the journal the hashes of new source files, and any remarks.
+  void publish();
+  /// For the worker: makes the next `publish` start over, for an output that is new.
+  void publish_again() { published_hashes_ = published_remarks_ = 0; }
+
+ private:
+  enum class State { absent, unchecked, on, off };
+
+  bool check();
+  // These need the lock to be held.
+  model::StackId intern_new(const python::RawStack& stack);
+  model::Frame frame_of(const python::FrameText& text);
+  std::optional<model::NameId> name_of(const std::string& text);
+  std::optional<model::StackId> below(model::StackId parent, const model::Frame& frame);
+  void remark(const std::string& text);
+
+  Journal* journal_;
+  std::atomic<State> state_ = State::absent;
+  std::optional<python::Interpreter> interpreter_;
+  std::unique_ptr<python::StackCache> cache_;
+
+  std::mutex mutex_;
+  /// By their keys. A hidden frame has no value.
+  std::unordered_map<std::uint64_t, std::optional<model::Frame>> frames_;
+  std::unordered_map<model::StackNode, model::StackId, model::NodeHash> nodes_;
+  std::unordered_map<std::string_view, model::NameId> names_;
+  std::size_t name_bytes_ = 0;
+  std::unordered_set<model::NameId> files_;
+  std::vector<model::NameId> unhashed_;
+  std::vector<std::string> remarks_;
+
+  // The worker's own.
+  std::optional<std::int64_t> program_start_;
+  std::vector<model::SourceFile> hashes_;
+  std::size_t published_hashes_ = 0;
+  std::size_t published_remarks_ = 0;
+};
+
+}  // namespace warpsight::record
