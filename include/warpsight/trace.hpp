@@ -36,11 +36,15 @@ class WARPSIGHT_API Trace {
  public:
   /// Throws Error if `input` cannot be read. A cut or damaged capture opens, as incomplete.
   static Trace open(const std::filesystem::path& input);
+  /// `own` names installed packages, folders or files whose lines count as the user's.
+  static Trace open(const std::filesystem::path& input, const std::vector<std::string>& own);
 
   [[nodiscard]] std::vector<TraceDevice> devices() const;
   /// The `metrics` of each of `devices()`, in the same order.
   [[nodiscard]] std::vector<DeviceMetrics> metrics() const;
   [[nodiscard]] Completeness completeness() const;
+  /// The one that took longest first.
+  [[nodiscard]] std::vector<SourceLine> lines() const;
 
   /// These read the input again, so it must still be there.
   [[nodiscard]] Matches which(GridId id, const WhichOptions& options = {}) const;

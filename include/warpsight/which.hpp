@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "warpsight/lines.hpp"
 #include "warpsight/stamp.cuh"
 
 namespace warpsight {
@@ -52,6 +53,8 @@ struct KernelLaunch {
   std::optional<std::chrono::nanoseconds> call_start;
   /// Its NVTX ranges, outermost first.
   std::vector<std::string> ranges;
+  /// The user's line that launched it.
+  Place place;
 };
 
 struct Match {

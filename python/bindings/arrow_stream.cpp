@@ -22,6 +22,9 @@ void release_owned(Struct* released) {
   for (std::int64_t index = 0; index < released->n_children; ++index) {
     if (Struct* child = released->children[index]; child->release != nullptr) child->release(child);
   }
+  if (Struct* dictionary = released->dictionary;
+      dictionary != nullptr && dictionary->release != nullptr)
+    dictionary->release(dictionary);
   delete static_cast<Owned*>(released->private_data);
   released->release = nullptr;
 }
@@ -37,7 +40,8 @@ struct Children {
 };
 
 struct ColumnData {
-  void add(const Cell& cell, std::int64_t row, bool is_text) {
+  void add(const Cell& cell, bool is_text) {
+    const std::int64_t row = rows++;
     if (row % 8 == 0) validity.push_back(0);
     const bool known = !std::holds_alternative<std::monostate>(cell);
     if (known) validity.back() |= 1U << (row % 8);
@@ -51,30 +55,88 @@ struct ColumnData {
   std::vector<std::int64_t> numbers;
   std::vector<std::int32_t> offsets{0};
   std::string text;
+  std::int64_t rows = 0;
   std::int64_t nulls = 0;
   std::array<const void*, 3> buffers{};
+  ArrowArray dictionary{};
 };
+
+ArrowArray array_of(ColumnData data, bool is_text, std::optional<ArrowArray> dictionary = {}) {
+  auto* own = new ColumnData(std::move(data));
+  own->buffers = {own->validity.data(),
+                  is_text ? static_cast<void*>(own->offsets.data()) : own->numbers.data(),
+                  own->text.data()};
+  if (dictionary) own->dictionary = *dictionary;
+  return {own->rows,
+          own->nulls,
+          0,
+          is_text ? 3 : 2,
+          0,
+          own->buffers.data(),
+          nullptr,
+          dictionary ? &own->dictionary : nullptr,
+          release_owned<ColumnData>,
+          own};
+}
+
+// One column of one batch. A column that repeats is numbers into a dictionary of its texts.
+class ColumnBuilder {
+ public:
+  explicit ColumnBuilder(const EventColumn& column) : column_(&column) {}
+
+  void add(const Cell& cell) {
+    const auto* text = std::get_if<const std::string*>(&cell);
+    if (!column_->repeats || text == nullptr) return cells_.add(cell, holds_text());
+    const auto [entry, added] = numbers_.try_emplace(*text, texts_.rows);
+    if (added) texts_.add(cell, true);
+    cells_.add(entry->second, false);
+  }
+  [[nodiscard]] std::size_t text_size() const { return cells_.text.size() + texts_.text.size(); }
+  ArrowArray finish() {
+    if (!column_->repeats) return array_of(std::move(cells_), holds_text());
+    return array_of(std::move(cells_), false, array_of(std::move(texts_), true));
+  }
+
+ private:
+  [[nodiscard]] bool holds_text() const { return column_->text && !column_->repeats; }
+
+  const EventColumn* column_;
+  ColumnData cells_, texts_;
+  std::unordered_map<const std::string*, std::int64_t> numbers_;
+};
+
+ArrowSchema field_of(const EventColumn& column) {
+  ArrowSchema field{.format = column.text ? "u" : "l",
+                    .name = column.name,
+                    .flags = arrow_nullable,
+                    .release = release_owned<ArrowSchema>};
+  if (column.repeats) {
+    field.private_data = field.dictionary = new ArrowSchema(field);
+    field.format = "l";
+  }
+  return field;
+}
 
 class EventStream {
  public:
-  EventStream(std::shared_ptr<const model::Source> source, std::size_t table)
+  EventStream(std::shared_ptr<const model::Source> source, std::vector<std::string> own,
+              std::size_t table)
       : source_(std::move(source)),
+        own_(std::move(own)),
         kind_(exports::event_tables().at(table).kind),
         columns_(exports::event_tables().at(table).columns) {
     for (const auto* more : {&exports::process_columns(), &exports::device_columns()})
       columns_.insert(columns_.end(), more->begin(), more->end());
+    if (exports::event_tables().at(table).has_site)
+      columns_.insert(columns_.end(), exports::site_columns().begin(),
+                      exports::site_columns().end());
   }
 
   void get_schema(ArrowSchema& schema) const {
     using Owned = Children<ArrowSchema>;
     std::vector<ArrowSchema> fields;
     fields.reserve(columns_.size());
-    for (const EventColumn& column : columns_) {
-      fields.push_back({.format = column.text ? "u" : "l",
-                        .name = column.name,
-                        .flags = arrow_nullable,
-                        .release = release_owned<Owned>});
-    }
+    for (const EventColumn& column : columns_) fields.push_back(field_of(column));
     auto* owned = new Owned(std::move(fields));
     schema = {"+s",
               "",
@@ -89,22 +151,18 @@ class EventStream {
 
   void get_next(ArrowArray& batch) {
     // Not before now, since readers open streams only to see their schema.
-    if (!log_) log_.emplace(*source_, exports::Cut{}, kind_);
+    if (!log_)
+      log_.emplace(*source_, exports::Cut{}, own_, [this](const exports::LoggedEvent& event) {
+        return exports::kind_of(event.event) != kind_;
+      });
     answer_signals();
-    std::vector<ColumnData> data(columns_.size());
+    std::vector<ColumnBuilder> data(columns_.begin(), columns_.end());
     const std::int64_t rows = fill(data);
     batch = {};
     if (rows == 0) return;
     std::vector<ArrowArray> arrays;
-    for (std::size_t column = 0; column < data.size(); ++column) {
-      auto* own = new ColumnData(std::move(data[column]));
-      const bool text = columns_[column].text;
-      own->buffers = {own->validity.data(),
-                      text ? static_cast<void*>(own->offsets.data()) : own->numbers.data(),
-                      own->text.data()};
-      arrays.push_back({rows, own->nulls, 0, text ? 3 : 2, 0, own->buffers.data(), nullptr, nullptr,
-                        release_owned<ColumnData>, own});
-    }
+    arrays.reserve(data.size());
+    for (ColumnBuilder& column : data) arrays.push_back(column.finish());
     using Owned = Children<ArrowArray>;
     auto* owned = new Owned(std::move(arrays));
     batch = {rows,
@@ -122,7 +180,7 @@ class EventStream {
   std::string problem;
 
  private:
-  std::int64_t fill(std::vector<ColumnData>& data) {
+  std::int64_t fill(std::vector<ColumnBuilder>& data) {
     std::int64_t rows = 0;
 
     for (std::size_t text = 0; rows < rows_per_batch && text < text_per_batch; ++rows) {
@@ -131,14 +189,15 @@ class EventStream {
 
       text = 0;
       for (std::size_t column = 0; column < data.size(); ++column) {
-        data[column].add(columns_[column].cell(*log_, *event), rows, columns_[column].text);
-        text += data[column].text.size();
+        data[column].add(columns_[column].cell(*log_, *event));
+        text += data[column].text_size();
       }
     }
     return rows;
   }
 
   std::shared_ptr<const model::Source> source_;
+  std::vector<std::string> own_;
   exports::EventKind kind_;
   std::vector<EventColumn> columns_;
   std::optional<exports::EventLog> log_;
@@ -164,8 +223,9 @@ int guarded(ArrowArrayStream* stream, Out* out) noexcept try {
 
 }  // namespace
 
-nb::object arrow_stream(std::shared_ptr<const model::Source> source, std::size_t table) {
-  auto events = std::make_unique<EventStream>(std::move(source), table);
+nb::object arrow_stream(std::shared_ptr<const model::Source> source, std::vector<std::string> own,
+                        std::size_t table) {
+  auto events = std::make_unique<EventStream>(std::move(source), std::move(own), table);
   auto* stream =
       new ArrowArrayStream{guarded<&EventStream::get_schema>, guarded<&EventStream::get_next>,
                            [](ArrowArrayStream* self) { return events_of(self).problem.c_str(); },

@@ -25,6 +25,7 @@ void answer_signals();
 void bind_devices(nb::module_& module);
 void bind_traces(nb::module_& module);
 /// A capsule with an ArrowArrayStream of one of the event tables.
-nb::object arrow_stream(std::shared_ptr<const model::Source> source, std::size_t table);
+nb::object arrow_stream(std::shared_ptr<const model::Source> source, std::vector<std::string> own,
+                        std::size_t table);
 
 }  // namespace warpsight::python

@@ -18,6 +18,7 @@ using StampFields = std::tuple<std::uint64_t, std::int64_t, std::optional<std::u
 
 struct SourceHandle {
   std::shared_ptr<const model::Source> source;
+  report::OwnCode own;
 };
 
 // Only `close` ends it. The collector could run on another thread, and would pop that one's range.
@@ -39,15 +40,15 @@ std::string as_json(const Describe& describe) {
 std::string as_page(const findings::Assessment& report, bool markdown) {
   std::string text;
   OutputFile out = OutputFile::in_memory(text);
-  (markdown ? render::write_markdown : render::write_text)(
-      views::report_page(report, views::default_top_rows), out);
+  (markdown ? render::write_markdown : render::write_text)(views::report_page(report), out);
   out.commit();
   return text;
 }
 
 std::string which_as_json(const SourceHandle& handle, which::Question question,
                           std::optional<std::uint32_t> pid) {
-  const which::Answer answer = which::answer(*handle.source, std::move(question), {pid});
+  const which::Answer answer =
+      which::answer(*handle.source, std::move(question), {pid}, handle.own);
   return as_json([&](render::Document& document) { views::describe_which(answer, document); });
 }
 
@@ -57,13 +58,15 @@ void bind_source(nb::module_& module) {
   nb::class_<SourceHandle>(module, "Source")
       .def_static(
           "open",
-          [](const Paths& paths) {
+          [](const Paths& paths, const report::OwnCode& own) {
             return SourceHandle{std::make_shared<input::Inputs>(
-                paths, [](std::optional<double>) { answer_signals(); })};
+                                    paths, [](std::optional<double>) { answer_signals(); }),
+                                own};
           },
           WithoutGil())
       .def(
-          "analyse", [](const SourceHandle& self) { return findings::assess(*self.source); },
+          "analyse",
+          [](const SourceHandle& self) { return findings::assess(*self.source, self.own); },
           WithoutGil())
       .def(
           "which_id",
@@ -94,7 +97,7 @@ void bind_source(nb::module_& module) {
           },
           nb::arg("stamps"), pid, WithoutGil())
       .def("stream", [](const SourceHandle& self, std::size_t table) {
-        return arrow_stream(self.source, table);
+        return arrow_stream(self.source, self.own, table);
       });
   module.def("table_names", [] {
     std::vector<std::string> names;
@@ -144,7 +147,7 @@ void bind_traces(nb::module_& module) {
           },
           WithoutGil())
       .def("source", [](const std::shared_ptr<Recorder>& self) {
-        return SourceHandle{std::make_shared<RecorderSource>(self)};
+        return SourceHandle{std::make_shared<RecorderSource>(self), {}};
       });
   nb::class_<OpenRange>(module, "Range")
       .def("__init__",

@@ -82,6 +82,11 @@ class Trace:
         return self._results().devices
 
     @property
+    def lines(self) -> list[results.LineRow]:
+        """What each line of the program asked of the GPUs, the longest time first."""
+        return self._results().lines
+
+    @property
     def kernels(self) -> list[results.KernelRow]:
         """The longest total time first."""
         return self._results().kernels
@@ -200,12 +205,16 @@ class Trace:
         return self._report().page(True)
 
 
-def load(*paths: str | os.PathLike[str]) -> Trace:
+def load(*paths: str | os.PathLike[str], own: Iterable[str | os.PathLike[str]] = ()) -> Trace:
     """Reads captures, Nsight Systems exports and PyTorch traces as one run. It needs no GPU.
 
-    `which` and `events` read them again, so they must still be there.
+    `which` and `events` read them again, so they must still be there. `own` names installed
+    packages, folders or files whose lines count as yours.
     """
     if not paths:
         raise InputError("name a capture, an Nsight Systems export or a PyTorch trace.")
-    source = _core.Source.open([os.path.abspath(path) for path in paths])
+    owned = [own] if isinstance(own, str | os.PathLike) else own
+    source = _core.Source.open(
+        [os.path.abspath(path) for path in paths], [os.fspath(path) for path in owned]
+    )
     return Trace(source, source.analyse())

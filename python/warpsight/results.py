@@ -70,6 +70,8 @@ class DeviceRow(Row):
     total_kernel_time_ns: int
     """Kernels that overlap each count in full."""
     avg_kernel_time_ns: int | None
+    untimed_kernels: int
+    """If there are any, the times are lower bounds."""
     busy_time_ns: int
     """The time during which at least one kernel ran."""
     memory_transfers_to_device: int
@@ -95,6 +97,27 @@ class DeviceRow(Row):
     transfers: Transfers
 
 
+class Place(Row):
+    """The line of the user's program that something came from."""
+
+    file: str | None
+    """For compiled code with no debug information, the executable or library."""
+    line: int | None
+    function: str | None
+
+
+class LineRow(Place):
+    """All that one line asked of the GPUs. Work with no known line has a row of its own."""
+
+    text: str | None
+    """None unless the file is here, and is as it was during the run."""
+    kernel_executions: int
+    total_kernel_time_ns: int
+    backward_time_ns: int
+    """The part of the total that autograd ran for this line."""
+    copy_time_ns: int
+
+
 class KernelRow(Row):
     """All executions of one kernel. The times of one execution are None if none was timed."""
 
@@ -102,6 +125,8 @@ class KernelRow(Row):
     """The whole name, with its template arguments and parameters."""
     short_name: str
     count: int
+    untimed: int
+    """Those of them with no start and end time, which the times leave out."""
     total_ns: int
     mean_ns: int | None
     min_ns: int | None
@@ -149,14 +174,14 @@ class RankRow(Row):
     """Whether this is the rank that holds the others up."""
 
 
-class LiveMemory(Row):
-    """The device memory that a process held, of what it allocated under one path of ranges."""
+class LiveMemory(Place):
+    """The device memory that a process held, of what it allocated on one line, under one path."""
 
     ranges: list[str]
     bytes: int
 
 
-class ErrorRow(Row):
+class ErrorRow(Place):
     """The failures of one CUDA function with one error code on one GPU."""
 
     api: str
@@ -165,6 +190,8 @@ class ErrorRow(Row):
     name: str
     """The error's name."""
     count: int
+    retried: int
+    """The failed allocations that were asked for again, and then succeeded."""
     device_id: int | None
     files: list[str]
     """For errors 209 and 222, the files whose code did not fit the GPU or the driver."""
@@ -174,7 +201,7 @@ class ErrorRow(Row):
     """What the process held on that GPU when that allocation failed, largest first."""
 
 
-class UnfinishedRow(Row):
+class UnfinishedRow(Place):
     """A launch that is not known to have finished, and so a suspect for a fault or a hang."""
 
     name: str
@@ -186,7 +213,7 @@ class UnfinishedRow(Row):
     """Outermost first."""
 
 
-class Finding(Row):
+class Finding(Place):
     """Something that went wrong, or is worth changing."""
 
     rule: str
@@ -198,6 +225,13 @@ class Finding(Row):
     """An upper bound on what the change can gain. None for a fault."""
     device_id: int | None
     rank: int | None
+
+
+class Unjudged(Row):
+    """A rule that was not applied, since the recording lacks what it needs."""
+
+    rule: str
+    device_ids: list[int]
 
 
 class Run(Row):
@@ -223,6 +257,8 @@ class Report(Row):
 
     schema: int
     devices: list[DeviceRow]
+    lines: list[LineRow]
+    """The longest time first."""
     kernels: list[KernelRow]
     """The longest total time first."""
     ranges: list[RangeRow]
@@ -233,6 +269,7 @@ class Report(Row):
     """Oldest first."""
     findings: list[Finding]
     """Faults first, and then the most time at stake first."""
+    unjudged: list[Unjudged]
     run: Run
     completeness: Completeness
 
@@ -253,7 +290,7 @@ class UnmatchedStamp(Stamp):
     pid: int | None
 
 
-class Match(Row):
+class Match(Place):
     """One execution of a kernel. Its instants count from the start of the run."""
 
     stamp: Stamp | None

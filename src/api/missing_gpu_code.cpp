@@ -68,6 +68,8 @@ bool diagnose_missing_code(findings::Assessment& report) {
       if (!explained.insert(file).second) continue;
       found.push_back({.evidence = "{error} came from {file}.",
                        .facts = {{"error", error.name}, {"file", file}},
+                       .place = error.place,
+                       .where = "The call was made at {place}.",
                        .rule = "missing_gpu_code"});
       add_what_check_says(file, error.device_id, nvml, found.back());
     }

@@ -10,13 +10,16 @@ namespace warpsight {
 
 struct Trace::Contents {
   input::Inputs inputs;
-  report::Report report = report::analyse(inputs, report::Depth::figures);
+  report::OwnCode own;
+  report::Report report = report::analyse(inputs, report::Depth::figures, own);
 };
 
 Trace::Trace(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
 
-Trace Trace::open(const std::filesystem::path& input) {
-  return Trace(std::make_shared<const Contents>(Contents{input::Inputs({input})}));
+Trace Trace::open(const std::filesystem::path& input) { return open(input, {}); }
+
+Trace Trace::open(const std::filesystem::path& input, const std::vector<std::string>& own) {
+  return Trace(std::make_shared<const Contents>(Contents{input::Inputs({input}), own}));
 }
 
 std::vector<TraceDevice> Trace::devices() const {
@@ -29,16 +32,21 @@ Completeness Trace::completeness() const {
   return views::completeness_of(contents_->report.coverage);
 }
 
+std::vector<SourceLine> Trace::lines() const {
+  return {contents_->report.lines.begin(), contents_->report.lines.end()};
+}
+
 Matches Trace::which(GridId id, const WhichOptions& options) const {
-  return views::matches_of(which::answer(contents_->inputs, id, options));
+  return views::matches_of(which::answer(contents_->inputs, id, options, contents_->own));
 }
 
 Matches Trace::which(CorrelationId id, const WhichOptions& options) const {
-  return views::matches_of(which::answer(contents_->inputs, id, options));
+  return views::matches_of(which::answer(contents_->inputs, id, options, contents_->own));
 }
 
 Matches Trace::which(std::span<const Stamp> stamps, const WhichOptions& options) const {
-  return views::matches_of(which::answer(contents_->inputs, which::as_lines(stamps), options));
+  return views::matches_of(
+      which::answer(contents_->inputs, which::as_lines(stamps), options, contents_->own));
 }
 
 }  // namespace warpsight

@@ -33,6 +33,11 @@ struct Option {
   bool required = false;
 };
 
+inline Option own_option(std::vector<std::string>& paths) {
+  return {"--own", &paths, "PATH",
+          "Count an installed package, folder or file as your code; repeatable"};
+}
+
 struct Usage {
   std::string name;
   std::string summary;

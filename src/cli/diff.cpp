@@ -23,8 +23,8 @@ double parse_percent(const std::string& typed) {
   fail(ErrorKind::bad_input, "--fail-over: '{}' is no percentage. Write it as 5% or 0.5%.", typed);
 }
 
-report::Report report_to_compare(const std::string& path) {
-  report::Report report = report::analyse(open_inputs({path}), report::Depth::figures);
+report::Report report_to_compare(const std::string& path, const report::OwnCode& own) {
+  report::Report report = report::analyse(open_inputs({path}), report::Depth::figures, own);
   if (report.empty()) {
     fail(ErrorKind::bad_input, "{} has nothing to compare: {}. Record it again.", path,
          join(views::reasons(report.coverage), "; "));
@@ -43,7 +43,8 @@ class DiffCommand : public Command {
          {"NEW", &new_, "", "The same, of any kind", {}, true},
          {"--fail-over", &limit_, "PERCENT",
           "Exit 1 if kernel time, bytes moved or peak memory grew by more, or errors appeared"},
-         {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"}}};
+         {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"},
+         own_option(own_)}};
     printer_.add_options(usage.options);
     return usage;
   }
@@ -51,8 +52,8 @@ class DiffCommand : public Command {
   int execute() override {
     printer_.protect({old_, new_});
     const auto limit = limit_ ? std::optional(parse_percent(*limit_)) : std::nullopt;
-    const report::Report before = report_to_compare(old_);
-    const report::Report after = report_to_compare(new_);
+    const report::Report before = report_to_compare(old_, own_);
+    const report::Report after = report_to_compare(new_, own_);
     const report::Comparison comparison = report::compare(before, after, limit);
     if (printer_.for_scripts() || printer_.is_file()) {
       for (const std::string& warning : views::comparison_warnings(comparison))
@@ -69,6 +70,7 @@ class DiffCommand : public Command {
   std::string new_;
   std::optional<std::string> limit_;
   std::optional<std::uint64_t> top_;
+  std::vector<std::string> own_;
   ResultPrinter printer_;
 };
 

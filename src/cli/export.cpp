@@ -17,10 +17,15 @@ class ExportCommand : public Command {
  public:
   Usage usage() override {
     return {"export",
-            "Write a run's events for Perfetto, a Chrome trace viewer or SQL",
+            "Write a run's events for Perfetto, a Chrome trace viewer, SQL or a flame graph",
             "warpsight export train.warpsight --to perfetto --start 2s --end 3s -o train.pftrace",
             {{"INPUT", &inputs_, "", any_input, {}, true},
-             {"--to", &format_, "FORMAT", "What to write", {"perfetto", "chrome", "sqlite"}, true},
+             {"--to",
+              &format_,
+              "FORMAT",
+              "What to write",
+              {"perfetto", "chrome", "sqlite", "pprof", "folded"},
+              true},
              {"-o,--output",
               &destination_.path,
               "FILE",
@@ -30,7 +35,8 @@ class ExportCommand : public Command {
              {"--force", &destination_.replace, "", "Let -o replace a file"},
              {"--start", &start_, "TIME", "Leave out what ended before this far into the run"},
              {"--end", &end_, "TIME", "Leave out what began from this far into the run"},
-             {"--range", &range_, "NAME", "Keep what was asked for inside ranges of this name"}}};
+             {"--range", &range_, "NAME", "Keep what was asked for inside ranges of this name"},
+             own_option(own_)}};
   }
 
   int execute() override {
@@ -43,30 +49,44 @@ class ExportCommand : public Command {
     OutputFile out = destination_.open();
     if (format_ == "sqlite" && out.partial_path().empty())
       fail(ErrorKind::bad_input, "SQLite cannot write to a pipe or a device. Name a file with -o.");
-    exports::EventLog log(inputs, cut);
+    if (format_ == "pprof" || format_ == "folded") {
+      const auto profile = exports::stack_profile(inputs, cut, own_);
+      return write(*profile.log, profile.tree.labels.empty(), out, [&] {
+        (format_ == "pprof" ? exports::write_pprof : exports::write_folded)(profile.tree, out);
+      });
+    }
+    exports::EventLog log(inputs, cut, own_);
+    return write(log, log.is_empty(), out, [&] {
+      (format_ == "perfetto" ? exports::write_perfetto
+       : format_ == "chrome" ? exports::write_chrome
+                             : exports::write_sqlite)(log, out);
+    });
+  }
+
+ private:
+  static int write(const exports::EventLog& log, bool empty, OutputFile& out,
+                   const std::function<void()>& write_events) {
     clear_progress_bar();
-    if (log.coverage.empty || log.is_empty()) {
+    if (log.coverage.empty || empty) {
       print_message(log.coverage.empty
                         ? "nothing to export: " + join(views::reasons(log.coverage), "; ") + "."
                         : "nothing to export in that part of a run of " +
                               format_duration(log.run.duration) + ". Widen the cut.");
       return status::no;
     }
-    (format_ == "perfetto" ? exports::write_perfetto
-     : format_ == "chrome" ? exports::write_chrome
-                           : exports::write_sqlite)(log, out);
+    write_events();
     out.commit();
     for (const auto& gap : log.source_gaps()) print_message("incomplete: " + gap.sentence + ".");
     return status::fine;
   }
 
- private:
   std::vector<std::string> inputs_;
   std::string format_;
   Destination destination_;
   std::optional<std::string> start_;
   std::optional<std::string> end_;
   std::optional<std::string> range_;
+  std::vector<std::string> own_;
 };
 
 }  // namespace

@@ -16,7 +16,13 @@ class ReportCommand : public Command {
         "Say what a recorded program did on each GPU",
         "warpsight report train.warpsight --format json",
         {{"INPUT", &inputs_, "", std::string(any_input) + ". Several are read as one", {}, true},
-         {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"}}};
+         {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"},
+         {"--by",
+          &by_,
+          "WHAT",
+          "Show only this table of kernel time",
+          {"line", "function", "kernel", "range"}},
+         own_option(own_)}};
     printer_.add_options(usage.options, true);
     return usage;
   }
@@ -25,25 +31,34 @@ class ReportCommand : public Command {
     printer_.protect(inputs_);
     const input::Inputs inputs = open_inputs(inputs_);
     if (printer_.format() == "html") return write_html(inputs);
-    const findings::Assessment report = findings::assess(inputs);
-    printer_.print(
-        [&] { return views::report_page(report, top_.value_or(views::default_top_rows)); },
-        [&](render::Document& document) { views::describe_report(report, document); });
+    const findings::Assessment report = findings::assess(inputs, own_);
+    printer_.print([&] { return views::report_page(report, layout()); },
+                   [&](render::Document& document) { views::describe_report(report, document); });
     return report.empty() ? status::no : status::fine;
   }
 
  private:
+  [[nodiscard]] views::Layout layout() const {
+    using enum views::Breakdown;
+    const std::map<std::string, std::optional<views::Breakdown>> tables{
+        {"", {}}, {"line", line}, {"function", function}, {"kernel", kernel}, {"range", range}};
+    return {top_.value_or(views::default_top_rows), tables.at(by_)};
+  }
+
   [[nodiscard]] int write_html(const input::Inputs& inputs) const {
     OutputFile out = printer_.open();
-    const views::DrawnReport drawn = views::read_to_draw(inputs);
+    views::DrawnReport drawn = views::read_to_draw(inputs, own_);
+    const bool empty = drawn.report.empty();
     clear_progress_bar();
-    views::write_html_report(drawn.report, drawn.overview, out);
+    views::write_html_report(std::move(drawn), out);
     out.commit();
-    return drawn.report.empty() ? status::no : status::fine;
+    return empty ? status::no : status::fine;
   }
 
   std::vector<std::string> inputs_;
   std::optional<std::uint64_t> top_;
+  std::string by_;
+  std::vector<std::string> own_;
   ResultPrinter printer_;
 };
 

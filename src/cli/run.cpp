@@ -14,7 +14,7 @@ void print_summary(const std::filesystem::path& capture) {
   try {
     findings::Assessment report = findings::assess(input::Inputs({capture}));
     if (!api::diagnose_missing_code(report)) launch::skip_exit_handlers();
-    const render::Page page = views::report_page(report, views::default_top_rows);
+    const render::Page page = views::report_page(report);
     OutputFile out = OutputFile::standard_error();
     out.write("\n");
     render::write_text(page, out);

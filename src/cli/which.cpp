@@ -34,7 +34,8 @@ class WhichCommand : public Command {
          {"--stamps", &stamps_, "FILE", "The program's output, or - for standard input"},
          {"--pid", &pid_, "N", "Look at this process alone"},
          {"--max-offset", &max_offset_, "TIME", "How far the GPU's clock may be from the trace's"},
-         {"--top", &top_, "N", "Rows of text and Markdown (default 40)"}}};
+         {"--top", &top_, "N", "Rows of text and Markdown (default 40)"},
+         own_option(own_)}};
     printer_.add_options(usage.options);
     return usage;
   }
@@ -53,7 +54,7 @@ class WhichCommand : public Command {
     mallopt(M_TRIM_THRESHOLD, -1);
     printer_.protect({input_, stamps_.value_or("")});
     const input::Inputs inputs = open_inputs({input_});
-    const which::Answer answer = which::answer(inputs, question(), options);
+    const which::Answer answer = which::answer(inputs, question(), options, own_);
     printer_.print([&] { return views::which_page(answer, top_.value_or(40)); },
                    [&](render::Document& document) { views::describe_which(answer, document); },
                    "matches");
@@ -74,6 +75,7 @@ class WhichCommand : public Command {
   std::optional<std::uint64_t> pid_;
   std::optional<std::string> max_offset_;
   std::optional<std::uint64_t> top_;
+  std::vector<std::string> own_;
   ResultPrinter printer_;
 };
 

@@ -41,8 +41,9 @@ void ChromeContext::define(model::StackId stack) {
   define(node.parent);
   lines_->metadata(
       "warpsight_frame", 0, 0,
-      fmt::format(R"("id":{},"parent":{},"file":{},"function":{},"line":{})", number_of(stack),
-                  number_of(node.parent), quoted(node.file), quoted(node.function), node.line));
+      fmt::format(R"("id":{},"parent":{},"file":{},"function":{},"line":{},"address":{})",
+                  number_of(stack), number_of(node.parent), quoted(node.file),
+                  quoted(node.function), node.line, node.address));
 }
 
 std::uint32_t ChromeContext::site(model::SiteId id) {
@@ -50,10 +51,10 @@ std::uint32_t ChromeContext::site(model::SiteId id) {
   const model::Site parts = log_->dictionary().site(id);
   define(parts.range);
   define(parts.stack);
-  lines_->metadata(
-      "warpsight_site", 0, 0,
-      fmt::format(R"("id":{},"path":{},"stack":{},"operator":{})", number_of(id),
-                  number_of(parts.range), number_of(parts.stack), quoted(parts.operation)));
+  lines_->metadata("warpsight_site", 0, 0,
+                   fmt::format(R"("id":{},"path":{},"stack":{},"operator":{},"backward":{})",
+                               number_of(id), number_of(parts.range), number_of(parts.stack),
+                               quoted(parts.operation), parts.backward));
   return number_of(id);
 }
 
@@ -104,6 +105,15 @@ void ChromeContext::declare(const model::Gap& gap) {
 }
 
 void ChromeContext::declare() {
+  for (const auto& [path, hash] : log_->code.source_files)
+    lines_->metadata("warpsight_source", 0, 0,
+                     fmt::format(R"("file":{},"hash":{})", quoted(path), hash));
+  for (const auto& [from, to] : log_->code.translations) {
+    define(from);
+    define(to);
+    lines_->metadata("warpsight_translation", 0, 0,
+                     fmt::format(R"("from":{},"to":{})", number_of(from), number_of(to)));
+  }
   for (const auto& [id, process] : log_->processes) declare(process);
   for (const resolve::Gpu& gpu : log_->gpus) {
     if (!gpu.used) continue;

@@ -5,6 +5,7 @@
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
 #include "export/event_filter.hpp"
+#include "views/places.hpp"
 
 namespace warpsight::exports {
 namespace {
@@ -14,10 +15,9 @@ constexpr std::int64_t never_closed = model::end_of_time / 2;
 
 class EventCollector : public resolve::Pass {
  public:
-  EventCollector(std::optional<EventFilter>& filter, std::optional<EventKind> only,
-                 ExternalSorter<LoggedEvent>& events,
-                 std::map<model::ProcessId, model::Batch>& context)
-      : filter_(&filter), only_(only), events_(&events), context_(&context) {}
+  EventCollector(std::optional<EventFilter>& filter, const Divert& divert,
+                 ExternalSorter<LoggedEvent>& events, EventLog& log)
+      : filter_(&filter), divert_(&divert), events_(&events), log_(&log) {}
 
   void take(const resolve::Events& events) override {
     process_ = events.process;
@@ -57,10 +57,12 @@ class EventCollector : public resolve::Pass {
 
  private:
   void keep_context(const resolve::Events& events) {
-    model::Batch& context = (*context_)[process_->id];
+    model::Batch& context = log_->context[process_->id];
     const auto append = [](auto& all, const auto& more) {
       all.insert(all.end(), more.begin(), more.end());
     };
+    append(log_->code.source_files, events.batch->source_files);
+    append(log_->code.translations, events.batch->translations);
     append(context.notes, events.batch->notes);
     append(context.graph_nodes, events.batch->graph_nodes);
     for (const resolve::Unfinished& unfinished : events.unfinished) {
@@ -88,11 +90,11 @@ class EventCollector : public resolve::Pass {
   }
 
   void log(LoggedEvent event, std::optional<std::int64_t> issued = std::nullopt) {
-    if (only_ && kind_of(event.event) != only_) return;
     event.process = process_->id;
     event.clock = process_->clock;
     event.sequence = ++sequence_;
-    if (!*filter_ || (*filter_)->keeps(event, issued.value_or(event.start))) events_->add(event);
+    if (*filter_ && !(*filter_)->keeps(event, issued.value_or(event.start))) return;
+    if (!*divert_ || !(*divert_)(event)) events_->add(event);
   }
 
   template <class Work>
@@ -105,9 +107,9 @@ class EventCollector : public resolve::Pass {
   }
 
   std::optional<EventFilter>* filter_;
-  std::optional<EventKind> only_;
+  const Divert* divert_;
   ExternalSorter<LoggedEvent>* events_;
-  std::map<model::ProcessId, model::Batch>* context_;
+  EventLog* log_;
   /// Those whose calls have not returned.
   std::map<model::ProcessId, resolve::CorrelationTable<model::Launch>> launches_;
   const resolve::Process* process_ = nullptr;
@@ -123,15 +125,18 @@ const std::string& cached(std::unordered_map<Id, std::string>& cache, Id id, con
 
 }  // namespace
 
-EventLog::EventLog(const model::Source& source, const Cut& cut, std::optional<EventKind> only)
+EventLog::EventLog(const model::Source& source, const Cut& cut, const std::vector<std::string>& own,
+                   const Divert& divert)
     : cut_(cut.from || cut.to || cut.range) {
   dictionary_.keep_range_names_apart();
   std::optional<EventFilter> filter;
   if (cut_) filter.emplace(source, dictionary_, cut);
-  EventCollector collector(filter, only, events_, context);
+  EventCollector collector(filter, divert, events_, *this);
   resolve::Resolver resolver(dictionary_);
   resolver.add(collector);
+  resolver.own(own);
   resolver.read(source);
+  places_ = resolver.places();
   run = resolver.run();
   coverage = resolver.coverage();
   processes = resolver.roster().processes();
@@ -190,6 +195,26 @@ const std::string& EventLog::kernel_name(model::NameId name) {
 
 const std::string& EventLog::kernel_short_name(model::NameId name) {
   return cached(short_names_, name, [&] { return short_name(kernel_name(name)); });
+}
+
+const Place& EventLog::place(model::SiteId site) {
+  const auto [entry, added] = lines_.try_emplace(dictionary_.site(site).stack);
+  if (added) {
+    entry->second = places_.of(site);
+    for (auto* text : {&entry->second.file, &entry->second.function}) {
+      if (*text) *text = valid_utf8(**text);
+    }
+  }
+  return entry->second;
+}
+
+const std::string& EventLog::stack_text(model::SiteId site) {
+  return cached(stacks_, dictionary_.site(site).stack, [&] {
+    std::vector<std::string> frames;
+    for (const Place& frame : places_.stack_of(site))
+      frames.push_back(printable(views::frame_text(frame)));
+    return join(frames, "\n");
+  });
 }
 
 const std::string& EventLog::path_text(model::PathId path) {

@@ -1,6 +1,7 @@
 // A source's resolved events in time order. Exports read this.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -52,11 +53,15 @@ struct LoggedEvent {
   std::uint64_t sequence = 0;
 };
 
+/// Returns whether it takes an event, which the log then does not keep.
+using Divert = std::function<bool(const LoggedEvent&)>;
+
 class EventLog {
  public:
   /// Reads all of `source`, twice with a cut. Throws Error, also for a range that never occurs.
+
   explicit EventLog(const model::Source& source, const Cut& cut = {},
-                    std::optional<EventKind> only = {});
+                    const std::vector<std::string>& own = {}, const Divert& divert = {});
 
   /// Null after the last. The event is valid until the next call.
   const LoggedEvent* next();
@@ -71,6 +76,11 @@ class EventLog {
     return path_text(dictionary_.site(site).range);
   }
   [[nodiscard]] const model::Dictionary& dictionary() const { return dictionary_; }
+  /// The user's line.
+  const Place& place(model::SiteId site);
+  /// One frame to a line, the innermost last.
+  const std::string& stack_text(model::SiteId site);
+  [[nodiscard]] const resolve::Places& places() const { return places_; }
   [[nodiscard]] model::PathNode node(model::PathId path) const { return dictionary_.node(path); }
   [[nodiscard]] const resolve::Gpu& gpu(resolve::GpuId id) const {
     return gpus.at(model::index_of(id));
@@ -91,10 +101,15 @@ class EventLog {
   std::deque<resolve::Gpu> gpus;
   /// What has no time of its own: each process's notes, graph nodes and launches with no kernel.
   std::map<model::ProcessId, model::Batch> context;
+  /// Of all processes: source files and translations.
+  model::Batch code;
 
  private:
   model::Dictionary dictionary_;
 
+  resolve::Places places_{dictionary_};
+  std::unordered_map<model::StackId, Place> lines_;
+  std::unordered_map<model::StackId, std::string> stacks_;
   ExternalSorter<LoggedEvent> events_;
   LoggedEvent current_;
   bool cut_;

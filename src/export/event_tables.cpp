@@ -41,7 +41,11 @@ struct Row {
 
 template <class Event>
 struct TableBuilder : EventTable {
-  explicit TableBuilder(const char* table) : EventTable{table, kind_of(Event{})} {}
+  explicit TableBuilder(const char* table)
+      : EventTable{
+            table, kind_of(Event{}), {}, std::is_base_of_v<model::GpuWork, Event> || requires {
+              Event::site;
+            }} {}
 
   template <class Read>
   TableBuilder& add(const char* column, bool text, Read read) {
@@ -159,6 +163,24 @@ const Columns& process_columns() {
   static const Columns columns{process_column("host", true, &Process::host),
                                process_column("pid", false, &Process::pid),
                                process_column("rank", false, &Process::rank)};
+  return columns;
+}
+
+const Columns& site_columns() {
+  using Event = const LoggedEvent&;
+  static const Columns columns{
+      {"file", true,
+       [](EventLog& log, Event event) { return cell_of(log.place(event.site).file); }},
+      {"line", false,
+       [](EventLog& log, Event event) { return cell_of(log.place(event.site).line); }},
+      {"function", true,
+       [](EventLog& log, Event event) { return cell_of(log.place(event.site).function); }},
+      {"backward", false,
+       [](EventLog& log, Event event) {
+         return cell_of(log.dictionary().site(event.site).backward);
+       }},
+      {"stack", true,
+       [](EventLog& log, Event event) { return cell_of(log.stack_text(event.site)); }, true}};
   return columns;
 }
 

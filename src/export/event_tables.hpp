@@ -17,17 +17,24 @@ struct EventColumn {
   const char* name;
   bool text = false;
   std::function<Cell(EventLog&, const LoggedEvent&)> cell;
+  /// Its texts are long and few, so each should be stored once.
+  bool repeats = false;
 };
 
 struct EventTable {
   std::string name;
   EventKind kind{};
   std::vector<EventColumn> columns;
+  /// Whether its events come from a line of the program.
+  bool has_site = false;
 };
 
 const std::vector<EventTable>& event_tables();
 /// Every table has these too, after its own. They read only the event's process, and its GPU.
 const std::vector<EventColumn>& process_columns();
 const std::vector<EventColumn>& device_columns();
+
+/// A table whose events have a site has these last.
+const std::vector<EventColumn>& site_columns();
 
 }  // namespace warpsight::exports

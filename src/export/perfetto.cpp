@@ -6,6 +6,7 @@
 
 #include "export/exports.hpp"
 #include "export/track_layout.hpp"
+#include "views/places.hpp"
 
 namespace warpsight::exports {
 namespace {
@@ -25,10 +26,10 @@ enum { uuid = 1, name = 2, process = 3, thread = 4, parent = 5, counter = 8 };
 enum { pid = 1, tid = 2, thread_name = 5, process_name = 6, unit_name = 6 };
 }  // namespace descriptor
 namespace interned {
-enum { event_names = 2, annotation_names = 3, id = 1, name = 2 };
+enum { event_names = 2, annotation_names = 3, texts = 29, id = 1, name = 2 };
 }
 namespace annotation {
-enum { name = 1, number = 3, text = 6 };
+enum { name = 1, number = 3, text = 6, interned_text = 17 };
 }
 
 struct Slice {
@@ -125,11 +126,30 @@ class PerfettoWriter {
     return entry->second;
   }
 
+  /// Interned names and texts.
+  using SiteDetails = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
+
+  const SiteDetails& details_of(model::SiteId site) {
+    const auto [entry, added] = sites_.try_emplace(site);
+    if (!added) return entry->second;
+    const Place& place = log_->place(site);
+    for (const auto& [key, text] : std::initializer_list<std::pair<const char*, std::string>>{
+             {"line", place.file ? views::frame_text(place) : ""},
+             {"stack", log_->stack_text(site)},
+             {"pass", log_->dictionary().site(site).backward ? "backward" : ""}}) {
+      if (text.empty()) continue;
+      entry->second.emplace_back(intern(keys_, interned::annotation_names, key),
+                                 intern(texts_, interned::texts, text));
+    }
+    return entry->second;
+  }
+
   void add(const Slice& slice) {
     const std::uint64_t track = layout_.track_of(*event_).number;
     const std::uint64_t name = intern(names_, interned::event_names, slice.name);
     for (const auto& detail : slice.details)
       intern(keys_, interned::annotation_names, detail.first);
+    const SiteDetails& site = details_of(event_->site);
     const std::int64_t duration = shown_duration(*log_, *event_);
     const bool instant = slice.instant || duration < 0;
     add_event(event_->start, track, instant ? track_event::instant : track_event::slice_begin,
@@ -140,6 +160,11 @@ class PerfettoWriter {
                 if (slice.correlation != model::Correlation{})
                   event.add_fixed64(track_event::flow,
                                     process_uuid(event_->process) | number_of(slice.correlation));
+                for (const auto& [key, text] : site) {
+                  Message detail(event, track_event::annotation);
+                  detail.add_uint64(annotation::name, key);
+                  detail.add_uint64(annotation::interned_text, text);
+                }
                 for (const auto& [key, value] : slice.details) {
                   Message detail(event, track_event::annotation);
                   detail.add_uint64(annotation::name, keys_.at(key));
@@ -226,7 +251,8 @@ class PerfettoWriter {
   TrackLayout layout_;
   const LoggedEvent* event_ = nullptr;
   std::string bytes_;
-  std::unordered_map<std::string, std::uint64_t> names_;
+  std::unordered_map<std::string, std::uint64_t> names_, texts_;
+  std::unordered_map<model::SiteId, SiteDetails> sites_;
   std::unordered_map<const char*, std::uint64_t> keys_;
   std::map<std::tuple<model::ProcessId, resolve::GpuId, std::string>, std::uint64_t> counters_;
   bool started_ = false;

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -23,22 +24,43 @@ CREATE TABLE devices(id INTEGER PRIMARY KEY, device_id INTEGER, uuid TEXT, name 
 CREATE TABLE gaps(text TEXT NOT NULL);
 )";
 
-std::string schema_of(const EventTable& table) {
+std::string view_columns(const std::vector<EventColumn>& columns) {
+  std::vector<std::string> shown;
+  shown.reserve(columns.size());
+  for (const EventColumn& column : columns) {
+    shown.push_back(
+        column.text ? fmt::format("(SELECT text FROM strings WHERE id = e.{0}) AS {0}", column.name)
+                    : fmt::format("e.{0} AS {0}", column.name));
+  }
+  return join(shown, ",\n  ");
+}
+
+std::string stored_columns(const std::vector<EventColumn>& columns) {
   std::string stored;
-  std::string shown;
-  for (const EventColumn& column : table.columns) {
+  for (const EventColumn& column : columns)
     stored +=
         fmt::format(",\n  {} INTEGER{}", column.name, column.text ? " REFERENCES strings" : "");
-    shown += column.text ? fmt::format("(SELECT text FROM strings WHERE id = e.{0}) AS {0},\n  ",
-                                       column.name)
-                         : fmt::format("e.{0} AS {0},\n  ", column.name);
-  }
+  return stored;
+}
+
+std::string schema_of(const EventTable& table) {
   return fmt::format(
       "CREATE TABLE stored_{0}(\n  process INTEGER REFERENCES processes,\n"
-      "  device INTEGER REFERENCES devices{1});\n"
-      "CREATE VIEW {0} AS SELECT\n  {2}host, pid, rank, device_id, uuid\nFROM stored_{0} AS e\n"
-      "JOIN processes ON processes.id = e.process\nLEFT JOIN devices ON devices.id = e.device;\n",
-      table.name, stored, shown);
+      "  device INTEGER REFERENCES devices,\n  site INTEGER REFERENCES stored_sites{1});\n"
+      "CREATE VIEW {0} AS SELECT\n  {2},\n  host, pid, rank, device_id, uuid{3}\nFROM stored_{0} "
+      "AS e\n"
+      "JOIN processes ON processes.id = e.process\nLEFT JOIN devices ON devices.id = e.device\n"
+      "LEFT JOIN sites ON sites.id = e.site;\n",
+      table.name, stored_columns(table.columns), view_columns(table.columns),
+      table.has_site ? ", file, line, function, backward, stack" : "");
+}
+
+// A site's columns are the same for many events, so they are stored once.
+std::string schema_of_sites() {
+  return fmt::format(
+      "CREATE TABLE stored_sites(id INTEGER PRIMARY KEY{});\n"
+      "CREATE VIEW sites AS SELECT e.id AS id,\n  {}\nFROM stored_sites AS e;\n",
+      stored_columns(site_columns()), view_columns(site_columns()));
 }
 
 template <class Id>
@@ -64,22 +86,20 @@ class SqliteWriter {
   }
 
   void write(EventLog& log) {
-    execute(fixed_schema);
+    execute(fixed_schema + schema_of_sites());
     std::map<EventKind, std::pair<const EventTable*, Statement>> inserts;
     for (const EventTable& table : event_tables()) {
       execute(schema_of(table));
       inserts.try_emplace(table.kind, &table,
-                          insert_into("stored_" + table.name, table.columns.size() + 2));
+                          insert_into("stored_" + table.name, table.columns.size() + 3));
     }
     write_context(log);
     const Statement strings = insert_into("strings", 2);
     std::unordered_map<const std::string*, std::int64_t> string_ids;
     std::vector<Cell> row;
-    while (const LoggedEvent* event = log.next()) {
-      const auto& [table, statement] = inserts.at(kind_of(event->event));
-      row = {key_of(event->process),
-             event->gpu == resolve::GpuId::none ? Cell() : key_of(event->gpu)};
-      add_cells(table->columns, log, *event, row);
+    const auto store = [&](const Statement& statement, const std::vector<EventColumn>& columns,
+                           const LoggedEvent& event) {
+      add_cells(columns, log, event, row);
       for (Cell& cell : row) {
         const auto* text = std::get_if<const std::string*>(&cell);
         if (text == nullptr) continue;
@@ -88,6 +108,18 @@ class SqliteWriter {
         cell = entry->second;
       }
       insert(statement, row);
+    };
+    const Statement sites = insert_into("stored_sites", site_columns().size() + 1);
+    std::unordered_set<model::SiteId> stored_sites;
+    while (const LoggedEvent* event = log.next()) {
+      if (stored_sites.insert(event->site).second) {
+        row = {key_of(event->site)};
+        store(sites, site_columns(), *event);
+      }
+      const auto& [table, statement] = inserts.at(kind_of(event->event));
+      row = {key_of(event->process),
+             event->gpu == resolve::GpuId::none ? Cell() : key_of(event->gpu), key_of(event->site)};
+      store(statement, table->columns, *event);
     }
     execute("COMMIT");
   }

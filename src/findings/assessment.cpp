@@ -88,8 +88,8 @@ Assessment assess(report::Report report) {
   return result;
 }
 
-Assessment assess(const model::Source& source) {
-  return assess(report::analyse(source, report::Depth::everything));
+Assessment assess(const model::Source& source, const report::OwnCode& own) {
+  return assess(report::analyse(source, report::Depth::everything, own));
 }
 
 }  // namespace warpsight::findings

@@ -22,6 +22,6 @@ struct Assessment : report::Report {
 
 /// The report must be of Depth::everything.
 Assessment assess(report::Report report);
-Assessment assess(const model::Source& source);
+Assessment assess(const model::Source& source, const report::OwnCode& own = {});
 
 }  // namespace warpsight::findings

@@ -29,6 +29,10 @@ struct Stake {
   std::uint64_t nanoseconds = 0;
   double percent = 0;
 };
+struct Share {
+  std::uint64_t part = 0;
+  std::uint64_t whole = 0;
+};
 /// A kernel's or a call's full name.
 struct Function {
   std::string name;
@@ -39,8 +43,9 @@ using RanksByFate = std::vector<std::pair<resolve::Fate, std::vector<std::int64_
 }  // namespace fact
 
 /// A string is a name, and an integer a number that is no count. Both are shown as they are.
-using Fact = std::variant<std::string, std::int64_t, fact::Count, fact::Time, fact::Bytes,
-                          fact::Stake, fact::Function, fact::Holders, fact::RanksByFate>;
+using Fact =
+    std::variant<std::string, std::int64_t, fact::Count, fact::Time, fact::Bytes, fact::Stake,
+                 fact::Share, fact::Function, fact::Holders, fact::RanksByFate, std::vector<Place>>;
 
 struct Finding {
   /// What was seen and what to change. Besides the facts, they may use `{gpu}`.
@@ -53,6 +58,10 @@ struct Finding {
   std::optional<std::int64_t> rank;
   /// Of a finding that is about one GPU.
   resolve::GpuId gpu = resolve::GpuId::none;
+
+  /// The line that it is about, and the sentence that names that as `{place}`.
+  Place place;
+  std::string_view where;
 
   /// `assess` fills these in.
   std::string_view rule;

@@ -10,7 +10,7 @@ Findings WasteRule::apply(const report::Report& report) const {
   for (const report::DeviceRow& gpu : report.devices) {
     const report::WasteSummary& summary = gpu.waste;
     if (!summary.losses.contains(waste)) continue;
-    const auto& [time, count, recurring, culprit] = summary.losses.at(waste);
+    const auto& [time, count, recurring, culprit, place, time_at_place] = summary.losses.at(waste);
     const double percent = 100 * static_cast<double>(time) / static_cast<double>(summary.span);
     if (time < least_time_at_stake || count < least_count || percent < least_percent) continue;
     // A library that sets itself up late is slow once or twice, and no habit to mend.
@@ -23,11 +23,14 @@ Findings WasteRule::apply(const report::Report& report) const {
                       {"stake", fact::Stake{time, std::min(percent, 100.0)}},
                       {"longest", fact::Time{static_cast<std::uint64_t>(summary.longest_gap)}},
                       {"start", fact::Time{static_cast<std::uint64_t>(summary.longest_gap_start)}},
+                      {"part", fact::Share{time_at_place, time}},
                       {"multiprocessors", gpu.multiprocessors}},
                      time,
                      gpu.metrics.device_id,
                      std::nullopt,
-                     gpu.gpu});
+                     gpu.gpu,
+                     place,
+                     where});
   }
   return found;
 }

@@ -5,13 +5,15 @@
 namespace warpsight::findings {
 
 /// A rule that fires on each GPU that lost enough time to one kind of waste. Its sentences may use
-/// {count}, {gaps}, {culprit}, {stake}, {longest}, {start} and {multiprocessors}.
+/// {count}, {gaps}, {culprit}, {stake}, {longest}, {start}, {multiprocessors}, and the {part} of
+/// the time that is at the {place}.
 struct WasteRule {
   report::Waste waste{};
   unsigned least_percent = 0;
   unsigned least_count = 0;
   std::string_view evidence;
   std::string_view remedy;
+  std::string_view where = "{part} of that time is at {place}.";
 
   [[nodiscard]] Findings apply(const report::Report& report) const;
 };

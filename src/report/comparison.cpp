@@ -1,47 +1,22 @@
 #include "report/comparison.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <utility>
 
 #include "base/text.hpp"
+#include "report/line_pairing.hpp"
+#include "report/pairing.hpp"
 
 namespace warpsight::report {
 namespace {
 
-// Starts with every row on its own.
-template <class Row>
-std::vector<Change<Row>> unpaired(const std::vector<Row>& before, const std::vector<Row>& after) {
-  std::vector<Change<Row>> changes;
-  changes.reserve(before.size() + after.size());
-  for (const Row& row : before) changes.push_back({&row, nullptr});
-  for (const Row& row : after) changes.push_back({nullptr, &row});
-  return changes;
-}
-
-// Pairs rows that are still on their own and have the same key. An empty key matches nothing.
-template <class Row, class Key>
-void pair_by(std::vector<Change<Row>>& changes, const Key& key_of) {
-  std::multimap<std::string, Change<Row>*> waiting;
-  for (Change<Row>& change : changes) {
-    if (change.before != nullptr && change.after != nullptr) continue;
-    const std::string key = key_of(change.latest());
-    if (key.empty()) continue;
-    if (change.after == nullptr) {
-      waiting.emplace(key, &change);
-    } else if (const auto found = waiting.lower_bound(key);
-               found != waiting.end() && found->first == key) {
-      waiting.extract(found).mapped()->after = std::exchange(change.after, nullptr);
-    }
-  }
-  std::erase_if(changes, [](auto& change) { return !change.before && !change.after; });
-}
-
-template <class Row>
-void sort_by_change(std::vector<Change<Row>>& changes, std::uint64_t Row::* time) {
+template <class Row, class Time>
+void sort_by_change(std::vector<Change<Row>>& changes, Time time) {
   const auto size = [time](const Change<Row>& change) {
-    const std::uint64_t before = change.before != nullptr ? change.before->*time : 0;
-    const std::uint64_t after = change.after != nullptr ? change.after->*time : 0;
+    const std::uint64_t before = change.before != nullptr ? std::invoke(time, *change.before) : 0;
+    const std::uint64_t after = change.after != nullptr ? std::invoke(time, *change.after) : 0;
     return std::max(before, after) - std::min(before, after);
   };
   std::stable_sort(changes.begin(), changes.end(),
@@ -72,6 +47,11 @@ void pair_rows(const Report& before, const Report& after, Comparison& result) {
           [&](const RangeRow& range) { return range.domain.value_or("") + '\0' + path_of(range); });
   pair_by(result.ranges, path_of);
   sort_by_change(result.ranges, &RangeRow::kernel_time);
+
+  // Against a run with no lines, every line would seem new.
+  if (!before.has_lines() || !after.has_lines()) return;
+  result.lines = pair_lines(before.lines, after.lines);
+  sort_by_change(result.lines, [](const LineRow& row) { return row.total_kernel_time.count(); });
 }
 
 using Side = std::optional<std::uint64_t> TotalChange::*;

@@ -42,7 +42,8 @@ struct Comparison {
   /// It varies too much with the host to count as a regression.
   TotalChange duration{"duration_ns"};
   std::vector<Change<DeviceRow>> devices;
-  /// These two have the largest change of time first.
+  /// These have the largest change of time first.
+  std::vector<Change<LineRow>> lines;
   std::vector<Change<KernelRow>> kernels;
   std::vector<Change<RangeRow>> ranges;
   std::vector<NewError> new_errors;

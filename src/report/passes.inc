@@ -2,6 +2,7 @@
 PASS(gpu_work, figures)
 PASS(memory, figures)
 PASS(samples, figures)
+PASS(lines, figures)
 PASS(kernels, figures)
 PASS(ranges, figures)
 PASS(errors, figures)

@@ -11,6 +11,7 @@
 #include "report/waste.hpp"
 #include "resolve/coverage.hpp"
 #include "resolve/job.hpp"
+#include "warpsight/lines.hpp"
 #include "warpsight/trace.hpp"
 
 namespace warpsight::report {
@@ -85,6 +86,20 @@ struct KernelRow {
   std::uint64_t untimed = 0;
 };
 
+/// Files, folders or installed packages that count as the user's own.
+using OwnCode = std::vector<std::string>;
+
+struct LineRow : SourceLine {
+  std::uint64_t untimed = 0;
+  /// What tells it from other lines once code has moved: some of its kernels, and its file's hash.
+  std::set<std::string> kernel_names;
+  std::optional<std::uint64_t> file_hash;
+};
+
+inline bool takes_longer(const LineRow& a, const LineRow& b) {
+  return a.total_kernel_time + a.copy_time > b.total_kernel_time + b.copy_time;
+}
+
 struct RangeRow {
   std::vector<std::string> path;
   std::optional<std::string> domain;
@@ -98,6 +113,7 @@ struct RangeRow {
 struct Holder {
   std::vector<std::string> ranges;
   std::uint64_t bytes = 0;
+  Place place;
 };
 
 struct ErrorRow {
@@ -107,6 +123,8 @@ struct ErrorRow {
   std::uint64_t count = 0;
   std::optional<std::uint32_t> device_id;
   bool fatal = false;
+  /// Of the failed allocation that is described below, or else of its first failure.
+  Place place;
   /// The files whose code did not fit the GPU or the driver.
   std::set<std::string> files;
   /// Failed allocations that the program asked for again at once, and got.
@@ -126,6 +144,7 @@ struct UnfinishedRow {
   std::optional<std::uint64_t> grid_id;
   std::uint32_t correlation_id = 0;
   std::vector<std::string> ranges;
+  Place place;
 };
 
 /// Times are sums over its processes and their GPUs.
@@ -142,12 +161,15 @@ struct RankTimes {
 };
 
 /// A process whose rank is not known has a row if it ran NCCL's kernels.
-struct RankRow : resolve::Rank, RankTimes {};
+struct RankRow : resolve::Rank, RankTimes {
+  Place last_launch;
+};
 
 struct Report {
   resolve::Run run;
   resolve::Coverage coverage;
   std::vector<DeviceRow> devices;
+  std::vector<LineRow> lines;      // Longest first.
   std::vector<KernelRow> kernels;  // Longest total first.
   std::vector<RangeRow> ranges;    // Each followed by those nested in it, longest first.
   std::vector<RankRow> ranks;
@@ -155,6 +177,9 @@ struct Report {
   std::vector<ErrorRow> errors;
   std::vector<UnfinishedRow> unfinished;  // Oldest first.
 
+  [[nodiscard]] bool has_lines() const {
+    return lines.size() > 1 || (!lines.empty() && lines.front().file);
+  }
   [[nodiscard]] bool empty() const { return devices.empty() && errors.empty(); }
 };
 

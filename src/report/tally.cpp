@@ -62,9 +62,10 @@ Report Tally::report() const {
   return report;
 }
 
-Report analyse(const model::Source& source, Depth depth) {
+Report analyse(const model::Source& source, Depth depth, const OwnCode& own) {
   model::Dictionary dictionary;
   Analysis analysis(dictionary, depth);
+  analysis.resolver.own(own);
   analysis.resolver.read(source);
   return analysis.tally.report();
 }

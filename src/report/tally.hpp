@@ -40,6 +40,6 @@ struct Analysis {
   Tally tally;
 };
 
-Report analyse(const model::Source& source, Depth depth);
+Report analyse(const model::Source& source, Depth depth, const OwnCode& own = {});
 
 }  // namespace warpsight::report

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "warpsight/lines.hpp"
+
 namespace warpsight::report {
 
 enum class Waste : std::uint8_t {
@@ -29,6 +31,10 @@ struct WasteSummary {
     std::uint64_t recurring = 0;
     /// The call or kernel that was charged most.
     std::string culprit;
+    /// The line that was charged most: that of the call or kernel or, for a gap, of the work after
+    /// it.
+    Place place;
+    std::uint64_t time_at_place = 0;
   };
 
   std::map<Waste, Loss> losses;

@@ -21,6 +21,7 @@ void Stakes::add(const Stakes& more) {
     by_cause[cause].time += more.by_cause[cause].time;
     by_cause[cause].count += more.by_cause[cause].count;
   }
+  for (const auto& [key, time] : more.by_site) by_site[key] += time;
   span += more.span;
   operations += more.operations;
   if (more.longest_gap > longest_gap) {
@@ -32,17 +33,24 @@ void Stakes::add(const Stakes& more) {
 void WasteSweep::add(const model::Kernel& kernel, const KernelTraits& traits) {
   kernels_.push_back({kernel.start, kernel.end(), kernel.name, Kind::kernel, Waste::small_grids,
                       traits.launched_singly ? traits.launched_at : model::no_value,
-                      traits.unreached});
+                      traits.unreached, traits.site});
 }
 
-void WasteSweep::add_transfer(const model::GpuWork& work, bool tiny) {
+void WasteSweep::add_transfer(const model::GpuWork& work, bool tiny, model::SiteId site) {
   if (!work.timed()) return;
-  others_.push_back({work.start, work.end(), {}, tiny ? Kind::tiny_copy : Kind::transfer});
+  others_.push_back({work.start,
+                     work.end(),
+                     {},
+                     tiny ? Kind::tiny_copy : Kind::transfer,
+                     {},
+                     model::no_value,
+                     0,
+                     site});
 }
 
 void WasteSweep::add_call(const resolve::Cause& call, Waste cause) {
-  others_.push_back(
-      {call.call_start, call.call_start + call.call_duration, call.api, Kind::call, cause});
+  others_.push_back({call.call_start, call.call_start + call.call_duration, call.api, Kind::call,
+                     cause, model::no_value, 0, call.site});
 }
 
 void WasteSweep::add_pause(std::int64_t time) { others_.push_back({time, time, {}, Kind::pause}); }
@@ -72,7 +80,7 @@ void WasteSweep::fold_before(std::int64_t time) {
 
 void WasteSweep::charge(const Moment& culprit, std::int64_t time) {
   if (time <= 0) return;
-  walk_.pending[culprit.cause].time += time;
+  walk_.pending.charge(culprit.cause, culprit.site, time);
   walk_.any_pending = true;
   blame_[{culprit.cause, culprit.name}] += time;
 }
@@ -119,7 +127,7 @@ Stakes& WasteSweep::window_of_next_operation() {
     return windows_.back();
   if (windows_.size() == max_windows) {
     for (std::size_t pair = 0; pair < max_windows / 2; ++pair) {
-      windows_[pair] = windows_[2 * pair];
+      if (pair > 0) windows_[pair] = std::move(windows_[2 * pair]);
       windows_[pair].add(windows_[2 * pair + 1]);
     }
     windows_.resize(max_windows / 2);
@@ -132,7 +140,7 @@ void WasteSweep::close_gap(const Moment& work, Stakes& window) {
   const std::int64_t gap = work.start - walk_.work_until;
   const std::int64_t unexplained = std::exchange(walk_.unexplained, 0);
   const auto count = [&](Waste cause, std::int64_t time) {
-    window[cause].time += time;
+    window.charge(cause, work.site, time);
     ++window[cause].count;
   };
   if (work.kind == Kind::tiny_copy) {
@@ -174,13 +182,31 @@ void WasteSweep::take_work(const Moment& work) {
   walk_.work_until = std::max(walk_.work_until, work.end);
 }
 
-WasteSummary WasteSweep::summary(const model::Dictionary& dictionary, std::int64_t origin) const {
+std::vector<Stakes>::iterator WasteSweep::first_steady_window() {
+  std::uint64_t operations = 0;
+  for (const Stakes& window : windows_) operations += window.operations;
+  auto first = windows_.begin();
+  for (std::uint64_t passed = 0; passed * 10 < operations; ++first) passed += first->operations;
+  return first;
+}
+
+// The start-up is now known, so one table of sites will do.
+void WasteSweep::finish() {
+  fold_before(model::end_of_time);
+  const auto first = first_steady_window();
+  decltype(Stakes::by_site) steady;
+  for (auto window = windows_.begin(); window != windows_.end(); ++window) {
+    for (const auto& [key, time] : std::exchange(window->by_site, {})) {
+      if (window >= first) steady[key] += time;
+    }
+  }
+  if (!windows_.empty()) windows_.back().by_site = std::move(steady);
+}
+
+WasteSummary WasteSweep::summary(const resolve::Resolver& resolver, std::int64_t origin) const {
   WasteSweep rest = *this;
   rest.finish();
-  std::uint64_t operations = 0;
-  for (const Stakes& window : rest.windows_) operations += window.operations;
-  auto first = rest.windows_.begin();
-  for (std::uint64_t passed = 0; passed * 10 < operations; ++first) passed += first->operations;
+  const auto first = rest.first_steady_window();
   Stakes steady;
   for (auto window = first; window != rest.windows_.end(); ++window) steady.add(*window);
   WasteSummary summary{{}, steady.span, steady.longest_gap, steady.longest_gap_start - origin};
@@ -194,11 +220,20 @@ WasteSummary WasteSweep::summary(const model::Dictionary& dictionary, std::int64
     std::pair<std::uint64_t, std::string> most;
     for (const auto& [key, time] : rest.blame_) {
       if (key.first == waste && time >= most.first)
-        most = std::max(most, {time, resolve::full_kernel_name(dictionary, key.second)});
+        most = std::max(most, {time, resolve::full_kernel_name(resolver.dictionary(), key.second)});
     }
     summary.losses[waste] = {steady[waste].time, steady[waste].count,
                              std::accumulate(times.begin(), times.end() - 2, std::uint64_t{0}),
                              most.second};
+  }
+  std::map<std::pair<Waste, Place>, std::uint64_t> by_place;
+  for (const auto& [key, time] : steady.by_site)
+    by_place[{static_cast<Waste>(key & 0xffU),
+              resolver.places().of(static_cast<model::SiteId>(key >> 8U))}] += time;
+  for (const auto& [key, time] : by_place) {
+    WasteSummary::Loss& loss = summary.losses[key.first];
+    if (key.second.file && time > loss.time_at_place)
+      std::tie(loss.place, loss.time_at_place) = std::tie(key.second, time);
   }
   return summary;
 }

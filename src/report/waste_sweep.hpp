@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "report/waste.hpp"
-#include "resolve/pass.hpp"
+#include "resolve/resolver.hpp"
 
 namespace warpsight::report {
 
@@ -28,8 +28,13 @@ struct Stakes {
   };
   Stake& operator[](Waste waste) { return by_cause[model::index_of(waste)]; }
   void add(const Stakes& more);
+  void charge(Waste waste, model::SiteId site, std::int64_t time) {
+    (*this)[waste].time += time;
+    by_site[std::uint64_t{number_of(site)} << 8U | model::index_of(waste)] += time;
+  }
 
   std::array<Stake, waste_count> by_cause;
+  std::unordered_map<std::uint64_t, std::uint64_t> by_site;  // The Waste is in the lowest byte.
   /// The time that these cover, and the kernels, copies and memsets in it.
   std::uint64_t span = 0;
   std::uint64_t operations = 0;
@@ -44,20 +49,20 @@ class WasteSweep {
     std::int64_t launched_at = model::end_of_time;
     /// The part of the GPU's multiprocessors that its grid cannot reach.
     float unreached = 0;
+    model::SiteId site{};
   };
 
   void add(const model::Kernel& kernel, const KernelTraits& traits);
-  void add_transfer(const model::GpuWork& work, bool tiny);
+  void add_transfer(const model::GpuWork& work, bool tiny, model::SiteId site);
   void add_call(const resolve::Cause& call, Waste cause);
   /// Nothing is known from here to the next work.
   void add_pause(std::int64_t time);
 
   /// Nothing still to come starts before `time`.
   void settle(std::int64_t time);
-  void finish() { fold_before(model::end_of_time); }
+  void finish();
   /// `origin` is when the run began.
-  [[nodiscard]] WasteSummary summary(const model::Dictionary& dictionary,
-                                     std::int64_t origin) const;
+  [[nodiscard]] WasteSummary summary(const resolve::Resolver& resolver, std::int64_t origin) const;
 
  private:
   enum class Kind : std::uint8_t { kernel, transfer, tiny_copy, call, pause };
@@ -69,6 +74,7 @@ class WasteSweep {
     Waste cause{};
     std::int64_t launched_at = model::no_value;
     float unreached = 0;
+    model::SiteId site{};
     // Ties are broken, so that the order in which records came decides nothing.
     friend auto operator<=>(const Moment&, const Moment&) = default;
   };
@@ -80,6 +86,7 @@ class WasteSweep {
   void charge(const Moment& culprit, std::int64_t time);
   void close_gap(const Moment& work, Stakes& window);
   Stakes& window_of_next_operation();
+  std::vector<Stakes>::iterator first_steady_window();
 
   // Apart, since each is then usually sorted already.
   std::vector<Moment> kernels_;

@@ -167,14 +167,18 @@ const Place& Places::of(model::SiteId site) const {
   return entry->second;
 }
 
+std::optional<std::uint64_t> Places::hash_of(const Place& place) const {
+  const auto hash = hashes_.find(place.file.value_or(""));
+  return hash != hashes_.end() ? hash->second : std::nullopt;
+}
+
 std::optional<std::string> Places::text_of(const Place& place) const {
-  if (!place.file || !place.line) return std::nullopt;
-  const auto hash = hashes_.find(*place.file);
-  if (hash == hashes_.end()) return std::nullopt;
+  const auto hash = hash_of(place);
+  if (!hash || !place.line) return std::nullopt;
   const auto [entry, added] = texts_.try_emplace(*place.file);
   if (added) {
     const auto text = model::read_source(*place.file);
-    if (text && hash->second == model::source_hash(*text)) {
+    if (text && hash == model::source_hash(*text)) {
       const std::string_view body =
           std::string_view(*text).substr(text->starts_with("\xef\xbb\xbf") ? 3 : 0);
       for (const std::string_view line : split(body, '\n')) entry->second.emplace_back(trim(line));

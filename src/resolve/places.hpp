@@ -10,16 +10,9 @@
 #include <vector>
 
 #include "model/events.hpp"
+#include "warpsight/lines.hpp"
 
 namespace warpsight::resolve {
-
-/// A frame in words. Each part is empty where it is not known.
-struct Place {
-  std::optional<std::string> file;
-  std::optional<std::uint32_t> line;
-  std::optional<std::string> function;
-  friend auto operator<=>(const Place&, const Place&) = default;
-};
 
 /// Whose code a file is. A site's line is its innermost frame of the earliest of these that it has.
 enum class Owner { user, package, framework, system };
@@ -37,6 +30,7 @@ class Places {
   /// Outermost first, with every frame translated.
   [[nodiscard]] const std::vector<Place>& stack_of(model::SiteId site) const;
   [[nodiscard]] Owner owner_of(const Place& place) const;
+  [[nodiscard]] std::optional<std::uint64_t> hash_of(const Place& place) const;
   /// The line without its indentation, if its file is here and is as it was during the run.
   [[nodiscard]] std::optional<std::string> text_of(const Place& place) const;
 

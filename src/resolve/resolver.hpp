@@ -44,6 +44,7 @@ class Resolver final : public model::Sink {
   [[nodiscard]] const model::Dictionary& dictionary() const { return *dictionary_; }
   [[nodiscard]] const Roster& roster() const { return roster_; }
   [[nodiscard]] const Places& places() const { return places_; }
+  [[nodiscard]] const Functions& functions() const { return functions_; }
   [[nodiscard]] Run run() const;
   [[nodiscard]] Job job() const { return job_of(ended_); }
   [[nodiscard]] Coverage coverage() const;

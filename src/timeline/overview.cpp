@@ -38,21 +38,6 @@ void merge_spans(std::vector<Span>& spans, std::int64_t resolution) {
   spans.erase(kept + 1, spans.end());
 }
 
-const char* copy_label(model::Direction direction) {
-  switch (direction) {
-    case model::Direction::to_device:
-      return "Copy to device";
-    case model::Direction::from_device:
-      return "Copy from device";
-    case model::Direction::on_device:
-      return "Copy within device";
-    case model::Direction::peer:
-      return "Copy to or from a peer";
-    default:
-      return "Copy";
-  }
-}
-
 struct GrowingSeries {
   void add(std::int64_t time, std::int64_t value) {
     if (value >= 0) add({time, value, value});
@@ -248,6 +233,21 @@ class OverviewBuilder : public OverviewPass {
 };
 
 }  // namespace
+
+const char* copy_label(model::Direction direction) {
+  switch (direction) {
+    case model::Direction::to_device:
+      return "Copy to device";
+    case model::Direction::from_device:
+      return "Copy from device";
+    case model::Direction::on_device:
+      return "Copy within device";
+    case model::Direction::peer:
+      return "Copy to or from a peer";
+    default:
+      return "Copy";
+  }
+}
 
 void Overview::coarsen(std::size_t spans) {
   for (;; resolution = std::max<std::int64_t>(2 * resolution, 1024)) {

@@ -51,6 +51,8 @@ struct Overview {
 
 inline constexpr std::size_t max_overview_spans = 120'000;
 
+const char* copy_label(model::Direction direction);
+
 class OverviewPass : public resolve::Pass {
  public:
   /// Call it once, after the reading.

@@ -5,6 +5,7 @@
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
 #include "views/gaps.hpp"
+#include "views/places.hpp"
 #include "views/report.hpp"
 
 namespace warpsight::views {
@@ -82,10 +83,10 @@ Table changed_devices(const Comparison& comparison, std::size_t top) {
   return table;
 }
 
-template <class Row>
+template <class Row, class Count, class Time>
 Table changed_work(const char* heading, const std::vector<Change<Row>>& changes,
-                   const std::vector<std::string>& labels, std::uint64_t Row::* count,
-                   std::uint64_t Row::* time, std::size_t top) {
+                   const std::vector<std::string>& labels, Count count, Time time,
+                   std::size_t top) {
   Table table{.columns = {{heading, Column::name},
                           {"Old count"},
                           {"New count"},
@@ -95,22 +96,36 @@ Table changed_work(const char* heading, const std::vector<Change<Row>>& changes,
   std::size_t changed = 0;
   for (std::size_t row = 0; row < changes.size(); ++row) {
     const auto [before, after] = changes[row];
-    const auto figure = [](const Row* side, auto member) {
-      return side != nullptr ? side->*member : 0;
+    const auto figure = [](const Row* side, auto member) -> std::uint64_t {
+      return side != nullptr ? std::invoke(member, *side) : 0;
     };
     if (figure(before, count) == figure(after, count) &&
         figure(before, time) == figure(after, time))
       continue;
     if (++changed > top) continue;
-    table.rows.push_back({labels[row], format_count(figure(before, count)),
-                          format_count(figure(after, count)), format_time(figure(before, time)),
-                          format_time(figure(after, time)),
-                          before == nullptr  ? "new"
-                          : after == nullptr ? "vanished"
-                                             : change_cell(before->*time, after->*time)});
+    table.rows.push_back(
+        {labels[row], format_count(figure(before, count)), format_count(figure(after, count)),
+         format_time(figure(before, time)), format_time(figure(after, time)),
+         before == nullptr  ? "new"
+         : after == nullptr ? "vanished"
+                            : change_cell(figure(before, time), figure(after, time))});
   }
   table.footnote = more_rows(changed, top);
   return table;
+}
+
+Table changed_lines(const Comparison& comparison, std::size_t top) {
+  std::vector<std::string> labels;
+  labels.reserve(comparison.lines.size());
+  for (const auto& change : comparison.lines) {
+    const auto [before, after] = change;
+    const bool moved = before != nullptr && after != nullptr && before->line != after->line;
+    labels.push_back((change.latest().file ? place_cell(change.latest()) : "(no line)") +
+                     (moved ? fmt::format(" (was {})", cell(before->line)) : ""));
+  }
+  return changed_work(
+      "Line", comparison.lines, labels, &report::LineRow::kernel_executions,
+      [](const report::LineRow& row) { return row.total_kernel_time.count(); }, top);
 }
 
 template <class Row, class Identity>
@@ -189,6 +204,7 @@ Page comparison_page(const Comparison& comparison, std::size_t top) {
   if (!comparison.new_errors.empty())
     page.emplace_back(Paragraph{"Errors appeared:", Paragraph::warning, new_errors(comparison)});
   page.emplace_back(changed_devices(comparison, top));
+  page.emplace_back(changed_lines(comparison, top));
   using report::KernelRow;
   using report::RangeRow;
   page.emplace_back(changed_work("Kernel", comparison.kernels, distinct_labels(kernels),
@@ -223,6 +239,8 @@ void describe_comparison(const Comparison& comparison, Document& document) {
     document.field("name", range.path.back());
     document.field("path", range.path);
   });
+  describe_changes(document, "lines", comparison.lines,
+                   [&](const report::LineRow& line) { describe_place(document, line); });
   document.field("new_errors", new_errors(comparison));
   document.field("warnings", comparison_warnings(comparison));
 }

@@ -9,6 +9,7 @@
 #include "html_assets.inc"
 #include "render/json_text.hpp"
 #include "report/tally.hpp"
+#include "views/flame_json.hpp"
 #include "views/report.hpp"
 
 namespace warpsight::views {
@@ -26,6 +27,7 @@ struct Allowance {
   std::size_t labels = 16'000;
   std::size_t rows = 1024;
   std::size_t name_width = 2000;
+  std::size_t stack_nodes = 32'000;
 };
 
 std::string html_text(std::string_view text, std::size_t width) {
@@ -133,8 +135,8 @@ std::string track_json(const timeline::Overview::Track& track) {
                      }));
 }
 
-std::string data_json(const report::Report& report, const timeline::Overview& overview,
-                      const Allowance& allowed) {
+std::string data_json(const DrawnReport& drawn, const Allowance& allowed) {
+  const auto& [report, overview, stacks] = drawn;
   using Overview = timeline::Overview;
   const auto label = [](const Overview::Label& one) {
     const bool kernel = one.kind == Overview::Kind::kernel;
@@ -149,51 +151,59 @@ std::string data_json(const report::Report& report, const timeline::Overview& ov
   };
   return fmt::format(
       R"({{"duration":{},"resolution":{},"tracksLeftOut":{},"kernelCount":{},"kernels":{},)"
-      R"("labels":{},"tracks":{},"series":{}}})",
+      R"("labels":{},"tracks":{},"series":{},"flame":{}}})",
       report.run.duration, overview.resolution, overview.tracks_left_out, report.kernels.size(),
       kernels_json(report, allowed), json_list(overview.labels, label, allowed.labels),
-      json_list(overview.tracks, track_json), json_list(overview.series, series, allowed.rows));
+      json_list(overview.tracks, track_json), json_list(overview.series, series, allowed.rows),
+      flame_json(stacks, allowed.stack_nodes,
+                 [&](std::string_view text) { return script_string(text, allowed.name_width); }));
 }
 
-std::string html_report(const findings::Assessment& report, const timeline::Overview& overview,
-                        const Allowance& allowed) {
+std::string html_report(const DrawnReport& drawn, const Allowance& allowed) {
+  const findings::Assessment& report = drawn.report;
   std::map<ReportSection::Place, std::string> html;
   for (const auto& [place, heading, page] :
-       report_sections(report, std::min<std::size_t>(allowed.rows, 200))) {
+       report_sections(report, {std::min<std::size_t>(allowed.rows, 200)})) {
     const std::string body = html_of(page, allowed);
     html[place] += body.empty() || heading.empty()
                        ? body
                        : fmt::format("<section><h2>{}</h2>\n{}</section>\n", heading, body);
   }
   using fmt::arg;
-  return fmt::format(fmt::runtime(report_html),
-                     arg("title", html_text(report_title(report.run).text, 200)),
-                     arg("style", report_css),
-                     arg("script", std::string(format_js) + timeline_js + kernels_js + report_js),
-                     arg("summary", html[ReportSection::summary] + html[ReportSection::problems]),
-                     arg("details", html[ReportSection::details]),
-                     arg("data", data_json(report, overview, allowed)));
+  return fmt::format(
+      fmt::runtime(report_html), arg("title", html_text(report_title(report.run).text, 200)),
+      arg("style", report_css),
+      arg("script", std::string(format_js) + timeline_js + flame_js + kernels_js + report_js),
+      arg("summary", html[ReportSection::summary] + html[ReportSection::problems]),
+      arg("details", html[ReportSection::details]), arg("data", data_json(drawn, allowed)));
 }
 
 }  // namespace
 
-DrawnReport read_to_draw(const model::Source& source) {
+DrawnReport read_to_draw(const model::Source& source, const report::OwnCode& own) {
   model::Dictionary dictionary;
   report::Analysis analysis(dictionary, report::Depth::everything);
   const auto drawing = timeline::overview_pass(analysis.resolver);
+  timeline::StackTimes stacks;
   analysis.resolver.add(*drawing);
+  analysis.resolver.add(stacks);
+  analysis.resolver.own(own);
   analysis.resolver.read(source);
-  return {findings::assess(analysis.tally.report()), drawing->finish()};
+  return {findings::assess(analysis.tally.report()), drawing->finish(),
+          stacks.tree(dictionary, analysis.resolver.places())};
 }
 
-void write_html_report(const findings::Assessment& report, timeline::Overview overview,
-                       OutputFile& out) {
+void write_html_report(DrawnReport drawn, OutputFile& out) {
   for (Allowance allowed;;) {
-    const std::string html = html_report(report, overview, allowed);
+    const std::string html = html_report(drawn, allowed);
     if (html.size() <= max_html_bytes) return out.write(html);
-    allowed = {allowed.spans / 2, allowed.kernels / 2, allowed.labels / 2, allowed.rows / 2,
-               std::max<std::size_t>(allowed.name_width / 2, 100)};
-    overview.coarsen(allowed.spans);
+    allowed = {allowed.spans / 2,
+               allowed.kernels / 2,
+               allowed.labels / 2,
+               allowed.rows / 2,
+               std::max<std::size_t>(allowed.name_width / 2, 100),
+               allowed.stack_nodes / 2};
+    drawn.overview.coarsen(allowed.spans);
   }
 }
 

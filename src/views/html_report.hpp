@@ -3,19 +3,20 @@
 #include "base/output_file.hpp"
 #include "findings/assessment.hpp"
 #include "timeline/overview.hpp"
+#include "timeline/stack_times.hpp"
 
 namespace warpsight::views {
 
 struct DrawnReport {
   findings::Assessment report;
   timeline::Overview overview;
+  timeline::StackTree stacks;
 };
 
 /// Reads the source once for both.
-DrawnReport read_to_draw(const model::Source& source);
+DrawnReport read_to_draw(const model::Source& source, const report::OwnCode& own = {});
 
 /// One file of under 5 MB that needs no network.
-void write_html_report(const findings::Assessment& report, timeline::Overview overview,
-                       OutputFile& out);
+void write_html_report(DrawnReport drawn, OutputFile& out);
 
 }  // namespace warpsight::views

@@ -17,18 +17,18 @@ Paragraph report_title(const resolve::Run& run) {
           Paragraph::title};
 }
 
-std::vector<ReportSection> report_sections(const Assessment& report, std::size_t top) {
-  if (report.empty()) return {{.page = completeness_page(report, top)}};
+std::vector<ReportSection> report_sections(const Assessment& report, const Layout& layout) {
+  if (report.empty()) return {{.page = completeness_page(report, layout)}};
   return {
-#define SECTION(name, place, heading) {ReportSection::place, heading, name##_page(report, top)},
+#define SECTION(name, place, heading) {ReportSection::place, heading, name##_page(report, layout)},
 #include "views/report/sections.inc"
 #undef SECTION
   };
 }
 
-Page report_page(const Assessment& report, std::size_t top) {
+Page report_page(const Assessment& report, const Layout& layout) {
   Page page{report_title(report.run)};
-  for (const ReportSection& section : report_sections(report, top))
+  for (const ReportSection& section : report_sections(report, layout))
     page.insert(page.end(), section.page.begin(), section.page.end());
   return page;
 }

@@ -8,6 +8,17 @@ namespace warpsight::views {
 
 inline constexpr std::size_t default_top_rows = 10;
 
+enum class Breakdown { line, function, kernel, range };
+
+struct Layout {
+  /// It limits the lists of lines, kernels, ranges and unfinished launches.
+  std::size_t top = default_top_rows;
+  /// The one table of kernel time to show. Without it, all are shown.
+  std::optional<Breakdown> by;
+
+  [[nodiscard]] bool shows(Breakdown table) const { return !by || by == table; }
+};
+
 struct ReportSection {
   /// Where HTML shows it. A `drawn` one is left to its script.
   enum Place { summary, problems, drawn, details };
@@ -17,14 +28,16 @@ struct ReportSection {
 };
 
 render::Paragraph report_title(const resolve::Run& run);
-/// `top` limits the lists of kernels, ranges and unfinished launches.
-std::vector<ReportSection> report_sections(const findings::Assessment& report, std::size_t top);
-render::Page report_page(const findings::Assessment& report, std::size_t top);
+
+std::vector<ReportSection> report_sections(const findings::Assessment& report,
+                                           const Layout& layout = {});
+render::Page report_page(const findings::Assessment& report, const Layout& layout = {});
 void describe_report(const findings::Assessment& report, render::Document& out);
 
 void describe_row(render::Document& out, const report::DeviceRow& device);
 void describe_row(render::Document& out, const report::KernelRow& kernel);
 void describe_row(render::Document& out, const report::RangeRow& range);
+void describe_row(render::Document& out, const report::LineRow& line);
 void describe_coverage(const resolve::Coverage& coverage, render::Document& out);
 std::string message_of(const findings::Finding& finding);
 

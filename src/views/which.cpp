@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "views/gaps.hpp"
+#include "views/places.hpp"
 #include "views/report.hpp"
 
 namespace warpsight::views {
@@ -52,6 +53,7 @@ Table launch_details(const Answer& answer, const which::Pairing& pairing) {
        {"Launched", fmt::format("at {} by {} on thread {}", instant_cell(launch.call_start),
                                 cell(launch.api), cell(launch.thread_id))},
        {"Ranges", launch.ranges.empty() ? "none" : join(launch.ranges, " > ")}}};
+  if (launch.place.file) table.rows.push_back({"Line", place_text(launch.place)});
   if (!answer.stamps.empty()) {
     const which::StampLine& stamp = answer.stamps[pairing.stamp];
     table.rows.push_back({"Stamp", fmt::format("line {}, tag {}", stamp.line, cell(stamp.tag))});
@@ -71,6 +73,9 @@ Table launch_list(const Answer& answer, std::size_t top) {
                           {"Time"},
                           {"Range", Column::name}},
               .footnote = more_rows(answer.pairings.size(), top)};
+  const bool lines = std::any_of(answer.places.begin(), answer.places.end(),
+                                 [](auto& entry) { return entry.second.file; });
+  if (lines) table.columns.push_back({"Launched at", Column::name});
   KernelLaunch launch;
   for (const which::Pairing& pairing :
        std::span(answer.pairings).first(std::min(top, answer.pairings.size()))) {
@@ -81,6 +86,7 @@ Table launch_list(const Answer& answer, std::size_t top) {
          cell(stamped ? answer.stamps[pairing.stamp].tag : launch.grid_id), short_name(launch.name),
          std::to_string(launch.correlation_id), cell(launch.stream_id), cell(launch.graph_node_id),
          instant_cell(launch.start), length_cell(launch.duration), join(launch.ranges, " > ")});
+    if (lines) table.rows.back().push_back(place_cell(launch.place));
   }
   return table;
 }
@@ -165,6 +171,7 @@ void describe_launch(Document& out, const KernelLaunch& launch) {
   out.field("thread_id", launch.thread_id);
   out.field("call_start_ns", launch.call_start);
   out.field("ranges", launch.ranges);
+  describe_place(out, launch.place);
 }
 
 }  // namespace

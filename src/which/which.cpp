@@ -58,8 +58,10 @@ class Collector : public resolve::Pass {
         if (const auto [entry, added] = answer_->names.try_emplace(name); added)
           entry->second = resolve::full_kernel_name(resolver.dictionary(), name);
       }
-      if (const auto [entry, added] = answer_->ranges.try_emplace(found.cause.site); added)
+      if (const auto [entry, added] = answer_->ranges.try_emplace(found.cause.site); added) {
         entry->second = range_names(resolver.dictionary(), found.cause.site);
+        answer_->places[found.cause.site] = resolver.places().of(found.cause.site);
+      }
     }
     answer_->coverage = resolver.coverage();
   }
@@ -117,7 +119,8 @@ void pair_stamps(const WhichOptions& options, Answer& answer) {
 
 }  // namespace
 
-Answer answer(const model::Source& source, Question question, const WhichOptions& options) {
+Answer answer(const model::Source& source, Question question, const WhichOptions& options,
+              const std::vector<std::string>& own) {
   Answer answer;
   std::vector<std::uint64_t> ids;
   const auto* correlation = std::get_if<CorrelationId>(&question);
@@ -141,6 +144,7 @@ Answer answer(const model::Source& source, Question question, const WhichOptions
   resolve::Resolver resolver(dictionary);
   Collector collector(IdSet(std::move(ids)), correlation != nullptr, options.pid, answer);
   resolver.add(collector);
+  resolver.own(own);
   resolver.read(source);
   collector.spell_out(resolver);
   if (stamps != nullptr) {
@@ -182,6 +186,7 @@ void Answer::describe(const Pairing& pairing, KernelLaunch& launch) const {
          nanoseconds(one.cause.call_start - lane.origin));
   launch.thread_id = number_if_known(one.cause.thread);
   launch.ranges = ranges.at(one.cause.site);
+  launch.place = places.at(one.cause.site);
 }
 
 bool Answer::any_ambiguous() const {

@@ -48,8 +48,10 @@ struct Answer {
   std::vector<Lane> lanes;
   std::unordered_map<model::NameId, std::string> names;
   std::unordered_map<model::SiteId, std::vector<std::string>> ranges;
+  std::unordered_map<model::SiteId, Place> places;
 };
 
-Answer answer(const model::Source& source, Question question, const WhichOptions& options);
+Answer answer(const model::Source& source, Question question, const WhichOptions& options,
+              const std::vector<std::string>& own = {});
 
 }  // namespace warpsight::which

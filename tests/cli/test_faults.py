@@ -28,9 +28,9 @@ def live_report(host, condition):
     ("ending", "status"),
     [
         ("os._exit(3)", 3),
-        ("os.abort()", 134),
-        ("os.kill(os.getpid(), signal.SIGKILL)", 137),
-        ("os.kill(os.getpid(), signal.SIGTERM)", 143),
+        ("os.abort()", -6),
+        ("os.kill(os.getpid(), signal.SIGKILL)", -9),
+        ("os.kill(os.getpid(), signal.SIGTERM)", -15),
         ('os.execvp("true", ["true"])', 0),
     ],
 )

@@ -127,7 +127,7 @@ def test_ranks_inside_one_run_and_how_each_died(host):
 
 def test_a_rank_that_dies_before_cuda_is_named(host):
     source = f"if os.environ['SLURM_PROCID'] == '1': os.kill(os.getpid(), 9)\n{WORK}"
-    assert run_ranks(host, source, range(2), size=2) == [0, 137]
+    assert run_ranks(host, source, range(2), size=2) == [0, -9]
     result = report(host.capture)
     assert "rank 1 ended by signal 9" in rules(result)["rank_died"]
 

@@ -13,7 +13,7 @@ using namespace warpsight;
 
 void render(const findings::Assessment& report) {
   OutputFile out("/dev/null", false);
-  render::write_text(views::report_page(report, views::default_top_rows), out);
+  render::write_text(views::report_page(report), out);
   views::describe_report(report, *render::json_document(out));
 }
 

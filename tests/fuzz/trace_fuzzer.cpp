@@ -10,8 +10,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) try {
   const input::Inputs inputs({scratch_file_with({data, size})});
   OutputFile out("/dev/null", false);
   if (size % 3 == 0) {
-    const views::DrawnReport drawn = views::read_to_draw(inputs);
-    views::write_html_report(drawn.report, drawn.overview, out);
+    views::write_html_report(views::read_to_draw(inputs), out);
+    exports::write_pprof(exports::stack_profile(inputs, {}, {}).tree, out);
   } else {
     exports::EventLog log(inputs);
     (size % 3 == 1 ? exports::write_chrome : exports::write_perfetto)(log, out);

@@ -10,7 +10,8 @@ Findings gpu_gaps(const report::Report& report) {
       .evidence =
           "In {gaps} of 500 ms or more, {gpu} had no work for {stake}; the longest, of {longest}, "
           "began {start} into the run.",
-      .remedy = "Overlap what the host does then, such as loading or saving, with GPU work."};
+      .remedy = "Overlap what the host does then, such as loading or saving, with GPU work.",
+      .where = "{part} of that time is before the work of {place}."};
   return rule.apply(report);
 }
 

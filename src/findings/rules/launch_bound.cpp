@@ -11,7 +11,8 @@ Findings launch_bound(const report::Report& report) {
           "{count} kernels were launched too late to keep {gpu} busy, which idled for {stake}.",
       .remedy =
           "Capture the loop in a CUDA graph (in PyTorch, torch.compile with "
-          "mode=\"reduce-overhead\"), or give each kernel more work."};
+          "mode=\"reduce-overhead\"), or give each kernel more work.",
+      .where = "{part} of that time is before the work of {place}."};
   return rule.apply(report);
 }
 

@@ -10,7 +10,8 @@ Findings low_utilization(const report::Report& report) {
       .evidence = "In {gaps} that no CUDA call explains, {gpu} idled for {stake}.",
       .remedy =
           "Overlap the host's work with the GPU's; if it loads data, use more loader workers or "
-          "prefetching."};
+          "prefetching.",
+      .where = "{part} of that time is before the work of {place}."};
   return rule.apply(report);
 }
 

@@ -9,6 +9,8 @@ Findings out_of_memory(const report::Report& report) {
     Finding& finding = found.emplace_back(
         Finding{.evidence = "Out of memory: {api} asked for {bytes}.",
                 .facts = {{"api", error.api}, {"bytes", fact::Bytes{*error.requested_bytes}}}});
+    finding.place = error.place;
+    finding.where = "It was asked for at {place}.";
     if (!error.live_memory) continue;
     finding.evidence = "Out of memory: {api} asked for {bytes} while its process held {holders}.";
     finding.facts.emplace_back("holders", *error.live_memory);

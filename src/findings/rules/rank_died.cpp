@@ -23,9 +23,17 @@ Findings rank_died(const report::Report& report) {
   fact::RanksByFate fates(by_fate.begin(), by_fate.end());
   std::stable_sort(fates.begin(), fates.end(),
                    [&](const auto& a, const auto& b) { return order(a) < order(b); });
-  return {{"Not every rank finished: {fates}.",
-           "Launchers end the others when one dies, so read the log of the one that differs.",
-           {{"fates", fates}}}};
+  Findings found{
+      {"Not every rank finished: {fates}.",
+       "Launchers end the others when one dies, so read the log of the one that differs.",
+       {{"fates", fates}, {"first", fates.front().second.front()}}}};
+  const auto first = std::find_if(report.ranks.begin(), report.ranks.end(), [&](auto& row) {
+    return row.rank == fates.front().second.front();
+  });
+  found.front().rank = first->rank;
+  found.front().place = first->last_launch;
+  found.front().where = "The last recorded launch of rank {first} was at {place}.";
+  return found;
 }
 
 }  // namespace warpsight::findings

@@ -78,13 +78,19 @@ void PyTorchEvents::define_site(std::string_view part, const EventArgs& args) {
                                                      range_name(args.text("name")),
                                                      range_name(args.text("domain"))});
   } else if (part == "frame") {
-    stacks_[id] = dictionary_->intern(model::StackNode{
-        {intern(args.text("file")), intern(args.text("function")), args.id("line", 0)},
-        defined(stacks_, args.id("parent"))});
+    stacks_[id] = dictionary_->intern(
+        model::StackNode{{intern(args.text("file")), intern(args.text("function")),
+                          args.id("line", 0), args.number("address")},
+                         defined(stacks_, args.id("parent"))});
   } else if (part == "site") {
-    sites_[id] = dictionary_->intern(model::Site{defined(paths_, args.id("path")),
-                                                 defined(stacks_, args.id("stack")),
-                                                 intern(args.text("operator"))});
+    sites_[id] = dictionary_->intern(
+        model::Site{defined(paths_, args.id("path")), defined(stacks_, args.id("stack")),
+                    intern(args.text("operator")), args.flag("backward")});
+  } else if (part == "source") {
+    trace_->code.source_files.push_back({intern(args.text("file")), args.number("hash")});
+  } else if (part == "translation") {
+    trace_->code.translations.push_back(
+        {defined(stacks_, args.id("from")), defined(stacks_, args.id("to"))});
   }
 }
 

@@ -68,6 +68,8 @@ struct PyTorchTrace {
   std::map<model::DeviceNumber, model::DeviceInfo> devices;
   /// By track, or under `no_id` for the whole file.
   std::multimap<std::uint32_t, model::Note> notes;
+  /// Source files and translations, which belong to no one process.
+  model::Batch code;
 };
 
 class EventArgs;

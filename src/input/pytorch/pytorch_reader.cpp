@@ -63,6 +63,7 @@ class TraceReplay {
     Replayed& added = processes_.emplace_back(
         Replayed{context_->next_process(), {context_->dictionary, model::ThreadId{process.pid}}});
     sink_->begin_process(added.id, process);
+    if (processes_.size() == 1) sink_->consume(added.id, file_->code);
     for (const auto& [owner, note] : file_->notes) {
       if (owner == track || owner == model::no_id) added.calls.batch.notes.push_back(note);
     }

@@ -30,6 +30,8 @@ class ErrorsPass : public Section {
     for (auto& [key, error] : errors) {
       if (const auto gpu = std::get<resolve::GpuId>(key); gpu != resolve::GpuId::none)
         error.row.device_id = resolver_->roster().gpu(gpu).shown_id;
+      error.row.place = resolver_->places().of(error.site);
+      if (error.held) error.row.live_memory = holders_of(*error.held);
       by_time.emplace(error.first, error.row);
     }
     for (const auto& [time, row] : by_time) report.errors.push_back(row);
@@ -43,6 +45,8 @@ class ErrorsPass : public Section {
   struct Error {
     ErrorRow row;
     std::int64_t first = model::end_of_time;
+    model::SiteId site{};
+    std::optional<model::LiveMemory::Pool> held;
     /// Of the failed allocation that the row describes: whether it stood, and when it was.
     std::pair<bool, std::int64_t> described{false, model::no_value};
   };
@@ -56,6 +60,7 @@ class ErrorsPass : public Section {
   void add(model::ProcessId process, const resolve::Failure& failure) {
     const Key key{dictionary_->text(failure.api), failure.code, failure.gpu};
     Error& error = errors_[key];
+    if (failure.time < error.first && !error.row.requested_bytes) error.site = failure.site;
     error.first = std::min(error.first, failure.time);
     ErrorRow& row = error.row;
     row.api = dictionary_->text(failure.api);
@@ -96,28 +101,28 @@ class ErrorsPass : public Section {
     describe(refusals.latest, false, error);
   }
 
-  void confirm(const Refusals& refusals, std::map<Key, Error>& errors) const {
+  static void confirm(const Refusals& refusals, std::map<Key, Error>& errors) {
     describe(refusals.latest, true, errors.at(refusals.key));
   }
 
-  void describe(const resolve::Failure& failure, bool stood, Error& error) const {
+  static void describe(const resolve::Failure& failure, bool stood, Error& error) {
     if (std::pair(stood, failure.time) < error.described) return;
     error.described = {stood, failure.time};
     error.row.out_of_memory = stood;
     error.row.requested_bytes = failure.bytes;
-    error.row.live_memory = failure.held ? std::optional(holders_of(*failure.held)) : std::nullopt;
+    error.site = failure.site;
+    error.held = failure.held;
   }
 
   [[nodiscard]] std::vector<Holder> holders_of(const model::LiveMemory::Pool& pool) const {
-    std::map<model::PathId, std::uint64_t> by_range;
-    for (const auto& [site, bytes] : pool.by_site) by_range[dictionary_->site(site).range] += bytes;
+    std::map<std::pair<std::vector<std::string>, Place>, std::uint64_t> sums;
+    for (const auto& [site, bytes] : pool.by_site)
+      sums[{range_names(*dictionary_, site), resolver_->places().of(site)}] += bytes;
     std::vector<Holder> holders;
-    holders.reserve(by_range.size());
-    for (const auto& [range, bytes] : by_range)
-      holders.push_back({range_names(*dictionary_, range), bytes});
-    std::sort(holders.begin(), holders.end(), [](const Holder& a, const Holder& b) {
-      return std::tie(b.bytes, a.ranges) < std::tie(a.bytes, b.ranges);
-    });
+    holders.reserve(sums.size());
+    for (const auto& [key, bytes] : sums) holders.push_back({key.first, bytes, key.second});
+    std::stable_sort(holders.begin(), holders.end(),
+                     [](const Holder& a, const Holder& b) { return a.bytes > b.bytes; });
     return holders;
   }
 

@@ -21,6 +21,7 @@ WasteSweep::KernelTraits traits_of(const resolve::Kernel& kernel, std::uint32_t 
       !kernel.function->collective) {
     traits.unreached = static_cast<float>(1 - blocks / multiprocessors);
   }
+  if (cause) traits.site = cause->site;
   return traits;
 }
 
@@ -76,7 +77,7 @@ class IdleTimePass : public Section {
   void fill(Report& report) const override {
     const resolve::Roster& roster = resolver_->roster();
     for (DeviceRow& row : report.devices)
-      row.waste = sweeps_[row.gpu].summary(*dictionary_, roster.origin(roster.gpu(row.gpu).clock));
+      row.waste = sweeps_[row.gpu].summary(*resolver_, roster.origin(roster.gpu(row.gpu).clock));
   }
 
  private:
@@ -121,7 +122,8 @@ class IdleTimePass : public Section {
   void add(const resolve::Work<model::Copy>& copy) {
     WasteSweep& sweep = sweeps_[copy.gpu];
     sweep.add_transfer(*copy.record,
-                       copy->bytes <= tiny_copy_bytes && copy->graph_node == model::NodeId::none);
+                       copy->bytes <= tiny_copy_bytes && copy->graph_node == model::NodeId::none,
+                       copy.cause ? copy.cause->site : model::SiteId::none);
     const bool with_host = copy->direction == model::Direction::to_device ||
                            copy->direction == model::Direction::from_device;
     if (!copy.cause || copy.cause->by_graph || !with_host) return;
@@ -131,7 +133,8 @@ class IdleTimePass : public Section {
   }
 
   void add(const resolve::Work<model::Memset>& memset) {
-    sweeps_[memset.gpu].add_transfer(*memset.record, false);
+    sweeps_[memset.gpu].add_transfer(*memset.record, false,
+                                     memset.cause ? memset.cause->site : model::SiteId::none);
     if (memset.cause && !memset.cause->by_graph && !is_asynchronous(memset.cause->api))
       sweeps_[memset.gpu].add_call(*memset.cause, Waste::synchronous_memsets);
   }

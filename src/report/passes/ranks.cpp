@@ -127,6 +127,8 @@ class RanksPass : public Section {
       activity.add(kernel, events.process->rank.has_value());
     for (const auto& total : events.kernel_totals) activity.add(total);
     if (!events.process->rank) return;
+    if (!events.batch->launches.empty())
+      last_launches_[*events.process->rank] = events.batch->launches.back().site;
     for (const model::Copy& copy : events.batch->copies) activity.add(copy);
   }
 
@@ -148,6 +150,8 @@ class RanksPass : public Section {
     for (const auto& [number, rank] : resolver_->job().ranks) {
       const auto times = by_rank_.find(number);
       report.ranks.push_back({rank, times != by_rank_.end() ? times->second : RankTimes{}});
+      if (const auto last = last_launches_.find(number); last != last_launches_.end())
+        report.ranks.back().last_launch = resolver_->places().of(last->second);
     }
     report.ranks.insert(report.ranks.end(), unranked_.begin(), unranked_.end());
   }
@@ -155,6 +159,7 @@ class RanksPass : public Section {
  private:
   std::map<model::ProcessId, RankActivity> running_;
   std::map<std::int64_t, RankTimes> by_rank_;
+  std::map<std::int64_t, model::SiteId> last_launches_;
   std::vector<RankRow> unranked_;
 };
 

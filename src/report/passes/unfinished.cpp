@@ -11,17 +11,22 @@ class UnfinishedPass : public Section {
   void take(const resolve::Events& events) override {
     for (const auto& [launch, grid_id] : events.unfinished) {
       const bool whole_graph = launch.graph && !grid_id;
-      rows_.push_back(
-          {whole_graph ? "(a graph)" : resolve::full_kernel_name(*dictionary_, launch.name),
-           events.process->pid, number_if_known(launch.stream), grid_id,
-           number_of(launch.correlation), range_names(*dictionary_, launch.site)});
+      rows_.emplace_back(
+          launch.site,
+          UnfinishedRow{
+              whole_graph ? "(a graph)" : resolve::full_kernel_name(*dictionary_, launch.name),
+              events.process->pid, number_if_known(launch.stream), grid_id,
+              number_of(launch.correlation), range_names(*dictionary_, launch.site)});
     }
   }
 
-  void fill(Report& report) const override { report.unfinished = rows_; }
+  void fill(Report& report) const override {
+    for (const auto& [site, row] : rows_)
+      report.unfinished.emplace_back(row).place = resolver_->places().of(site);
+  }
 
  private:
-  std::vector<UnfinishedRow> rows_;
+  std::vector<std::pair<model::SiteId, UnfinishedRow>> rows_;
 };
 
 }  // namespace

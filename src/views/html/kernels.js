@@ -19,8 +19,9 @@ function histogram({ bins, min, max }) {
   return chart;
 }
 
-function kernelRow(kernel) {
+function kernelRow(kernel, flame) {
   const name = element("details", element("summary", kernel.label), element("p", kernel.name));
+  if (flame) name.addEventListener("toggle", () => name.append(...flame.stacksOf(kernel.name)), { once: true });
   const figures = KERNEL_COLUMNS.slice(1).map(([, key]) => {
     const cell = element("td", (key === "count" ? count : duration)(kernel[key]));
     cell.className = "number";
@@ -29,9 +30,9 @@ function kernelRow(kernel) {
   return element("tr", element("td", name), ...figures, element("td", histogram(kernel)));
 }
 
-function showKernels({ kernels, kernelCount }) {
+function showKernels({ kernels, kernelCount }, flame) {
   const table = byId("kernels");
-  const rows = new Map(kernels.map((kernel) => [kernel, kernelRow(kernel)]));
+  const rows = new Map(kernels.map((kernel) => [kernel, kernelRow(kernel, flame)]));
   let sorted = { key: "total", sign: -1 };
   const headings = KERNEL_COLUMNS.map(([text, key]) => {
     const heading = element("th", element("button", text));

@@ -11,7 +11,7 @@ function setTheme(dark) {
 setTheme(prefersDark.matches);
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 byId("theme").onclick = () => setTheme(root.dataset.theme !== "dark");
-showKernels(data);
+showKernels(data, data.flame && new Flame(data.flame));
 
 const limits = [];
 if (data.resolution) limits.push(`Events that start within the same ${duration(data.resolution)} are merged.`);

@@ -3,7 +3,7 @@
 
 namespace warpsight::views {
 
-Page completeness_page(const Assessment& report, std::size_t) {
+Page completeness_page(const Assessment& report, const Layout&) {
   const Completeness figures = completeness_of(report.coverage);
   if (report.empty())
     return {Paragraph{"Nothing was recorded.", Paragraph::warning, figures.reasons}};

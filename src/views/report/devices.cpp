@@ -71,8 +71,8 @@ void describe_row(Document& out, const report::DeviceRow& device) {
   });
 }
 
-Page devices_page(const Assessment& report, std::size_t top) {
-  Page page{device_table(report, top)};
+Page devices_page(const Assessment& report, const Layout& layout) {
+  Page page{device_table(report, layout.top)};
   std::uint64_t untimed = 0;
   for (const report::DeviceRow& device : report.devices) untimed += device.untimed_kernels;
   if (untimed > 0) {

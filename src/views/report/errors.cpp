@@ -3,6 +3,15 @@
 namespace warpsight::views {
 namespace {
 
+// The table has a row for each of the first of `rows`.
+template <class Row>
+void add_line_column(Table& table, const std::vector<Row>& rows) {
+  if (std::none_of(rows.begin(), rows.end(), [](const Row& row) { return row.place.file; })) return;
+  table.columns.push_back({"Line", Column::text});
+  for (std::size_t row = 0; row < table.rows.size(); ++row)
+    table.rows[row].push_back(place_cell(rows[row].place));
+}
+
 Table error_table(const Assessment& report) {
   Table table{.columns = {{"GPU", Column::name},
                           {"Failed call", Column::name},
@@ -13,6 +22,7 @@ Table error_table(const Assessment& report) {
     table.rows.push_back({cell(error.device_id), error.api, error.name, std::to_string(error.code),
                           format_count(error.count)});
   }
+  add_line_column(table, report.errors);
   return table;
 }
 
@@ -29,6 +39,7 @@ Table unfinished_table(const Assessment& report, std::size_t top) {
                           cell(launch.stream_id), cell(launch.grid_id),
                           join(launch.ranges, " > ")});
   }
+  add_line_column(table, report.unfinished);
   return table;
 }
 
@@ -39,11 +50,13 @@ void describe_problem(Document& out, const report::ErrorRow& error) {
   out.field("count", error.count);
   out.field("device_id", error.device_id);
   out.field("retried", error.retried);
+  describe_place(out, error.place);
   out.field("files", error.files);
   out.field("requested_bytes", error.requested_bytes);
   out.list("live_memory", error.live_memory, [&](const report::Holder& live) {
     out.field("ranges", live.ranges);
     out.field("bytes", live.bytes);
+    describe_place(out, live.place);
   });
 }
 
@@ -54,11 +67,12 @@ void describe_problem(Document& out, const report::UnfinishedRow& launch) {
   out.field("correlation_id", launch.correlation_id);
   out.field("pid", launch.pid);
   out.field("ranges", launch.ranges);
+  describe_place(out, launch.place);
 }
 
 }  // namespace
 
-Page errors_page(const Assessment& report, std::size_t top) {
+Page errors_page(const Assessment& report, const Layout& layout) {
   Page page{error_table(report)};
   for (const report::ErrorRow& error : report.errors) {
     if (error.retried == 0) continue;
@@ -67,7 +81,7 @@ Page errors_page(const Assessment& report, std::size_t top) {
                               "but the GPU's memory was nearly full.",
                               error.api, count_of(error.retried, "time"))});
   }
-  page.emplace_back(unfinished_table(report, top));
+  page.emplace_back(unfinished_table(report, layout.top));
   return page;
 }
 

@@ -33,6 +33,23 @@ struct FactWording {
                                   : count_of(count.value, count.singular, count.plural);
   }
 
+  std::string operator()(fact::Share share) const {
+    if (share.part >= share.whole) return "All";
+    return fmt::format(
+        "{:.0f}%",
+        std::min(100 * static_cast<double>(share.part) / static_cast<double>(share.whole), 99.0));
+  }
+
+  std::string operator()(const std::vector<Place>& places) const {
+    constexpr std::size_t most_named = 3;
+    std::vector<std::string> parts;
+    for (const Place& place : std::span(places).first(std::min(places.size(), most_named)))
+      parts.push_back(place_text(place));
+    return join(parts, ", ") + (places.size() > most_named
+                                    ? " and " + count_of(places.size() - most_named, "other line")
+                                    : "");
+  }
+
   std::string operator()(fact::Stake stake) const {
     return fmt::format("{} ({:.0f}% of the time after start-up)", format_time(stake.nanoseconds),
                        stake.percent);
@@ -45,9 +62,13 @@ struct FactWording {
     for (const report::Holder& holder : holders) {
       total += holder.bytes;
       if (parts.size() == most_named) continue;
-      parts.push_back(
-          fmt::format("{} from {}", format_bytes(holder.bytes),
-                      holder.ranges.empty() ? "outside any range" : join(holder.ranges, " > ")));
+      const std::string ranges =
+          holder.ranges.empty() ? "outside any range" : join(holder.ranges, " > ");
+      parts.push_back(fmt::format("{} from {}", format_bytes(holder.bytes),
+                                  !holder.place.file ? ranges
+                                  : holder.ranges.empty()
+                                      ? place_text(holder.place)
+                                      : fmt::format("{} ({})", ranges, place_text(holder.place))));
     }
     return format_bytes(total) + " on the GPU" + (parts.empty() ? "" : ": " + join(parts, "; "));
   }
@@ -65,6 +86,7 @@ std::string filled(std::string_view sentence, const findings::Finding& finding) 
   fmt::dynamic_format_arg_store<fmt::format_context> holes;
   const std::string gpu = finding.device_id ? resolve::gpu_label(finding.device_id) : "the GPU";
   holes.push_back(fmt::arg("gpu", gpu));
+  holes.push_back(fmt::arg("place", place_text(finding.place)));
   for (const auto& [name, value] : finding.facts)
     holes.push_back(fmt::arg(name, std::visit(FactWording(), value)));
   return fmt::vformat(sentence, holes);
@@ -97,13 +119,16 @@ std::string unjudged_text(const Assessment& report) {
 
 std::string message_of(const findings::Finding& finding) {
   std::string message = filled(finding.evidence, finding);
+  const bool has_place =
+      finding.place.file || finding.where.find("{place}") == std::string_view::npos;
+  if (!finding.where.empty() && has_place) message += " " + filled(finding.where, finding);
   if (!finding.remedy.empty()) message += " " + filled(finding.remedy, finding);
   if (finding.other_gpus > 0)
     message += fmt::format(" The same goes for {}.", count_of(finding.other_gpus, "other GPU"));
   return message;
 }
 
-Page findings_page(const Assessment& report, std::size_t) {
+Page findings_page(const Assessment& report, const Layout&) {
   Page page;
   for (const findings::Finding& finding : report.findings)
     page.emplace_back(Paragraph{message_of(finding), Paragraph::warning});
@@ -118,6 +143,7 @@ void describe_findings(const Assessment& report, Document& out) {
     out.field("time_at_stake_ns", finding.time_at_stake);
     out.field("device_id", finding.device_id);
     out.field("rank", finding.rank);
+    describe_place(out, finding.place);
     out.field("remedy", finding.remedy.empty() ? std::nullopt
                                                : std::optional(filled(finding.remedy, finding)));
   });

@@ -37,7 +37,10 @@ void describe_row(Document& out, const report::KernelRow& kernel) {
   out.field("max_ns", kernel.max);
 }
 
-Page kernels_page(const Assessment& report, std::size_t top) { return {kernel_table(report, top)}; }
+Page kernels_page(const Assessment& report, const Layout& layout) {
+  if (!layout.shows(Breakdown::kernel)) return {};
+  return {kernel_table(report, layout.top)};
+}
 
 void describe_kernels(const Assessment& report, Document& out) {
   out.list("kernels", report.kernels, [&](const auto& row) { describe_row(out, row); });

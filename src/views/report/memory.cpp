@@ -53,8 +53,8 @@ Table memory_table(const Assessment& report, std::size_t top) {
 
 }  // namespace
 
-Page memory_page(const Assessment& report, std::size_t top) {
-  return {transfer_table(report, top), memory_table(report, top)};
+Page memory_page(const Assessment& report, const Layout& layout) {
+  return {transfer_table(report, layout.top), memory_table(report, layout.top)};
 }
 
 // These figures are among each device's.

@@ -42,7 +42,10 @@ void describe_row(Document& out, const report::RangeRow& range) {
   out.field("inherited_kernels", range.inherited_kernels);
 }
 
-Page ranges_page(const Assessment& report, std::size_t top) { return {range_table(report, top)}; }
+Page ranges_page(const Assessment& report, const Layout& layout) {
+  if (!layout.shows(Breakdown::range)) return {};
+  return {range_table(report, layout.top)};
+}
 
 void describe_ranges(const Assessment& report, Document& out) {
   out.list("ranges", report.ranges, [&](const auto& row) { describe_row(out, row); });

@@ -38,7 +38,9 @@ Table rank_table(const Assessment& report, std::size_t top) {
 
 }  // namespace
 
-Page ranks_page(const Assessment& report, std::size_t top) { return {rank_table(report, top)}; }
+Page ranks_page(const Assessment& report, const Layout& layout) {
+  return {rank_table(report, layout.top)};
+}
 
 void describe_ranks(const Assessment& report, Document& out) {
   out.list("ranks", report.ranks, [&](const report::RankRow& rank) {

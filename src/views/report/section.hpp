@@ -8,6 +8,7 @@
 
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
+#include "views/places.hpp"
 #include "views/report.hpp"
 
 namespace warpsight::views {
@@ -22,8 +23,8 @@ using render::Page;
 using render::Paragraph;
 using render::Table;
 
-#define SECTION(name, place, heading)                          \
-  Page name##_page(const Assessment& report, std::size_t top); \
+#define SECTION(name, place, heading)                               \
+  Page name##_page(const Assessment& report, const Layout& layout); \
   void describe_##name(const Assessment& report, Document& out);
 #include "views/report/sections.inc"
 #undef SECTION

@@ -2,6 +2,7 @@
 // defines NAME_page and describe_NAME.
 SECTION(devices, summary, "")
 SECTION(ranks, summary, "")
+SECTION(lines, problems, "Lines")
 SECTION(kernels, drawn, "")
 SECTION(ranges, details, "Ranges")
 SECTION(memory, details, "Transfers and memory")

@@ -1,0 +1,33 @@
+// Which of a program's own lines its work on the GPU came from.
+#pragma once
+
+#include <chrono>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace warpsight {
+
+/// A place in a program. Each part is empty where it is not known. For compiled code with no debug
+/// information, `file` is the executable or library.
+struct Place {
+  std::optional<std::string> file;
+  std::optional<std::uint32_t> line;
+  std::optional<std::string> function;
+
+  friend auto operator<=>(const Place&, const Place&) = default;
+};
+
+/// All that one line asked of the GPUs. Work with no known line has one with an empty place.
+struct SourceLine : Place {
+  /// Empty unless the file is here, and is as it was during the run.
+  std::optional<std::string> text;
+  std::uint64_t kernel_executions = 0;
+  /// It includes `backward_time`, which is of the kernels that autograd ran for this line.
+  std::chrono::nanoseconds total_kernel_time{0};
+  std::chrono::nanoseconds backward_time{0};
+  std::chrono::nanoseconds copy_time{0};
+};
+
+}  // namespace warpsight

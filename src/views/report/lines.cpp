@@ -1,0 +1,90 @@
+#include "views/report/section.hpp"
+
+namespace warpsight::views {
+namespace {
+
+using report::LineRow;
+
+std::vector<LineRow> by_function(const std::vector<LineRow>& lines) {
+  std::map<Place, LineRow> functions;
+  for (const LineRow& line : lines) {
+    // It is listed at the line that takes longest.
+    const auto [sum, added] = functions.try_emplace({line.file, {}, line.function}, line);
+    if (added) continue;
+    sum->second.kernel_executions += line.kernel_executions;
+    sum->second.untimed += line.untimed;
+    sum->second.total_kernel_time += line.total_kernel_time;
+    sum->second.backward_time += line.backward_time;
+    sum->second.copy_time += line.copy_time;
+  }
+  std::vector<LineRow> rows;
+  rows.reserve(functions.size());
+  for (auto& [place, row] : functions) {
+    row.text = row.function;
+    rows.push_back(std::move(row));
+  }
+  std::stable_sort(rows.begin(), rows.end(), report::takes_longer);
+  return rows;
+}
+
+Table line_table(const Assessment& report, const Layout& layout) {
+  const bool functions = layout.by == Breakdown::function;
+  const std::vector<LineRow> grouped =
+      functions ? by_function(report.lines) : std::vector<LineRow>();
+  const std::vector<LineRow>& all = functions ? grouped : report.lines;
+  const auto rows = std::span(all).first(std::min(all.size(), layout.top));
+  Table table{.footnote = more_rows(all.size(), layout.top)};
+  table.rows.resize(rows.size());
+  // A column that would say nothing is left out, to leave room for the source.
+  const auto column = [&](const Column& heading, const auto& cell_of) {
+    if (std::all_of(rows.begin(), rows.end(), [&](auto& row) { return cell_of(row).empty(); }))
+      return;
+    table.columns.push_back(heading);
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      table.rows[row].push_back(cell_of(rows[row]));
+  };
+  const auto unless_zero = [](std::chrono::nanoseconds time) {
+    return time.count() == 0 ? "" : format_duration(time.count());
+  };
+  const std::uint64_t total = total_kernel_time(report);
+  column({"Line", Column::text},
+         [](const LineRow& row) { return row.file ? place_cell(row) : "(no line)"; });
+  column({"Kernels"}, [](const LineRow& row) { return format_count(row.kernel_executions); });
+  column({"Time"},
+         [](const LineRow& row) { return sum_cell(row.total_kernel_time.count(), row.untimed); });
+  column({"Share"},
+         [&](const LineRow& row) { return share_cell(row.total_kernel_time.count(), total); });
+  column({"Backward"}, [&](const LineRow& row) { return unless_zero(row.backward_time); });
+  column({"Copies"}, [&](const LineRow& row) { return unless_zero(row.copy_time); });
+  column({functions ? "Function" : "Source", Column::name}, [](const LineRow& row) {
+    return row.text ? *row.text : row.line && row.function ? "in " + *row.function : "";
+  });
+  return table;
+}
+
+}  // namespace
+
+void describe_row(Document& out, const LineRow& line) {
+  describe_place(out, line);
+  out.field("text", line.text);
+  out.field("kernel_executions", line.kernel_executions);
+  out.field("total_kernel_time_ns", line.total_kernel_time);
+  out.field("backward_time_ns", line.backward_time);
+  out.field("copy_time_ns", line.copy_time);
+}
+
+Page lines_page(const Assessment& report, const Layout& layout) {
+  if (!layout.shows(Breakdown::line) && !layout.shows(Breakdown::function)) return {};
+  if (report.has_lines()) return {line_table(report, layout)};
+  if (!layout.by) return {};
+  return {
+      Paragraph{"This recording has no lines. `warpsight run` records them unless it is given "
+                "--no-lines, and torch.profiler does with with_stack=True.",
+                Paragraph::warning}};
+}
+
+void describe_lines(const Assessment& report, Document& out) {
+  out.list("lines", report.lines, [&](const LineRow& row) { describe_row(out, row); });
+}
+
+}  // namespace warpsight::views
