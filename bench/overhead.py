@@ -26,7 +26,7 @@ WORKLOADS = {
     "empty-8-threads": [EMPTY, "threads", "20000"],
     "graph": [EMPTY, "graph", "100000"],
 }
-TOOLS = ["none", "floor", "warpsight", "nsys", "torch.profiler"]
+TOOLS = ["none", "floor", "warpsight", "no-lines", "nsys", "torch.profiler"]
 VARIANTS = ["idle", "kernels-only", "paused"]
 
 
@@ -45,6 +45,8 @@ def command_under(tool: str, program: list[str], output: Path) -> list[str] | No
             return ["env", floor, "FLOOR_KERNELS_ONLY=1", *program]
         case "paused":
             return [*record, "--paused", "--", *program]
+        case "no-lines":
+            return [*record, "--no-lines", "--", *program]
         case "warpsight":
             return [*record, "--", *program]
         case "nsys" if find_nsys():
@@ -120,6 +122,10 @@ def print_table(workload: str, medians: dict[str, list[float]]) -> None:
         of_nsys = f"{added / (typical['nsys'] - alone):.2f}" if "nsys" in typical else "n/a"
         row = f"{tool:16}{typical[tool] / 1e3:11.2f}{spread:>23}{added / alone:9.1%}"
         print(f"{row}{of_floor:>9}{of_nsys:>14}", flush=True)
+    if {"warpsight", "no-lines"} <= typical.keys():
+        lines = (typical["warpsight"] - typical["no-lines"]) / 1e3
+        ratio = typical["warpsight"] / typical["no-lines"]
+        print(f"lines add {lines:.2f} us, which makes {ratio:.2f} of --no-lines", flush=True)
 
 
 def main() -> None:

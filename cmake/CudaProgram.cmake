@@ -9,11 +9,14 @@ file(CONFIGURE OUTPUT rpath.txt CONTENT "-rpath=$ORIGIN/../../lib:$ORIGIN/../lib
 set(WARPSIGHT_NVCC_LINK
     -L${PROJECT_BINARY_DIR}/lib -lwarpsight -Xlinker=@${PROJECT_BINARY_DIR}/rpath.txt)
 
-# Builds NAME.cu into a program in the current build folder. PTX for sm_75 runs on every GPU that
-# CUDA 13 supports.
+# Builds NAME.cu, or SOURCE.cu, into a program in the current build folder. PTX for sm_75 runs on
+# every GPU that CUDA 13 supports.
 function(warpsight_cuda_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FLAGS;DEPENDS")
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE" "FLAGS;DEPENDS")
+  if(NOT arg_SOURCE)
+    set(arg_SOURCE ${name})
+  endif()
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${arg_SOURCE}.cu)
   set(program ${CMAKE_CURRENT_BINARY_DIR}/${name})
   add_custom_command(OUTPUT ${program}
     COMMAND ${WARPSIGHT_NVCC} -std=c++20 -O1 -gencode=arch=compute_75,code=compute_75

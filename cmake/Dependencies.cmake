@@ -13,6 +13,10 @@ find_library(EVENT_CORE_ARCHIVE libevent_core.a REQUIRED)
 find_library(EVENT_EXTRA_ARCHIVE libevent_extra.a REQUIRED)
 find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
+# It comes with GCC, whichever compiler is in use.
+file(GLOB gcc_folders /usr/lib/gcc/${CMAKE_SYSTEM_PROCESSOR}-*/*)
+list(SORT gcc_folders COMPARE NATURAL ORDER DESCENDING)
+find_library(BACKTRACE_ARCHIVE libbacktrace.a HINTS ${gcc_folders} REQUIRED)
 
 # NVIDIA's headers come from its PyPI packages in .venv (see ./dev) or in pip's build environment,
 # or else from a toolkit.

@@ -1,5 +1,5 @@
 foreach(folder base arch driver device model capture record input resolve report findings which timeline binary render views export
-               launch api live cli)
+               symbols launch api live cli)
   add_subdirectory(${folder})
 endforeach()
 

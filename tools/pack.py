@@ -17,10 +17,12 @@ ROOT = Path(__file__).resolve().parent.parent
 SOURCES = [
     "pyproject.toml",
     "bench/*.py",
+    "examples/*.cu",
     "examples/*.py",
     "include/warpsight/*",
     "tests/*.py",
     "tests/gpu/*.py",
+    "tests/gpu/lines.cu",
 ]
 BINARIES = ["bin/*", "lib/*", "bench/*", "examples/*", "tests/gpu/*", "tests/fakes/slow_disk/*"]
 # The last release of each minor version of CUPTI 13, and of the oldest and the newest 12.
@@ -90,7 +92,8 @@ def main(pack: Path) -> None:
         for built in (ROOT / "build").glob(pattern):
             if built.is_file() and os.access(built, os.X_OK):
                 packed = copy(built, pack)
-                if not packed.is_symlink():
+                tested_for_lines = built.name == "heat" or built.name.startswith("lines")
+                if not packed.is_symlink() and not tested_for_lines:
                     subprocess.run(["strip", packed], check=True)
     for name in PYTEST:
         copy_package(name, pack / "site")

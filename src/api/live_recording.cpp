@@ -34,6 +34,7 @@ void LiveRecording::receive(std::string_view payload) {
     return false;
   });
   keep(batch);
+  frame_finder_.find(encoder_.new_stacks(), batch, unnamed_);
 }
 
 void LiveRecording::keep(const model::Batch& batch) {
@@ -73,7 +74,7 @@ void LiveRecording::sample() {
   if (std::exchange(lost_events_, false))
     keep({.notes = {
               model::gap_note(now_ns(), model::GapKind::recorder_out_of_memory, dictionary_)}});
-  model::Batch batch;
+  model::Batch batch = namer_.name(std::exchange(unnamed_, {}));
   for (const auto& [ordinal, gpu] : gpus_) {
     try {
       batch.samples.push_back(device::sample_of(gpu));

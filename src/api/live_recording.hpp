@@ -8,6 +8,7 @@
 
 #include "api/running_totals.hpp"
 #include "capture/batch_codec.hpp"
+#include "symbols/namer.hpp"
 #include "warpsight/device.hpp"
 
 namespace warpsight::api {
@@ -23,7 +24,7 @@ class LiveRecording : public model::Source {
   void receive(std::string_view payload);
   void note(model::NoteKind kind, std::string_view text);
   void lose_events() noexcept { lost_events_ = true; }
-  /// Adds a reading of each GPU.
+  /// Adds a reading of each GPU, and the names of new native frames.
   void sample();
 
   [[nodiscard]] report::Report report(report::Depth depth);
@@ -40,6 +41,10 @@ class LiveRecording : public model::Source {
   model::Dictionary dictionary_;
   capture::BatchDecoder decoder_{dictionary_};
   capture::BatchEncoder encoder_{dictionary_};
+  capture::NativeFrameFinder frame_finder_{dictionary_};
+  capture::NativeFrames unnamed_;
+  // Forking would disturb the program.
+  symbols::Namer namer_{dictionary_, symbols::Reading::in_this_process};
   std::int64_t lag_ = 250'000'000;
   std::optional<RunningTotals> totals_;  // Empty once an event came too late for them.
   std::vector<std::string> chunks_;

@@ -31,6 +31,8 @@ class BatchEncoder {
   std::string_view encode(const model::Batch& batch);
   /// Forgets the names that the last batch introduced, because it never reached the file.
   void undo();
+  /// Those that the last batch introduced.
+  [[nodiscard]] const std::vector<model::StackId>& new_stacks() const { return stacks_.fresh; }
 
  private:
   /// The segment's own numbers for the dictionary's ids.

@@ -156,6 +156,16 @@ void CaptureWriter::write_losses() {
       pwrite(segment_.file.hold(), bytes.data(), bytes.size(), segment_header_bytes) < 0;
 }
 
+void CaptureWriter::list_frames_for(std::string_view launcher) {
+  if (!launcher.empty()) frame_list_ = frame_list_path(folder_, launcher);
+}
+
+void CaptureWriter::list_frames(const model::Batch& batch) {
+  if (frame_list_.empty()) return;
+  frame_finder_.find(segment_.encoder.new_stacks(), batch, unlisted_);
+  if (append_frames(frame_list_, unlisted_)) unlisted_ = {};
+}
+
 void CaptureWriter::write(const model::Batch& batch) {
   if (batch.size() == 0) return;
   write_losses();
@@ -163,6 +173,7 @@ void CaptureWriter::write(const model::Batch& batch) {
   const auto append = [this](const model::Batch& events) {
     const int problem = segment_.append(ChunkKind::events, events);
     if (problem == 0 && keep_) summary_.add(events);
+    if (problem == 0) list_frames(events);
     return problem;
   };
   int problem = to_retry_.size() > 0 ? append(to_retry_) : 0;

@@ -7,6 +7,7 @@
 
 #include "capture/batch_codec.hpp"
 #include "capture/capture_format.hpp"
+#include "capture/native_frames.hpp"
 #include "capture/segment_file.hpp"
 #include "capture/summary.hpp"
 #include "warpsight/error.hpp"
@@ -39,6 +40,8 @@ class CaptureWriter {
                 const model::Dictionary& dictionary,
                 std::optional<std::chrono::nanoseconds> keep = std::nullopt);
 
+  /// From now on, it lists native frames for the `run` of that identity to name.
+  void list_frames_for(std::string_view launcher);
   void write(const model::Batch& batch);
   /// Adds the end mark, without which a reader calls the recording cut short.
   void finish(std::int64_t time);
@@ -67,6 +70,7 @@ class CaptureWriter {
 
   [[nodiscard]] OpenSegment open_segment(std::uint32_t index) const;
   void move_window();
+  void list_frames(const model::Batch& batch);
   void count_loss(const model::Batch& batch, int problem);
   void write_losses();
 
@@ -78,6 +82,10 @@ class CaptureWriter {
   OpenSegment segment_;
   /// What the disk refused, and later events make no sense without.
   model::Batch to_retry_;
+
+  std::filesystem::path frame_list_;
+  NativeFrameFinder frame_finder_{*dictionary_};
+  NativeFrames unlisted_;
 
   std::optional<std::chrono::nanoseconds> keep_;
   Summary summary_;

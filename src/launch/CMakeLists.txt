@@ -1,1 +1,1 @@
-warpsight_folder(launch USES capture device)
+warpsight_folder(launch USES capture device symbols)

@@ -84,6 +84,8 @@ class Monitor::InboxReader : public device::GpuReader {
 Monitor::Monitor(const std::filesystem::path& capture, std::string_view program,
                  const JobPlace& place, const model::RecordOptions& options)
     : writer_(capture, launcher_process(), dictionary_, options.keep),
+      naming_(capture::frame_list_path(capture, capture::identity_of(writer_.token())),
+              dictionary_),
       inbox_(std::make_shared<Inbox>()) {
   batch_.notes = model::job_notes(place, dictionary_, now_ns());
   note(model::NoteKind::program, 0, program);
@@ -123,10 +125,12 @@ void Monitor::write_inbox() {
 void Monitor::start_sampling(std::function<void()> each_period) {
   sampler_ = device::Sampler::start(sampling_period,
                                     [inbox = inbox_] { return InboxReader::for_all_gpus(inbox); });
+  naming_.start();
   writing_ = start_quiet_thread("monitor", [this, each_period = std::move(each_period)] {
     for (bool closed = false; !closed;) {
       note_roll_call();
       write_inbox();
+      for (const model::Batch& names : naming_.take()) writer_.write(names);
       each_period();
       // A GPU's index is written at once, since a report of the running job needs it.
       std::unique_lock lock(inbox_->mutex);
@@ -159,7 +163,13 @@ void Monitor::finish(const Ending& ending) {
   // The wait for a stuck NVML is no part of the run.
   for (model::Note& last : batch_.notes) last.time = end;
   write_inbox();
-  writer_.finish(nvml_is_stuck_ ? end : now_ns());
+  const std::int64_t last_sample = nvml_is_stuck_ ? end : now_ns();
+  naming_.finish();
+  for (model::Batch& names : naming_.take()) {
+    for (model::Note& remark : names.notes) remark.time = end;
+    writer_.write(names);
+  }
+  writer_.finish(last_sample);
 }
 
 }  // namespace warpsight::launch

@@ -10,12 +10,13 @@
 #include "capture/roll_call.hpp"
 #include "device/sampler.hpp"
 #include "launch/child.hpp"
+#include "launch/frame_naming.hpp"
 #include "model/record_options.hpp"
 
 namespace warpsight::launch {
 
-/// The launcher's own part of a capture: the host's GPUs, their samples, who was recorded, and the
-/// program's fate.
+/// The launcher's own part of a capture: the host's GPUs, their samples, who was recorded, the
+/// names of native frames, and the program's fate.
 class Monitor {
  public:
   /// Throws Error where it cannot write to `capture`.
@@ -46,6 +47,7 @@ class Monitor {
   model::Dictionary dictionary_;
   capture::CaptureWriter writer_;
   capture::RollCall roll_call_{writer_.token()};
+  FrameNaming naming_;
   model::Batch batch_;
   std::shared_ptr<Inbox> inbox_;
   std::optional<device::Sampler> sampler_;

@@ -4,3 +4,6 @@ warpsight_cuda_program(in_process FLAGS ${WARPSIGHT_NVCC_LINK} DEPENDS warpsight
 warpsight_cuda_program(racing_start FLAGS ${WARPSIGHT_NVCC_LINK} DEPENDS warpsight)
 warpsight_cuda_program(faults)
 warpsight_cuda_program(waste)
+warpsight_cuda_program(lines FLAGS -Xcompiler=-g,-O2)
+warpsight_cuda_program(lines_unoptimised SOURCE lines FLAGS -Xcompiler=-g,-O0)
+warpsight_cuda_program(lines_without_dwarf SOURCE lines)

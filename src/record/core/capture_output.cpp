@@ -32,6 +32,7 @@ CaptureOutput::CaptureOutput(std::filesystem::path folder, const model::RecordOp
     take_empty_descriptor_table();
     writer_.emplace(folder_, capture::this_process(), dictionary, options.keep);
     capture::answer_present(writer_->token());
+    writer_->list_frames_for(capture::own_launcher());
     control_.emplace(folder_);
     model::Batch first;
     first.notes = model::job_notes(job_place(), dictionary, now_ns());

@@ -4,12 +4,15 @@ namespace warpsight::record {
 
 void Origins::start(const model::RecordOptions& options) {
   lines_ = !options.no_lines;
+  always_native_ = options.native;
   if (lines_) python_.search();
 }
 
 model::Site Origins::locate(model::CallRole) {
   if (!lines_.load(std::memory_order_relaxed)) return {};
-  return {.stack = python_.current()};
+  model::Site site{.stack = python_.current()};
+  if (always_native_ || !python_.present()) site.stack = native_.current(site.stack);
+  return site;
 }
 
 void Origins::work() {

@@ -5,13 +5,14 @@
 
 #include "model/record_options.hpp"
 #include "record/core/journal.hpp"
+#include "record/native/native_stacks.hpp"
 #include "record/python/python_stacks.hpp"
 
 namespace warpsight::record {
 
 class Origins {
  public:
-  explicit Origins(Journal& journal) : python_(journal) {}
+  explicit Origins(Journal& journal) : python_(journal), native_(journal) {}
 
   /// Before a recording's first call, on the thread that starts it, which may be inside cuInit.
   void start(const model::RecordOptions& options);
@@ -25,7 +26,9 @@ class Origins {
 
  private:
   std::atomic<bool> lines_ = false;
+  std::atomic<bool> always_native_ = false;
   PythonStacks python_;
+  NativeStacks native_;
 };
 
 }  // namespace warpsight::record

@@ -1,0 +1,64 @@
+#include "record/native/native_stacks.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <cerrno>
+#include <mutex>
+
+#include "record/core/spinning_mutex.hpp"
+
+namespace warpsight::record {
+namespace {
+
+// A fork waits for it. Before glibc 2.35 a walk takes a lock of the loader's, which a child would
+// find held for ever.
+SpinningMutex walk_mutex;
+
+[[gnu::constructor]] void keep_walks_from_forks() {
+  const auto unlock = [] { walk_mutex.unlock(); };
+  pthread_atfork([] { walk_mutex.lock(); }, unlock, unlock);
+}
+
+}  // namespace
+
+NativeStacks::NativeStacks(Journal& journal)
+    : journal_(&journal),
+      interpreter_(reinterpret_cast<std::uintptr_t>(dlsym(RTLD_DEFAULT, "PyEval_EvalCode"))) {}
+
+std::optional<model::StackId> NativeStacks::intern(model::StackId stack,
+                                                   std::span<const CallSite> calls,
+                                                   std::size_t node_limit) {
+  for (std::size_t depth = calls.size(); depth-- > 0;) {
+    Binary& binary = *calls[depth].binary;
+    if (binary.build == model::NameId::none) Binaries::name(binary, journal_->dictionary());
+    const model::StackNode node{{binary.path, binary.build, 0, calls[depth].address - binary.bias},
+                                stack};
+    auto found = nodes_.find(node);
+    if (found == nodes_.end()) {
+      if (nodes_.size() >= node_limit) return std::nullopt;
+      found = nodes_.emplace(node, journal_->dictionary().intern(node)).first;
+    }
+    stack = found->second;
+  }
+  return stack;
+}
+
+model::StackId NativeStacks::current(model::StackId python) {
+  const int programs_errno = errno;
+  const std::scoped_lock lock(walk_mutex);
+  const auto calls = unwinder_.walk(python != model::StackId::none ? interpreter_ : 0);
+  auto stack = intern(python, calls, max_nodes);
+  if (!stack) {
+    if (!std::exchange(shortened_, true)) {
+      journal_->note(model::NoteKind::remark, 0,
+                     "The program has too many different native stacks, so later ones keep only "
+                     "their innermost frames, or none.");
+    }
+    stack = intern(python, calls.first(std::min(calls.size(), short_depth)), 2 * max_nodes);
+  }
+  errno = programs_errno;
+  return stack.value_or(python);
+}
+
+}  // namespace warpsight::record

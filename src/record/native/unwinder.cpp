@@ -1,0 +1,201 @@
+#include "record/native/unwinder.hpp"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <cerrno>
+#include <climits>
+
+namespace warpsight::record {
+
+Binary* Unwinder::visit(std::uintptr_t address) {
+  if (count_ == max_frames || ++visited_ > 2 * max_frames) return nullptr;
+  if (latest_ == nullptr || !latest_->holds(address)) latest_ = binaries_.holding(address);
+  if (latest_ == nullptr || latest_->holds(boundary_)) return nullptr;
+  if (!latest_->go_between) calls_[count_++] = {latest_, address};
+  return latest_;
+}
+
+#ifdef __x86_64__
+
+// libgcc's `struct frame_state`, which has been frozen since GCC 3.
+struct LibgccFrameState {
+  enum How : char { unsaved, at_offset };
+  void* cfa;
+  void* eh_ptr;
+  long cfa_offset;
+  long args_size;
+  std::array<long, 18> offsets;
+  unsigned short cfa_register;
+  unsigned short return_column;
+  std::array<How, 18> saved;
+};
+// Only the static libgcc has it, which builds with sanitizers do not use.
+[[gnu::weak]] LibgccFrameState* frame_state_for(std::uintptr_t address,
+                                                LibgccFrameState* state) asm("__frame_state_for");
+[[gnu::visibility("default")]] const void* find_unwind_table(
+    std::uintptr_t address, std::array<void*, 3>* bases) asm("_Unwind_Find_FDE");
+
+namespace {
+
+// DWARF's numbers.
+constexpr int fp_column = 6;
+constexpr int sp_column = 7;
+constexpr int return_column = 16;
+
+struct Registers {
+  std::uintptr_t pc = 0;
+  std::uintptr_t sp = 0;
+  std::uintptr_t fp = 0;
+};
+
+// Wrong unwind tables and hand-made stacks must not lead to a fault. The thread's own stack is
+// known to be there, and the kernel is asked about any other page.
+class StackMemory {
+ public:
+  explicit StackMemory(std::uintptr_t sp) {
+    thread_local const auto own = own_stack();
+    if (sp >= own.first && sp < own.second) readable_ = {sp, own.second};
+  }
+
+  [[gnu::no_sanitize("address", "thread")]] bool read(std::uintptr_t at, std::uintptr_t& value) {
+    if (at % sizeof value != 0) return false;
+    if ((at < readable_.first || at >= readable_.second) && !probe(at)) return false;
+    value = *reinterpret_cast<const std::uintptr_t*>(at);  // NOLINT(performance-no-int-to-ptr)
+    return true;
+  }
+
+ private:
+  using Span = std::pair<std::uintptr_t, std::uintptr_t>;
+
+  static Span own_stack() {
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+    void* low = nullptr;
+    std::size_t size = 0;
+    pthread_attr_getstack(&attributes, &low, &size);
+    pthread_attr_destroy(&attributes);
+    // Without a limit, the main thread's is said to reach down to the heap.
+    const std::uintptr_t high = reinterpret_cast<std::uintptr_t>(low) + size;
+    return {high - std::min<std::size_t>(size, 64 << 20), high};
+  }
+
+  // The kernel reads the set before it refuses the operation, so nothing changes.
+  bool probe(std::uintptr_t at) {
+    constexpr std::uintptr_t page = 4096;
+    if (at < page) return false;
+    syscall(SYS_rt_sigprocmask, -1, at, nullptr, sizeof at);
+    if (errno != EINVAL) return false;
+    readable_ = {at & ~(page - 1), (at | (page - 1)) + 1};
+    return true;
+  }
+
+  Span readable_;
+};
+
+// For a frame that no simple rule describes: a signal's, or one that realigns the stack. libgcc
+// has to start from the innermost frame, and is stopped as soon as it has passed this one.
+bool step_with_libgcc(Registers& registers) {
+  struct Search {
+    Registers at;
+    bool passed = false;
+    bool found = false;
+  } search{registers};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* state) {
+        auto& [at, passed, found] = *static_cast<Search*>(state);
+        int interrupted = 0;
+        std::uintptr_t pc = _Unwind_GetIPInfo(frame, &interrupted);
+        pc += interrupted;
+        if (!passed) {
+          passed = pc == at.pc && _Unwind_GetCFA(frame) == at.sp;
+          return _URC_NO_REASON;
+        }
+        found = pc != 0;
+        if (found) at = {pc, _Unwind_GetCFA(frame), _Unwind_GetGR(frame, fp_column)};
+        return _URC_END_OF_STACK;
+      },
+      &search);
+  registers = search.at;
+  return search.found;
+}
+
+}  // namespace
+
+Unwinder::Rule Unwinder::find_rule(const CallSite& call) {
+  Rule rule{call.address, call.binary};
+  std::array<void*, 3> bases{};
+  if (find_unwind_table(call.address, &bases) == nullptr) return rule;
+  rule.top = Rule::Top::computed;
+  LibgccFrameState state{};
+  if (frame_state_for == nullptr || frame_state_for(call.address, &state) == nullptr) return rule;
+  if (state.saved[return_column] != LibgccFrameState::at_offset) return {call.address, call.binary};
+  const bool saves_fp = state.saved[fp_column] == LibgccFrameState::at_offset;
+  const bool simple = (state.cfa_register == sp_column || state.cfa_register == fp_column) &&
+                      state.cfa_offset > 0 && state.cfa_offset <= INT_MAX &&
+                      state.offsets[return_column] == -8 &&
+                      state.saved[sp_column] == LibgccFrameState::unsaved &&
+                      (saves_fp || state.saved[fp_column] == LibgccFrameState::unsaved);
+  if (!simple) return rule;
+  rule.top = state.cfa_register == sp_column ? Rule::Top::from_sp : Rule::Top::from_fp;
+  rule.top_offset = static_cast<std::int32_t>(state.cfa_offset);
+  if (saves_fp) rule.saved_fp = static_cast<std::int32_t>(state.offsets[fp_column]);
+  return rule;
+}
+
+// Each address has two places, so that two of one stack seldom push each other out.
+const Unwinder::Rule& Unwinder::rule_at(const CallSite& call) {
+  const std::size_t place = model::NodeHash::of(call.address) % rules_.size();
+  Rule& first = rules_[place];
+  Rule& second = rules_[place ^ 1U];
+  if (first.address == call.address && first.binary == call.binary) return first;
+  if (second.address == call.address && second.binary == call.binary) return second;
+  if (first.address != 0) second = first;
+  return first = find_rule(call);
+}
+
+[[gnu::noinline]] std::span<const CallSite> Unwinder::walk(std::uintptr_t boundary) {
+  count_ = visited_ = 0;
+  boundary_ = boundary;
+  latest_ = nullptr;
+  // Asking for its address gives this frame a frame pointer, and so a known layout.
+  const auto* own = static_cast<const std::uintptr_t*>(__builtin_frame_address(0));
+  Registers at{own[1], reinterpret_cast<std::uintptr_t>(own + 2), own[0]};
+  StackMemory memory(at.sp);
+  int slow_steps_left = frame_state_for != nullptr ? 8 : 64;
+  while (Binary* binary = visit(at.pc - 1)) {
+    const Rule& rule = rule_at({binary, at.pc - 1});
+    if (rule.top == Rule::Top::none) break;
+    if (rule.top == Rule::Top::computed) {
+      if (slow_steps_left-- == 0 || !step_with_libgcc(at)) break;
+      continue;
+    }
+    const std::uintptr_t top = (rule.top == Rule::Top::from_sp ? at.sp : at.fp) + rule.top_offset;
+    if (top <= at.sp || !memory.read(top - 8, at.pc)) break;
+    if (rule.saved_fp != 0 && !memory.read(top + rule.saved_fp, at.fp)) break;
+    at.sp = top;
+  }
+  return {calls_.data(), count_};
+}
+
+#else
+
+// Other processors have no cache of rules.
+std::span<const CallSite> Unwinder::walk(std::uintptr_t boundary) {
+  count_ = visited_ = 0;
+  boundary_ = boundary;
+  latest_ = nullptr;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* self) {
+        const bool goes_on = static_cast<Unwinder*>(self)->visit(_Unwind_GetIP(frame) - 1);
+        return goes_on ? _URC_NO_REASON : _URC_END_OF_STACK;
+      },
+      this);
+  return {calls_.data(), count_};
+}
+
+#endif
+
+}  // namespace warpsight::record
