@@ -25,7 +25,8 @@ void CallReplay::add_mark(model::ThreadId thread, model::NameId domain, model::N
   batch.ranges.push_back(ranges_.mark(thread, domain, name, time));
 }
 
-bool CallReplay::add_call(const model::Call& call, std::string_view plain_name) {
+bool CallReplay::add_call(const model::Call& call, std::string_view plain_name,
+                          model::Site origin) {
   end_ranges_by(call.start);
   auto& [outer_end, outer_correlation] = outer_calls_[call.thread];
   // Whole microseconds can make one call seem to start just before the last one ended.
@@ -39,12 +40,12 @@ bool CallReplay::add_call(const model::Call& call, std::string_view plain_name) 
   if (launch) {
     batch.launches.push_back({.correlation = call.correlation,
                               .thread = call.thread,
-                              .site = site_of(call.thread),
+                              .site = site_of(call.thread, origin),
                               .inherited = ranges_.current(call.thread).inherited,
                               .graph = model::is_graph_launch(plain_name)});
   }
   if (call.role == model::CallRole::other) return !nested;
-  batch.calls.emplace_back(call).site = launch ? model::SiteId::none : site_of(call.thread);
+  batch.calls.emplace_back(call).site = launch ? model::SiteId::none : site_of(call.thread, origin);
   return !nested;
 }
 

@@ -27,9 +27,11 @@ class CallReplay {
   void add_mark(model::ThreadId thread, model::NameId domain, model::NameId name,
                 std::int64_t time);
   /// Returns whether the program made the call itself, and not another call on its behalf.
-  bool add_call(const model::Call& call, std::string_view plain_name);
-  model::SiteId site_of(model::ThreadId thread) {
-    return sites_.intern({.range = ranges_.current(thread).path}, *dictionary_);
+  /// `origin` is the call's site but for its range.
+  bool add_call(const model::Call& call, std::string_view plain_name, model::Site origin = {});
+  model::SiteId site_of(model::ThreadId thread, model::Site origin = {}) {
+    origin.range = ranges_.current(thread).path;
+    return sites_.intern(origin, *dictionary_);
   }
   void finish();
 

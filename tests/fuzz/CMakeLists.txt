@@ -1,7 +1,7 @@
 # With the `asan` and `fuzz` presets these become libFuzzer programs, which test_fuzzers.py runs.
 # Otherwise they are only linted.
 file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)
-set(folders warpsight_api warpsight_export)
+set(folders warpsight_api warpsight_export warpsight_record)
 if(NOT WARPSIGHT_FUZZ)
   add_library(fuzzers OBJECT EXCLUDE_FROM_ALL ${sources})
   set_target_properties(fuzzers PROPERTIES UNITY_BUILD OFF)

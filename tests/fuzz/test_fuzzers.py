@@ -74,12 +74,17 @@ def trace_seeds(scratch):
         yield gzip.compress(json.dumps(trace.events).encode(), mtime=0)
 
 
+def xla_seeds(_):
+    yield b"\n- /a.py:9:4[f]\n-- /b.py:3:1[&lt;lambda&gt;] sin\n-- /b.py:4[g] t[p=(1, 0)]\n"
+
+
 SEEDS = {
     "binary_fuzzer": binary_seeds,
     "capture_fuzzer": capture_seeds,
     "names_fuzzer": names_seeds,
     "stamps_fuzzer": stamps_seeds,
     "trace_fuzzer": trace_seeds,
+    "xla_fuzzer": xla_seeds,
 }
 
 

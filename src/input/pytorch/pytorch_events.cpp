@@ -101,6 +101,10 @@ void PyTorchEvents::note(std::uint32_t track, model::NoteKind kind, std::int64_t
 
 void PyTorchEvents::event(const TraceEvent& event) {
   if (event.phase == "M") return declare(event);
+  if (event.category == "fwdbwd" || event.category == "forward_backward")
+    return trace_->stacks.add_flow(event);
+  if (event.category == "python_function")
+    return trace_->stacks.add_python_call(event, *dictionary_);
   const bool complete = event.phase == "X";
   if (!complete && event.phase != "i") return;
   const Category category = category_of(event.category);
@@ -122,6 +126,8 @@ void PyTorchEvents::event(const TraceEvent& event) {
     add_call(event, *start, std::max<std::int64_t>(duration, 0));
   } else if (is_annotation(category, event)) {
     add_annotation(event, *start, duration);
+  } else {
+    trace_->stacks.add_operator(event, *start, duration);
   }
 }
 

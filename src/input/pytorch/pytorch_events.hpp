@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "base/external_sorter.hpp"
+#include "input/pytorch/python_stacks.hpp"
 #include "input/pytorch/trace_event_file.hpp"
 #include "model/source.hpp"
 
@@ -56,6 +57,7 @@ struct DeclaredProcess {
 /// All that one file says. Its times count from `base_time`, which PyTorch writes last.
 struct PyTorchTrace {
   ExternalSorter<SortedEvent> events;
+  PythonStacks stacks;
   std::int64_t base_time = 0;
   std::int64_t first_time = model::end_of_time;
   std::int64_t last_time = 0;

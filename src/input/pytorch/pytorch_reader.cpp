@@ -67,6 +67,13 @@ class TraceReplay {
     for (const auto& [owner, note] : file_->notes) {
       if (owner == track || owner == model::no_id) added.calls.batch.notes.push_back(note);
     }
+    if (!file_->stacks.empty()) {
+      added.calls.batch.notes.push_back(
+          {.kind = model::NoteKind::remark,
+           .text = context_->dictionary.intern(
+               "A PyTorch trace names a function by its first line, and not the line that ran. "
+               "Record with `warpsight run` for exact lines.")});
+    }
     return added;
   }
 
@@ -102,7 +109,12 @@ class TraceReplay {
 
   void add(Replayed& process, const StatedCall& call) const {
     const std::string_view api = context_->dictionary.text(call.api);
-    if (!call.states_site) return void(process.calls.add_call(call, api));
+    if (!call.states_site) {
+      model::Site origin;
+      if (!file_->stacks.empty())
+        origin = file_->stacks.at(call.thread, call.start - file_->base_time, context_->dictionary);
+      return void(process.calls.add_call(call, api, origin));
+    }
     model::Call& stored = process.calls.batch.calls.emplace_back(call);
     if (call.role != model::CallRole::launch) return;
     const auto named = process.unfinished.extract(call.correlation);

@@ -41,6 +41,7 @@ void parse_event(JsonCursor& json, TraceEvent& event, bool quotes_in_name) {
     if (key == "cat") event.category = value;
     if (key == "pid") event.pid = value;
     if (key == "tid") event.tid = value;
+    if (key == "id") event.id = value;
     if (key == "dur") event.duration = value;
     if (key == "args" && value.starts_with('{') && value.data()[-1] != '"') event.args = value;
   });

@@ -16,7 +16,7 @@ inline constexpr std::size_t max_event_bytes = 64 << 20;
 
 /// The text of an event's members, which is valid during the call. An absent one is empty.
 struct TraceEvent {
-  std::string_view phase, category, name, pid, tid, start, duration, args;
+  std::string_view phase, category, name, pid, tid, start, duration, args, id;
 };
 
 class TraceEventHandler {

@@ -46,6 +46,7 @@ void Engine::take_cupti(const model::RecordOptions& options) {
 void Engine::release_cupti() {
   for (const CUpti_ActivityKind kind : activity_kinds) cupti_->disable(kind);
   calls_.unsubscribe();
+  Origins::stop();
 }
 
 // Launches are logged only while their kernels are sure to be traced. `grace` lets one that another

@@ -6,16 +6,18 @@ void Origins::start(const model::RecordOptions& options) {
   lines_ = !options.no_lines;
   always_native_ = options.native;
   if (lines_) python_.search();
+  torch_.start(lines_);
 }
 
 model::Site Origins::locate(model::CallRole) {
   if (!lines_.load(std::memory_order_relaxed)) return {};
-  model::Site site{.stack = python_.current()};
+  model::Site site = torch_.site_of(xla_.below(python_.current()));
   if (always_native_ || !python_.present()) site.stack = native_.current(site.stack);
   return site;
 }
 
 void Origins::work() {
+  torch_.look_for_libraries();
   if (!lines_) return;
   python_.search();  // A program can load Python at any time.
   python_.publish();

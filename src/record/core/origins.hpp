@@ -6,16 +6,24 @@
 #include "model/record_options.hpp"
 #include "record/core/journal.hpp"
 #include "record/native/native_stacks.hpp"
+#include "record/nvtx/xla_locations.hpp"
 #include "record/python/python_stacks.hpp"
+#include "record/torch/torch_watcher.hpp"
 
 namespace warpsight::record {
 
 class Origins {
  public:
-  explicit Origins(Journal& journal) : python_(journal), native_(journal) {}
+  explicit Origins(Journal& journal)
+      : python_(journal),
+        native_(journal),
+        xla_(journal.dictionary()),
+        torch_(journal, [this] { return python_.current(); }) {}
 
   /// Before a recording's first call, on the thread that starts it, which may be inside cuInit.
   void start(const model::RecordOptions& options);
+  /// After its last.
+  static void stop() { TorchWatcher::stop(); }
   /// Where the calling thread is. It is asked once in each outermost call that is written down.
   model::Site locate(model::CallRole role);
 
@@ -29,6 +37,8 @@ class Origins {
   std::atomic<bool> always_native_ = false;
   PythonStacks python_;
   NativeStacks native_;
+  XlaStacks xla_;
+  TorchWatcher torch_;
 };
 
 }  // namespace warpsight::record

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "record/nvtx/xla_locations.hpp"
 
 namespace warpsight::record {
 namespace {
@@ -70,6 +71,11 @@ void watch_for_thread_end() {
 
 template <class Text>
 int push_in(nvtxDomainHandle_t domain, Text text) {
+  if constexpr (std::is_same_v<Text, Attributes>) {
+    enter_xla_range(domain, text);
+  } else {
+    enter_xla_range(domain, nullptr);
+  }
   return guarded([&](Journal& journal) {
     watch_for_thread_end();
     return journal.push_range(domain_name(journal, domain), journal.range_name(text_of(text)));
@@ -77,6 +83,7 @@ int push_in(nvtxDomainHandle_t domain, Text text) {
 }
 
 int pop_in(nvtxDomainHandle_t domain) {
+  leave_xla_range(domain);
   return guarded([&](Journal& journal) { return journal.pop_range(domain_name(journal, domain)); });
 }
 
@@ -114,8 +121,15 @@ void mark_in(nvtxDomainHandle_t domain, Text text) {
 template <class Text>
 const char* register_in(nvtxDomainHandle_t, Text text) {
   return guarded([&](Journal& journal) {
-    return journal.dictionary().text(journal.range_name(text_of(text))).data();
+    const std::string name = text_of(text);
+    model::Dictionary& names = journal.dictionary();
+    return names.text(is_xla_location_list(name) ? names.intern(name) : journal.range_name(name))
+        .data();
   });
+}
+
+std::uint64_t register_schema(nvtxDomainHandle_t, const nvtxPayloadSchemaAttr_t* schema) {
+  return register_payload_schema(schema);
 }
 
 template <auto hook, class... Args>
@@ -198,6 +212,7 @@ void install_nvtx_extension_hooks(const nvtxExtModuleInfo_t& extension) {
   const auto set = [&table](std::size_t slot, auto* hook) {
     if (slot < table.slotCount) table.functionSlots[slot] = reinterpret_cast<std::intptr_t>(hook);
   };
+  set(NVTX3EXT_CBID_nvtxPayloadSchemaRegister, &register_schema);
   set(NVTX3EXT_CBID_nvtxRangePushPayload, &push_payload);
   set(NVTX3EXT_CBID_nvtxRangePopPayload, &pop_payload);
   set(NVTX3EXT_CBID_nvtxRangeStartPayload, &start_payload);

@@ -1,0 +1,119 @@
+#include "input/pytorch/python_stacks.hpp"
+
+#include "base/units.hpp"
+#include "input/pytorch/event_args.hpp"
+#include "model/backward_stack.hpp"
+
+namespace warpsight::input {
+namespace {
+
+constexpr std::size_t max_waiting_flows = 256 << 10;
+
+model::ThreadId tid_of(const TraceEvent& event) {
+  return model::ThreadId{number_in<std::uint32_t>(event.tid, 0)};
+}
+
+}  // namespace
+
+// A function is named "train.py(12): step". Modules and built-in functions have no file.
+void PythonStacks::add_python_call(const TraceEvent& event, model::Dictionary& dictionary) {
+  const auto start = microseconds_as_ns(event.start);
+  const auto duration = microseconds_as_ns(event.duration);
+  if (!start || !duration) return;
+  Event call{*start, *start + *duration, Kind::call, tid_of(event)};
+  if (event.name.starts_with("<built-in method run_backward ")) {
+    call.kind = Kind::backward_call;
+    return events_.add(call);
+  }
+  const std::size_t close = event.name.rfind("): ");
+  const std::size_t open = event.name.rfind('(', close);
+  if (close == std::string_view::npos || open == std::string_view::npos) return;
+  const auto line = parse_integer<std::int32_t>(event.name.substr(open + 1, close - open - 1));
+  if (!line) return;
+  call.file = dictionary.intern(unescape_json(event.name.substr(0, open)));
+  call.function = dictionary.intern(unescape_json(event.name.substr(close + 3)));
+  call.number = static_cast<std::uint32_t>(std::max(*line, 0));
+  has_calls_ = true;
+  events_.add(call);
+}
+
+void PythonStacks::add_operator(const TraceEvent& event, std::int64_t start,
+                                std::int64_t duration) {
+  if (event.name.starts_with("autograd::engine::evaluate_function"))
+    events_.add({start, start + duration, Kind::node, tid_of(event)});
+}
+
+void PythonStacks::add_flow(const TraceEvent& event) {
+  const auto time = microseconds_as_ns(event.start);
+  const auto id = parse_integer<std::uint32_t>(event.id);
+  if (!time || !id) return;
+  const Kind kind = event.phase == "s" ? Kind::forward_end : Kind::backward_end;
+  events_.add({.start = *time, .end = *time, .kind = kind, .thread = tid_of(event), .number = *id});
+}
+
+PythonStacks::Thread& PythonStacks::thread_at(model::ThreadId id, std::int64_t time) {
+  Thread& thread = threads_[id];
+  while (!thread.calls.empty() && thread.calls.back().first.end <= time) thread.calls.pop_back();
+  while (!thread.nodes.empty() && thread.nodes.back().end <= time) thread.nodes.pop_back();
+  return thread;
+}
+
+model::Site PythonStacks::site_of(Thread& thread, model::Dictionary& dictionary) {
+  model::StackId running{};
+  for (auto& [call, stack] : thread.calls) {
+    if (stack == model::StackId::none)
+      stack = dictionary.intern(model::StackNode{{call.file, call.function, call.number}, running});
+    running = stack;
+  }
+  if (thread.nodes.empty()) return {.stack = running};
+  return {.stack = model::backward_stack(dictionary, thread.nodes.back().stack, running),
+          .backward = true};
+}
+
+// A trace does not say which call a node belongs to, so there is an answer only if all agree.
+model::StackId PythonStacks::backward_caller(std::int64_t time) const {
+  std::optional<model::StackId> caller;
+  for (const auto& [id, thread] : threads_) {
+    if (thread.in_backward_until <= time) continue;
+    if (caller && caller != thread.backward_caller) return {};
+    caller = thread.backward_caller;
+  }
+  return caller.value_or(model::StackId::none);
+}
+
+void PythonStacks::follow(const Event& event, model::Dictionary& dictionary) {
+  Thread& thread = thread_at(event.thread, event.start);
+  switch (event.kind) {
+    case Kind::call:
+      if (thread.calls.size() < model::max_stack_depth)
+        thread.calls.emplace_back(event, model::StackId::none);
+      break;
+    case Kind::backward_call:
+      if (!thread.nodes.empty()) break;
+      thread.in_backward_until = event.end;
+      thread.backward_caller = site_of(thread, dictionary).stack;
+      break;
+    case Kind::node:
+      if (thread.nodes.size() < model::max_stack_depth)
+        thread.nodes.push_back({event.end, backward_caller(event.start)});
+      break;
+    case Kind::forward_end:
+      if (forward_.size() == max_waiting_flows) forward_.erase(forward_.begin());
+      forward_[event.number] = site_of(thread, dictionary).stack;
+      break;
+    case Kind::backward_end:
+      const auto flow = forward_.extract(event.number);
+      if (flow && flow.mapped() != model::StackId::none && !thread.nodes.empty())
+        thread.nodes.back().stack = flow.mapped();
+  }
+}
+
+model::Site PythonStacks::at(model::ThreadId thread, std::int64_t time,
+                             model::Dictionary& dictionary) {
+  if (!std::exchange(asked_, true)) next_ = events_.next();
+  for (; next_ != nullptr && next_->start <= time; next_ = events_.next())
+    follow(*next_, dictionary);
+  return site_of(thread_at(thread, time), dictionary);
+}
+
+}  // namespace warpsight::input

@@ -1,0 +1,168 @@
+#include "record/torch/torch_watcher.hpp"
+
+#include <fmt/format.h>
+#include <link.h>
+#include <pthread.h>
+
+#include <algorithm>
+
+#include "driver/shared_library.hpp"
+#include "model/backward_stack.hpp"
+#include "warpsight/error.hpp"
+
+namespace warpsight::record {
+namespace {
+
+// The hooks outlast a recording and a fork, and then only pass their calls on.
+std::atomic<const TorchLibrary*> hooked_torch = nullptr;
+std::atomic<TorchWatcher*> torch_watcher = nullptr;
+
+std::uint64_t libraries_ever_loaded() {
+  std::uint64_t count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* image, std::size_t, void* result) {
+        *static_cast<std::uint64_t*>(result) = image->dlpi_adds;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+}  // namespace
+
+// Not inlined, so that PyTorch's exceptions meet none of our handlers as they pass through a hook.
+template <class Action>
+[[gnu::noinline]] void TorchWatcher::if_watching(const Action& action) noexcept {
+  TorchWatcher* watcher = torch_watcher;
+  try {
+    if (watcher != nullptr) action(*watcher);
+  } catch (const std::exception&) {  // It is ignored, and the line stays unknown.
+  }
+}
+
+std::uint64_t TorchWatcher::on_new_node() {
+  const TorchLibrary& torch = *hooked_torch;
+  const std::uint64_t sequence = torch.next_sequence.call();
+  if_watching([&](TorchWatcher& self) {
+    if (!self.lines_ || self.journal_->paused()) return;
+    self.forward_.add({torch.thread_number.call(), sequence},
+                      self.site_of(self.running_stack_()).stack);
+  });
+  return sequence;
+}
+
+void TorchWatcher::on_backward(void* engine, void* root, const void* task, std::uint64_t depth) {
+  if_watching([&](TorchWatcher& self) {
+    if (!self.lines_) return;
+    const BackwardCall call{reinterpret_cast<std::uintptr_t>(task),
+                            self.site_of(self.running_stack_()).stack};
+    const std::scoped_lock lock(self.calls_mutex_);
+    // A call whose GraphTask lay where this one does has ended, so its entry is free.
+    BackwardCall* free = nullptr;
+    for (BackwardCall& known : self.calls_) {
+      const auto [low, high] = std::minmax(known.task, call.task);
+      if (high - low < TorchLibrary::task_member_reach) *(free = &known) = {};
+    }
+    *(free != nullptr ? free : &self.calls_[self.call_count_++ % self.calls_.size()]) = call;
+  });
+  hooked_torch.load()->plan_backward.call(engine, root, task, depth);
+}
+
+void TorchWatcher::on_profiler(void* profiler, const std::set<int>& activities,
+                               const void* settings) {
+  if_watching([&](TorchWatcher& self) {
+    if (activities.contains(TorchLibrary::kernel_activity) && !self.noted_profiler_.exchange(true))
+      self.journal_->note(model::NoteKind::rival_profiler, 0);
+  });
+  hooked_torch.load()->prepare_profiler.call(profiler, activities, settings);
+}
+
+void TorchWatcher::start(bool lines) {
+  [[maybe_unused]] static const int watches_forks = pthread_atfork(nullptr, nullptr, stop);
+  lines_ = lines;
+  noted_profiler_ = false;
+  torch_watcher = this;
+  {
+    const std::scoped_lock lock(loading_mutex_);
+    loads_seen_ = 0;
+    refused_ = false;
+  }
+  look_for_libraries();
+}
+
+void TorchWatcher::stop() { torch_watcher = nullptr; }
+
+void TorchWatcher::give_up(std::string_view reason) {
+  if (!lines_.exchange(false)) return;
+  journal_->note(model::NoteKind::remark, 0,
+                 fmt::format("Backward kernels have no forward lines, because {}.", reason));
+}
+
+void TorchWatcher::look_for_libraries() {
+  const std::scoped_lock lock(loading_mutex_);
+  const std::uint64_t loads = libraries_ever_loaded();
+  if (refused_ || std::exchange(loads_seen_, loads) == loads) return;
+  try {
+    redirect(driver::loaded_libraries());
+  } catch (const Error& problem) {
+    refused_ = true;
+    give_up(problem.what());
+  }
+}
+
+void TorchWatcher::redirect(const std::vector<std::filesystem::path>& libraries) {
+  if (hooked_torch == nullptr) {
+    const auto library = std::find_if(libraries.begin(), libraries.end(),
+                                      [](auto& path) { return path.filename() == torch_file; });
+    const auto module = std::find_if(libraries.begin(), libraries.end(), [](auto& path) {
+      return path.parent_path().filename() == "torch" && path.stem().stem() == "_C";
+    });
+    if (library == libraries.end() || module == libraries.end()) return;
+    hooked_torch = new TorchLibrary(*library, module->parent_path());
+  }
+  const TorchLibrary& torch = *hooked_torch;
+  if (redirects_.empty()) {
+    redirects_ = {{torch.next_sequence.symbol, reinterpret_cast<void*>(on_new_node)},
+                  {torch.plan_backward.symbol, reinterpret_cast<void*>(on_backward)},
+                  {torch.prepare_profiler.symbol, reinterpret_cast<void*>(on_profiler)}};
+  }
+  // With no lines wanted, autograd is left alone.
+  const auto wanted = std::span(redirects_).subspan(lines_ ? 0 : 2);
+  for (const std::filesystem::path& library : libraries) {
+    if (redirected_.emplace(library, lines_).second) redirect_calls(library, torch_file, wanted);
+  }
+  if (redirects_[0].places == 0 || redirects_[1].places == 0)
+    give_up(fmt::format("this build of PyTorch {} cannot be observed", torch.version));
+}
+
+model::StackId TorchWatcher::backward_caller() {
+  const auto member = reinterpret_cast<std::uintptr_t>(hooked_torch.load()->task_member.call());
+  const std::scoped_lock lock(calls_mutex_);
+  const auto* call = std::find_if(calls_.begin(), calls_.end(), [&](const BackwardCall& known) {
+    return member - known.task < TorchLibrary::task_member_reach;
+  });
+  return call != calls_.end() ? call->stack : model::StackId::none;
+}
+
+model::Site TorchWatcher::site_of(model::StackId running) {
+  const TorchLibrary* torch = hooked_torch;
+  const auto node = torch != nullptr && lines_ ? torch->running_node() : std::nullopt;
+  if (!node) return {.stack = running};
+  if (!node->plausible) {
+    give_up(fmt::format("this build of PyTorch {} failed a self-check", torch->version));
+    return {.stack = running};
+  }
+  model::StackId forward = forward_.find(node->number);
+  if (forward == model::StackId::none) forward = backward_caller();
+  if (running == model::StackId::none) return {.stack = forward, .backward = true};
+
+  const std::scoped_lock lock(joined_mutex_);
+  auto& [parts, joined] = joined_[model::NodeHash::of(forward, running) % joined_.size()];
+  if (parts != std::pair(forward, running)) {
+    joined = model::backward_stack(journal_->dictionary(), forward, running);
+    parts = {forward, running};
+  }
+  return {.stack = joined, .backward = true};
+}
+
+}  // namespace warpsight::record

@@ -1,0 +1,73 @@
+// Puts the work of PyTorch's backward pass under the forward call that it belongs to.
+//
+// The stack is taken when autograd numbers a node, and not when the forward call launches. A view
+// launches nothing, and the next launch has its number too, so that would name a wrong line.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "record/core/journal.hpp"
+#include "record/torch/forward_stacks.hpp"
+#include "record/torch/redirect.hpp"
+
+namespace warpsight::record {
+
+/// Never destroy one: PyTorch's threads can be inside its hooks at any time.
+class TorchWatcher {
+ public:
+  /// `running_stack` gives the calling thread's own stack.
+  TorchWatcher(Journal& journal, std::function<model::StackId()> running_stack)
+      : journal_(&journal), running_stack_(std::move(running_stack)) {}
+
+  /// Without `lines`, it only notices PyTorch's profiler.
+  void start(bool lines);
+  static void stop();
+  /// Finds what was loaded since. It can wait for the dynamic linker, so is not for a callback.
+  void look_for_libraries();
+
+  /// The calling thread's site, given its own stack.
+  model::Site site_of(model::StackId running);
+
+ private:
+  struct BackwardCall {
+    std::uintptr_t task = 0;
+    model::StackId stack{};
+  };
+
+  static std::uint64_t on_new_node();
+  static void on_backward(void* engine, void* root, const void* task, std::uint64_t depth);
+  static void on_profiler(void* profiler, const std::set<int>& activities, const void* settings);
+  template <class Action>
+  static void if_watching(const Action& action) noexcept;
+
+  void redirect(const std::vector<std::filesystem::path>& libraries);
+  void give_up(std::string_view reason);
+  model::StackId backward_caller();
+
+  Journal* journal_;
+  std::function<model::StackId()> running_stack_;
+  std::atomic<bool> lines_ = false;
+  std::atomic<bool> noted_profiler_ = false;
+  ForwardStacks forward_;
+
+  std::mutex loading_mutex_;
+  std::uint64_t loads_seen_ = 0;
+  bool refused_ = false;
+  /// With whether that was for lines too.
+  std::set<std::pair<std::filesystem::path, bool>> redirected_;
+  std::vector<Redirect> redirects_;
+
+  SpinningMutex calls_mutex_;
+  std::array<BackwardCall, 256> calls_{};
+  std::size_t call_count_ = 0;
+
+  /// Recent results of `backward_stack`, by its arguments.
+  SpinningMutex joined_mutex_;
+  std::array<std::pair<std::pair<model::StackId, model::StackId>, model::StackId>, 8192> joined_{};
+};
+
+}  // namespace warpsight::record

@@ -1,0 +1,118 @@
+"""Real PyTorch for the CPU, as tools/cpu_torch.sh installs it, launches kernels on the fake GPU."""
+
+import shutil
+import textwrap
+
+import pytest
+from harness import record, words
+from line_marks import assert_lines_as_promised
+from peers import ROOT
+
+INSTALLED = sorted((ROOT / "build" / "torch").glob("*/bin/python"))
+NO_FORWARD_LINES = "Backward kernels have no forward lines"
+HELD = "Warpsight held CUPTI"
+
+
+@pytest.fixture(params=INSTALLED or [None], ids=lambda python: python and python.parts[-3])
+def python(request):
+    if not request.param:
+        pytest.skip("needs the PyTorch that tools/cpu_torch.sh installs with micromamba")
+    return request.param
+
+
+def run(host, python, source, flags=()):
+    script = host.folder / "program.py"
+    script.write_text(textwrap.dedent(source))
+    result = record(host.capture, python, script, flags=flags, env=host.env())
+    return result, script, words(result["process"].stderr)
+
+
+def test_every_kernel_is_on_its_line(host, python):
+    script = ROOT / "tests" / "known_lines.py"
+    result = record(host.capture, python, script, "fake", env=host.env())
+    assert_lines_as_promised(result, script, kernel_ns=1000)
+    assert NO_FORWARD_LINES not in words(result["process"].stderr)
+    assert HELD not in words(result["process"].stderr)
+
+
+def test_an_unknown_forward_line_leaves_the_line_that_called_backward(host, python):
+    source = """
+        import torch
+        x, ones = torch.ones(8, requires_grad=True), torch.ones(8)
+        before_the_recording = x.sin()
+        from fake_torch import kernels
+        forgotten = x.exp()
+        for _ in range(256 << 10):
+            x.view(8)
+        kept = x.exp()  # 0+1
+        with kernels():
+            torch.autograd.grad(before_the_recording, x, ones)  # 0+2
+            torch.autograd.grad(forgotten, x, ones)  # 0+1
+            torch.autograd.grad(kept, x, ones)
+    """
+    result, script, _ = run(host, python, source)
+    assert_lines_as_promised(result, script, kernel_ns=1000)
+
+
+def test_pytorch_loaded_late_errors_forks_and_its_profiler(host, python):
+    source = """
+        import os, time, fake_cuda
+        fake_cuda.synchronize()
+        import torch
+        from fake_torch import kernels
+        time.sleep(1)
+        x, ones = torch.ones(8, requires_grad=True), torch.ones(8)
+        if os.fork() == 0:
+            x.exp().exp()
+            os._exit(0)
+        assert os.wait()[1] == 0
+        with kernels():
+            y = x.sin()  # 1+2
+            torch.autograd.grad(y, x, ones)
+        try:
+            torch.autograd.grad(y, x, ones)
+        except RuntimeError:
+            print("raised")
+        profile = torch.autograd.profiler.profile(use_kineto=True)
+        profile.kineto_activities.add(torch.profiler.ProfilerActivity.CUDA)
+        with profile:
+            pass
+    """
+    result, script, summary = run(host, python, source)
+    assert_lines_as_promised(result, script, kernel_ns=1000)
+    assert result["process"].stdout == "raised\n"
+    assert HELD in summary
+
+
+def test_a_profiler_of_the_cpu_is_no_rival(host, python):
+    source = """
+        import torch, fake_cuda
+        fake_cuda.launch("k")
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]):
+            torch.ones(8)
+    """
+    assert HELD not in run(host, python, source)[2]
+
+
+def test_an_untested_release_is_left_alone(host, python):
+    real = next(python.parent.parent.glob("lib/python3*/site-packages/torch"))
+    package = host.folder / "torch"
+    package.mkdir()
+    for entry in real.iterdir():
+        if entry.name not in ("version.py", "__pycache__"):
+            (package / entry.name).symlink_to(entry)
+    shutil.copy(real / "version.py", package)
+    text = (package / "version.py").read_text()
+    (package / "version.py").write_text(text.replace("__version__ = '2.", "__version__ = '3."))
+    source = """
+        import torch, fake_cuda
+        fake_cuda.synchronize()
+        y = torch.ones(8, requires_grad=True).exp()
+        y.grad_fn.register_prehook(lambda _: print(fake_cuda.launch("k")))
+        y.sum().backward()
+    """
+    result, _, summary = run(host, python, source)
+    assert f"{NO_FORWARD_LINES}, because PyTorch 3." in summary
+    assert [(row["kernel_executions"], row["backward_time_ns"]) for row in result["lines"]] == [
+        (1, 0)
+    ]

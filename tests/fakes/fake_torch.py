@@ -1,0 +1,41 @@
+"""Makes each operator of a real PyTorch for the CPU launch one kernel on the fake GPU."""
+
+import fake_cuda
+import torch._dynamo  # noqa: F401 (Importing it runs operators, and a checkpoint would do that.)
+from torch.utils._python_dispatch import TorchDispatchMode
+
+DEVICE = "cpu"
+NO_KERNEL = ("empty", "new_empty", "clone", "copy_", "_to_copy")
+
+fake_cuda.synchronize()  # The recording starts with the first call.
+
+# Under a name that is nobody's file, so that these frames are never taken for the user's.
+_source = """
+def dispatch(self, operator, types, arguments=(), options=None):
+    name = operator.overloadpacket.__name__
+    if not operator.is_view and not name.startswith(NO_KERNEL):
+        launch(name.encode(), *map(c_uint64, (1000, 0, 32)))
+    return operator(*arguments, **(options or {}))
+"""
+_names = {
+    "NO_KERNEL": NO_KERNEL,
+    "launch": fake_cuda._cuda.fake_launch,
+    "c_uint64": fake_cuda.ctypes.c_uint64,
+}
+exec(compile(_source, "<fake kernels>", "exec"), _names)
+
+
+class kernels(TorchDispatchMode):
+    __torch_dispatch__ = _names["dispatch"]
+
+
+class Graph:
+    def __enter__(self):
+        fake_cuda.begin_capture()
+        return self
+
+    def __exit__(self, *error):
+        self.handle = fake_cuda.end_capture()
+
+    def replay(self):
+        fake_cuda.launch_graph(self.handle, 0)

@@ -1,0 +1,76 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "model/backward_stack.hpp"
+#include "record/nvtx/xla_locations.hpp"
+#include "record/torch/forward_stacks.hpp"
+
+namespace warpsight::record {
+namespace {
+
+std::string xla_text(std::string_view program, std::string_view common, std::string_view own) {
+  model::Dictionary names;
+  std::string text;
+  for (const model::Frame& frame : xla_frames(program, common, own, names)) {
+    text.append(names.text(frame.file)).append(":" + std::to_string(frame.line) + " ");
+    text.append(names.text(frame.function)).append(";");
+  }
+  return text;
+}
+
+TEST(XlaLocations, StartAtTheCompiledFunctionAndEndWhereTheStacksPart) {
+  const char* common = "\n/a.py:20:4[&lt;module&gt;]\n";
+  EXPECT_EQ(xla_text("jit_step", common,
+                     "\n- /a.py:7:8[Net.step] sin\n- /a.py:7:2[Net.step] t[p=(1, 0)]\n"),
+            "/a.py:7 Net.step;");
+  EXPECT_EQ(xla_text("jit_step", common,
+                     "\n- /a.py:9[step]\n-- /[b].py:3:1[f] sin\n-- /[b].py:4:1[f] mul\n"),
+            "/a.py:9 step;");
+  EXPECT_EQ(xla_text("jit__lambda", "\n/a.py:2[&lt;lambda&gt;]\n", "\n- /[b].py:3:1[f] sin\n"),
+            "/a.py:2 <lambda>;/[b].py:3 f;");
+}
+
+TEST(XlaLocations, NameNothingThatMayBeOfAnotherCall) {
+  EXPECT_EQ(xla_text("jit_cos", "", "\n- /a.py:20:4[&lt;module&gt;] cos\n"), "");
+  EXPECT_EQ(xla_text("jit_step", "", "\n- /a.py:7[step] sin\n- /a.py:8[step] mul\n"), "");
+  EXPECT_EQ(xla_text("jit_step", "", "\n- /a.py:7[step] sin\n[truncated]\n"), "");
+  EXPECT_EQ(xla_text("jit_step", "\n/a.py:7[step]\n", "\n"), "");
+}
+
+RC_GTEST_PROP(XlaLocations, NameOnlyLinesThatTheTextHas, ()) {
+  const auto parts = *rc::gen::container<std::vector<std::string>>(rc::gen::element<std::string>(
+      "\n", "-", "\n- a:7[f]", "\n-- a:7[g]", " ", "[", "]", ":", "&lt;", "f", ":7["));
+  std::string text;
+  for (const std::string& part : parts) text += part;
+  model::Dictionary names;
+  for (const model::Frame& frame : xla_frames("jit_f", text, text, names))
+    RC_ASSERT(frame.line == 7U);
+}
+
+TEST(ForwardStacks, KeepThreadsApartAndForgetRatherThanConfuse) {
+  ForwardStacks stacks;
+  for (std::uint32_t thread = 1; thread <= 100; ++thread)
+    stacks.add({thread, 5}, model::StackId{thread});
+  for (std::uint32_t thread = 1; thread <= 100; ++thread)
+    EXPECT_EQ(stacks.find({thread, 5}), model::StackId{thread});
+  stacks.add({1, 5 + ForwardStacks::nodes_per_ring}, model::StackId{7});
+  EXPECT_EQ(stacks.find({1, 5}), model::StackId::none);
+  EXPECT_EQ(stacks.find({1, 6}), model::StackId::none);
+}
+
+TEST(BackwardStack, ARecomputationIsNotUnderTheLineThatFirstNeededIt) {
+  model::Dictionary names;
+  const auto call = [&](model::StackId parent, const char* file, const char* function) {
+    return names.intern(model::StackNode{{names.intern(file), names.intern(function), 1}, parent});
+  };
+  const char* checkpoint = "/p/torch/utils/checkpoint.py";
+  const model::StackId step = call({}, "a.py", "step");
+  const model::StackId forward = call(call(step, checkpoint, "checkpoint"), "a.py", "last_layer");
+  const model::StackId waiting = call(call({}, "a.py", "main"), "g.py", "_engine_run_backward");
+  EXPECT_EQ(model::backward_stack(names, forward, waiting), forward);
+  EXPECT_EQ(model::backward_stack(names, forward, call(waiting, checkpoint, "recompute")),
+            call(step, checkpoint, "recompute"));
+}
+
+}  // namespace
+}  // namespace warpsight::record
