@@ -88,7 +88,8 @@ void Namer::name(const capture::Build& build, const capture::Addresses& addresse
     batch_.translations.push_back(
         {dictionary_->intern(model::StackNode{{binary, mark, 0, address}}), to});
   }
-  if (users && lacks_lines && !known.has_lines) {
+  // A Recorder's owner may want only figures, and takes any remark for something missing.
+  if (users && lacks_lines && !known.has_lines && reading_ == Reading::apart) {
     remark(known, fmt::format("{} has no line numbers. To see its lines, compile it with -g and do "
                               "not strip it.",
                               build.path));
