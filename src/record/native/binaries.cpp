@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -26,7 +25,9 @@ struct FoundObject {
 
 namespace {
 
-constexpr std::array go_between_binaries{"libwarpsight", "libcupti.so", "libcuda.so", "libcudart"};
+// The C library only starts threads, and its debug file takes 0.1 s to unpack.
+constexpr std::array go_between_binaries{"libwarpsight", "libcupti.so", "libcuda.so",
+                                         "libcudart",    "libc.so",     "libpthread.so"};
 // The recorder keeps these loaded.
 constexpr std::array permanent_binaries{
     "libwarpsight_recorder", "libcupti.so", "libcuda.so", "libc.so", "libpthread.so", "ld-linux"};
@@ -74,11 +75,9 @@ std::string mapped_file(std::uintptr_t address) {
     maps.append(block, 0, size);
   }
   for (const std::string_view line : split(maps, '\n')) {
-    std::uintptr_t start = 0;
-    std::uintptr_t end = 0;
-    const char* last = line.data() + line.size();
-    const char* dash = std::from_chars(line.data(), last, start, 16).ptr;
-    if (dash != last) std::from_chars(dash + 1, last, end, 16);
+    const auto range = split(line.substr(0, line.find(' ')), '-');
+    const auto start = parse_integer<std::uintptr_t>(range.front(), 16).value_or(0);
+    const auto end = parse_integer<std::uintptr_t>(range.back(), 16).value_or(0);
     if (address >= start && address < end)
       return std::string(line.substr(std::min(line.find('/'), line.size())));
   }

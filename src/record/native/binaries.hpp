@@ -18,7 +18,7 @@ struct Binary {
   std::uintptr_t end = 0;
   /// What the loader added to the file's own addresses.
   std::uintptr_t bias = 0;
-  /// Warpsight, CUPTI, the driver or the runtime, whose frames are left out.
+  /// Warpsight, CUPTI, the driver, the runtime or the C library, whose frames are left out.
   bool go_between = false;
   /// These two are filled in by `Binaries::name`.
   model::NameId path{};
