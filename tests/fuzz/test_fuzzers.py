@@ -53,6 +53,10 @@ def capture_seeds(scratch):
             yield from (segment, gzip.compress(segment, mtime=0), *unpacked_chunks(segment))
 
 
+def line_table_seeds(_):
+    yield from (code.__code__.co_linetable for code in (unpacked_chunks, binary_seeds, training))
+
+
 def names_seeds(_):
     yield from (b"sm_90a", b"compute_100f", b"8.6+PTX", b"Hopper", b"H100", b"12.8", b"1.5h")
     yield from (b"GPU-a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3", b"00000000:3B:00.0", b"_Z5firstv")
@@ -81,6 +85,7 @@ def xla_seeds(_):
 SEEDS = {
     "binary_fuzzer": binary_seeds,
     "capture_fuzzer": capture_seeds,
+    "line_table_fuzzer": line_table_seeds,
     "names_fuzzer": names_seeds,
     "stamps_fuzzer": stamps_seeds,
     "trace_fuzzer": trace_seeds,

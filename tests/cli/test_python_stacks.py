@@ -1,0 +1,348 @@
+"""Real interpreters on the fake GPU. Each stack must be the one that `traceback` gives."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+from harness import record, warpsight
+from peers import BUILD, ROOT
+
+HERE = Path(__file__).parent
+LAYOUTS = ROOT / "src" / "record" / "python" / "layouts"
+VERSIONS = sorted(path.stem.replace("_", ".") for path in LAYOUTS.iterdir())
+OWN_VERSION = "{}.{}".format(*sys.version_info)
+
+# `mark` launches a kernel of its own, from the very line on which it asks for the traceback.
+PREAMBLE = """\
+import asyncio, atexit, ctypes, itertools, json, os, sys, threading, time, traceback
+from fake_cuda import *
+from fake_cuda import _cuda
+expected, numbers, u64 = {}, itertools.count(), ctypes.c_uint64
+def note(name):
+    frames = [(f.f_code, line) for f, line in traceback.walk_stack(sys._getframe(1))][::-1]
+    expected[name] = [(c.co_filename, getattr(c, "co_qualname", c.co_name), n) for c, n in frames]
+    return name.encode()
+def mark(name=None):
+    _cuda.fake_launch(note(name or f"k{next(numbers)}"), u64(1000), u64(0), u64(32))
+def finish():
+    synchronize()
+    with open(os.path.join(os.environ["FAKE_MACHINE"], f"expected-{os.getpid()}"), "w") as file:
+        json.dump(expected, file)
+atexit.register(finish)
+"""
+
+
+def prefix_of(version):
+    prefix = ROOT / "build" / "pythons" / version
+    if not (prefix / "bin" / "python").exists():
+        pytest.skip(f"needs CPython {version}, which `./dev test` installs with micromamba")
+    return prefix
+
+
+def as_recorded(text):
+    return os.fsencode(text.replace("\ud800", "\ufffd")).decode(errors="replace")
+
+
+class Recording:
+    def __init__(self, host, command, flags=(), **extra):
+        env = host.env(PYTHONUTF8=1, PYTHONDONTWRITEBYTECODE=1, **extra)
+        self.report = record(host.capture, *command, flags=flags, env=env, cwd=host.folder)
+        exported = warpsight("export", host.capture, "--to", "chrome", "-o", "-").stdout
+        self.events = json.loads(exported)["traceEvents"]
+        self.frames, self.sites = (
+            {event["args"]["id"]: event["args"] for event in self.events if event["name"] == name}
+            for name in ("warpsight_frame", "warpsight_site")
+        )
+        calls = [event for event in self.events if event.get("cat") == "cuda_runtime"]
+        self.calls = [(call["name"], self.stack(call["args"].get("site"))) for call in calls]
+        sites = {call["args"]["correlation"]: call["args"].get("site") for call in calls}
+        self.kernels = {
+            event["name"]: self.stack(
+                event["args"].get("site") or sites[event["args"]["correlation"]]
+            )
+            for event in self.events
+            if event.get("cat") == "kernel"
+        }
+        self.expected = {
+            name: [
+                (
+                    as_recorded(file if file.startswith("<") else str(host.folder / file)),
+                    as_recorded(function),
+                    line,
+                )
+                for file, function, line in stack
+            ]
+            for path in host.folder.glob("expected-*")
+            for name, stack in json.loads(path.read_text()).items()
+        }
+
+    def stack(self, site):
+        stack, at = [], self.sites[site]["stack"] if site else 0
+        while at:
+            frame = self.frames[at]
+            stack.append((frame["file"], frame["function"], frame["line"]))
+            at = frame["parent"]
+        return stack[::-1]
+
+    def remarks(self):
+        return " ".join(self.report["completeness"]["remarks"])
+
+    def check(self, count):
+        assert len(self.expected) == count
+        for name, stack in self.expected.items():
+            assert self.kernels[name] == stack, name
+
+
+def run(host, source, version=OWN_VERSION, **options):
+    python = os.path.realpath(sys.executable)
+    if version != OWN_VERSION:
+        python = prefix_of(version) / "bin" / "python"
+    (host.folder / "program.py").write_text(PREAMBLE + textwrap.dedent(source))
+    return Recording(host, [python, host.folder / "program.py"], **options)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_layout_is_what_the_headers_say(version, tmp_path):
+    headers = prefix_of(version) / "include" / f"python{version}"
+    program = tmp_path / "layout"
+    subprocess.run(["cc", "-w", "-I", headers, HERE / "python_layout.c", "-o", program], check=True)
+    ours = (LAYOUTS / f"{version.replace('.', '_')}.inc").read_text()
+    assert ours.split()[-3 * ours.count("=") :] == subprocess.getoutput(str(program)).split()
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_stacks_are_those_of_traceback(host, version):
+    source = """
+        class Layer:
+            def __init__(self): mark()
+            @property
+            def weight(self): mark()
+            def __getitem__(self, _): mark()
+        def numbers_up():
+            yield mark()
+            try:
+                yield
+            except KeyError:
+                yield mark()
+        def delegate():
+            yield from numbers_up()
+        def step():
+            layer = Layer()
+            layer.weight, layer[0]
+            for _ in delegate(): pass
+            items = delegate(); next(items); next(items); items.throw(KeyError)
+            sorted([1], key=lambda _: mark())
+            [mark()
+             for _ in "a"]
+            max(1,
+                mark() or 2,
+                3)
+        async def task():
+            await asyncio.sleep(0)
+            mark()
+        async def tasks():
+            await asyncio.gather(task(), task())
+        def loop(times):
+            for _ in range(times): step()
+
+        loop(80)  # Enough for the interpreter to specialise its calls.
+        asyncio.run(tasks())
+        threads = [threading.Thread(target=loop, args=[3]) for _ in range(16)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+        def tracer(*_): return tracer
+        sys.settrace(tracer); step(); sys.settrace(None)
+        exec(compile("x = 1\\n" * 300 + "\\n" * 70_000 + "mark()", "<long>", "exec"))
+        for name in "é", "名", "\\U00020000":
+            exec(compile(f"def {name}(): mark()\\n{name}()", f"/{name}/a.py", "exec"))
+        class Text(str): pass
+        for name in "/a\\udcff.py", "/\\ud800.py", "sub/b.py", "<ipython-input-3-ab>", Text("/c.py"):
+            exec(compile("mark()", "", "exec").replace(co_filename=name))
+        atexit.register(mark)
+    """
+    run(host, source, version).check(9 * (80 + 48 + 1) + 12)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_code_at_the_address_of_freed_code_is_not_taken_for_it(host, version):
+    source = """
+        import marshal
+        addresses = set()
+        def once(text, file, load):
+            code = load(compile(text, file, "exec"))
+            addresses.add(id(code))
+            exec(code)
+        for load in (lambda code: code), (lambda code: marshal.loads(marshal.dumps(code))):
+            for n in range(10, 60):
+                once("\\n" * n + "mark()", "<string>", load)
+                once("mark()", f"/{n}/a/long/way/down/to/the/same/name/of/a/file.py", load)
+                once(f"def f{n}(): mark()\\nf{n}()\\ndel f{n}", "<string>", load)
+        assert len(addresses) < 300
+    """
+    run(host, source, version).check(300)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_deep_recursion_keeps_both_ends(host, version):
+    source = """
+        sys.setrecursionlimit(20_000)
+        threading.stack_size(256 << 20)
+        def down(n, name):
+            if n % 3: return down(n - 1, name)
+            return down(n - 1, name) if n else mark(name)
+        def both():
+            down(250, "fits"); down(251, "over"); down(10_000, "deep")
+        thread = threading.Thread(target=both); thread.start(); thread.join()
+    """
+    result = run(host, source, version)
+    assert len(result.kernels["fits"]) == 256
+    for name in "over", "deep":
+        whole = result.expected[name]
+        result.expected[name] = [*whole[:64], ("", "(frames left out)", 0), *whole[-192:]]
+    result.check(3)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_shutting_down_under_daemon_threads_does_no_harm(host, version):
+    source = """
+        def forever():
+            while True: query_stream(); memset(1)
+        class Last:
+            def __del__(self, launch=_cuda.fake_launch, one=u64(1), zero=u64(0)):
+                launch(b"last", one, zero, one)
+        last = Last()
+        mark()
+        for _ in range(4): threading.Thread(target=forever, daemon=True).start()
+        time.sleep(0.02)
+    """
+    run(host, source, version).check(1)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_python_that_is_embedded_and_loaded_late(host, version):
+    prefix = prefix_of(version)
+    library = prefix / "lib" / f"libpython{version}.so.1.0"
+    program = host.folder / "host"
+    cuda = BUILD / "tests" / "fakes" / "cuda" / "libcuda.so.1"
+    subprocess.run(["cc", HERE / "python_host.c", cuda, "-o", program], check=True)
+    result = Recording(host, [program, library, PREAMBLE + "mark()"], PYTHONHOME=prefix)
+    result.check(1)
+    for name in "before", "uninitialised", "frameless", "foreign", "after":
+        assert "<string>" not in [file for file, _, _ in result.kernels[name]]
+
+
+def test_a_forked_child_has_its_own_stacks(host):
+    source = """
+        import warnings; warnings.simplefilter("ignore")
+        def child(): mark("child")
+        if os.fork() == 0:
+            child(); sys.exit()
+        os.wait()
+        mark("parent")
+        if os.fork() == 0:
+            expected.clear(); sys.exit()
+        assert os.wait()[1] == 0
+    """
+    run(host, source).check(2)
+
+
+def test_every_kind_of_call_has_its_line(host):
+    source = """
+        address = allocate("plain", 64)
+        copy(TO_DEVICE, 64)
+        memset(64)
+        synchronize()
+        free("plain", address)
+        set_device(0); set_device(99)
+    """
+    first = PREAMBLE.count("\n") + 2
+    calls = [(name, stack[0][2] - first) for name, stack in run(host, source).calls]
+    assert [line for _, line in calls[:6]] == list(range(6)), calls
+
+
+def test_no_lines_records_no_stack(host):
+    result = run(host, "mark()", flags=["--no-lines"])
+    assert result.kernels == {"k0": []}
+    assert not result.frames
+
+
+def test_an_unknown_version_is_left_alone_with_a_remark(host):
+    result = run(host, "mark()", "3.9")
+    assert result.kernels == {"k0": []}
+    assert "the program runs Python 3.9." in result.remarks()
+    assert result.report["completeness"]["complete"]
+
+
+@pytest.mark.parametrize(("code_size", "problem"), [(8, "differs from"), (184, "the frames of")])
+def test_a_build_that_fails_a_self_check_is_left_alone_with_a_remark(host, code_size, problem):
+    (host.folder / "odd.c").write_text(f"""
+        long PyCode_Type[8] = {{0, 0, 0, 0, {code_size}}};
+        static long frame[16] = {{[4] = 4096, [7] = 4096}}, cframe[2] = {{0, (long)frame}};
+        static long state[16] = {{[7] = (long)cframe}};
+        const char* Py_GetVersion(void) {{ return "3.11.2 (odd)"; }}
+        int Py_IsInitialized(void) {{ return 1; }}
+        void* PyGILState_GetThisThreadState(void) {{ return state; }}
+        int fake_launch(const char*, long, long, long), fake_synchronize(void);
+        int main(void) {{ return fake_launch("k", 1000, 0, 32) + fake_synchronize(); }}
+    """)
+    cuda = BUILD / "tests" / "fakes" / "cuda" / "libcuda.so.1"
+    subprocess.run(["cc", "-rdynamic", "odd.c", cuda, "-o", "odd"], cwd=host.folder, check=True)
+    result = Recording(host, [host.folder / "odd"])
+    assert result.kernels == {"k": []}
+    assert problem in result.remarks()
+
+
+def test_endless_names_stop_at_a_limit(host):
+    source = """
+        def known(): mark()
+        known()
+        code = compile("_cuda.fake_launch(b'endless', u64(1), u64(0), u64(1))", "", "exec")
+        for n in range(25_000):
+            exec(code.replace(co_filename=f"<cell {n}>"))
+        known()
+    """
+    result = run(host, source)
+    result.check(2)
+    assert len(result.frames) < 20_100
+    assert result.kernels["endless"][-1] == ("", "(too many names)", 0)
+    assert "too many different names" in result.remarks()
+
+
+def test_endless_stacks_stop_at_a_limit(host):
+    source = """
+        def branch(bits, depth):
+            if depth == 0: return _cuda.fake_launch(b"endless", u64(1), u64(0), u64(1))
+            if bits & 1: return branch(bits >> 1, depth - 1)
+            return branch(bits >> 1, depth - 1)
+        for _ in range(2):
+            mark()
+            for n in range(1200): branch(n, 200)
+    """
+    result = run(host, source)
+    result.check(2)
+    assert 199_000 < len(result.frames) <= 200_000
+    assert result.kernels["endless"] == []
+    assert "too many different Python stacks" in result.remarks()
+
+
+def test_only_a_file_that_was_not_edited_during_the_run_is_quoted(host):
+    for name in "kept", "edited":
+        (host.folder / f"{name}.py").write_text(f"def go(f, *a): f(*a)  # {name} text\n")
+    time.sleep(0.05)
+    source = """
+        import kept, edited
+        times = os.stat(edited.__file__)
+        with open(edited.__file__, "w") as file: file.write("# other text\\n")
+        os.utime(edited.__file__, ns=(times.st_atime_ns, times.st_mtime_ns))
+        for module in kept, edited: module.go(_cuda.fake_launch, b"k", u64(9), u64(0), u64(1))
+    """
+    run(host, source)
+    text = warpsight("report", host.capture, "--by", "line", env={"COLUMNS": 300}).stdout
+    assert "# kept text" in text
+    assert "edited.py:1" in text
+    assert "other text" not in text
