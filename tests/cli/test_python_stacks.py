@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import record, warpsight
+from harness import reasons, record, warpsight
 from peers import BUILD, ROOT
 
 HERE = Path(__file__).parent
@@ -89,9 +89,6 @@ class Recording:
             at = frame["parent"]
         return stack[::-1]
 
-    def remarks(self):
-        return " ".join(self.report["completeness"]["remarks"])
-
     def check(self, count):
         assert len(self.expected) == count
         for name, stack in self.expected.items():
@@ -161,7 +158,7 @@ def test_stacks_are_those_of_traceback(host, version):
         for name in "é", "名", "\\U00020000":
             exec(compile(f"def {name}(): mark()\\n{name}()", f"/{name}/a.py", "exec"))
         class Text(str): pass
-        for name in "/a\\udcff.py", "/\\ud800.py", "sub/b.py", "<ipython-input-3-ab>", Text("/c.py"):
+        for name in "/a\\udcff.py", "/\\ud800.py", "sub/b.py", "<ipython-input-3>", Text("/c.py"):
             exec(compile("mark()", "", "exec").replace(co_filename=name))
         atexit.register(mark)
     """
@@ -241,6 +238,7 @@ def test_a_forked_child_has_its_own_stacks(host):
         import warnings; warnings.simplefilter("ignore")
         def child(): mark("child")
         if os.fork() == 0:
+            synchronize(); set_correlation(1000)  # To tell its calls from those of its parent.
             child(); sys.exit()
         os.wait()
         mark("parent")
@@ -274,7 +272,7 @@ def test_no_lines_records_no_stack(host):
 def test_an_unknown_version_is_left_alone_with_a_remark(host):
     result = run(host, "mark()", "3.9")
     assert result.kernels == {"k0": []}
-    assert "the program runs Python 3.9." in result.remarks()
+    assert "the program runs Python 3.9." in reasons(result.report)
     assert result.report["completeness"]["complete"]
 
 
@@ -294,7 +292,7 @@ def test_a_build_that_fails_a_self_check_is_left_alone_with_a_remark(host, code_
     subprocess.run(["cc", "-rdynamic", "odd.c", cuda, "-o", "odd"], cwd=host.folder, check=True)
     result = Recording(host, [host.folder / "odd"])
     assert result.kernels == {"k": []}
-    assert problem in result.remarks()
+    assert problem in reasons(result.report)
 
 
 def test_endless_names_stop_at_a_limit(host):
@@ -310,7 +308,7 @@ def test_endless_names_stop_at_a_limit(host):
     result.check(2)
     assert len(result.frames) < 20_100
     assert result.kernels["endless"][-1] == ("", "(too many names)", 0)
-    assert "too many different names" in result.remarks()
+    assert "too many different names" in reasons(result.report)
 
 
 def test_endless_stacks_stop_at_a_limit(host):
@@ -327,22 +325,27 @@ def test_endless_stacks_stop_at_a_limit(host):
     result.check(2)
     assert 199_000 < len(result.frames) <= 200_000
     assert result.kernels["endless"] == []
-    assert "too many different Python stacks" in result.remarks()
+    assert "too many different Python stacks" in reasons(result.report)
 
 
 def test_only_a_file_that_was_not_edited_during_the_run_is_quoted(host):
     for name in "kept", "edited":
-        (host.folder / f"{name}.py").write_text(f"def go(f, *a): f(*a)  # {name} text\n")
+        (host.folder / f"{name}.py").write_text("def go(f, *a):\n    f(*a)\n")
     time.sleep(0.05)
     source = """
         import kept, edited
         times = os.stat(edited.__file__)
-        with open(edited.__file__, "w") as file: file.write("# other text\\n")
+        with open(edited.__file__, "w") as file: file.write("\\nother\\n")
         os.utime(edited.__file__, ns=(times.st_atime_ns, times.st_mtime_ns))
         for module in kept, edited: module.go(_cuda.fake_launch, b"k", u64(9), u64(0), u64(1))
     """
     run(host, source)
-    text = warpsight("report", host.capture, "--by", "line", env={"COLUMNS": 300}).stdout
-    assert "# kept text" in text
-    assert "edited.py:1" in text
-    assert "other text" not in text
+    text = warpsight("report", host.capture, "--by", "line").stdout
+    rows = {
+        name: row
+        for row in text.splitlines()
+        for name in ("kept", "edited")
+        if f"/{name}.py:2" in row
+    }
+    assert rows["kept"].endswith("f(*a)")
+    assert rows["edited"].endswith("in go")

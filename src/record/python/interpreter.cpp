@@ -66,7 +66,7 @@ std::optional<Interpreter> Interpreter::find() {
   if (python.layout_ == nullptr) {
     fail(ErrorKind::unavailable,
          "Python lines were not recorded: the program runs Python {}, and Warpsight reads the "
-         "releases of CPython 3.{} to 3.{}.",
+         "releases of CPython 3.{} to 3.{}",
          python.version_, layouts.front().minor, layouts.back().minor);
   }
   python.is_initialized_ = reinterpret_cast<int (*)()>(symbol("Py_IsInitialized"));
@@ -77,10 +77,9 @@ std::optional<Interpreter> Interpreter::find() {
       python.code_type_ == 0 ||
       load(python.memory_, python.code_type_ + python.layout_->type_size) !=
           python.layout_->code_size) {
-    fail(
-        ErrorKind::unavailable,
-        "Python lines were not recorded: this build of Python {} differs from CPython's usual one.",
-        python.version_);
+    fail(ErrorKind::unavailable,
+         "Python lines were not recorded: this build of Python {} differs from CPython's usual one",
+         python.version_);
   }
   return python;
 }

@@ -50,7 +50,7 @@ bool PythonStacks::check() {
   if (state_ == State::unchecked) state_ = *passed ? State::on : State::off;
   if (state_ == State::off) {
     remark("Python lines were not recorded: the frames of this build of Python " +
-           python.version() + " differ from CPython's usual ones.");
+           python.version() + " differ from CPython's usual ones");
   }
   return state_ == State::on;
 }
@@ -109,8 +109,8 @@ std::optional<model::NameId> PythonStacks::name_of(const std::string& text) {
   if (const auto known = names_.find(text); known != names_.end()) return known->second;
   if (names_.size() >= max_python_names || name_bytes_ >= max_python_name_bytes) {
     remark(
-        "The program ran Python code under too many different names, so the later files and "
-        "functions are not named.");
+        "the program ran Python code under too many different names, so the later files and "
+        "functions are not named");
     return std::nullopt;
   }
   const model::NameId name = journal_->dictionary().intern(text);
@@ -125,8 +125,8 @@ std::optional<model::StackId> PythonStacks::below(model::StackId parent,
   if (const auto known = nodes_.find(node); known != nodes_.end()) return known->second;
   if (nodes_.size() >= max_python_nodes) {
     remark(
-        "The program had too many different Python stacks, so work from the later ones has no "
-        "line.");
+        "the program had too many different Python stacks, so work from the later ones has no "
+        "line");
     return std::nullopt;
   }
   return nodes_.emplace(node, journal_->dictionary().intern(node)).first->second;
