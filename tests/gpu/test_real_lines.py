@@ -126,6 +126,33 @@ def test_jax(tmp_path):
     assert_lines_as_promised(script.result, script.path)
 
 
+def test_jax_training(tmp_path):
+    """XLA runs a program this long as a CUDA graph."""
+    require("jax")
+    source = """
+        import jax, jax.numpy as jnp
+        def loss(w, x):
+            for _ in range(4):
+                x = x @ w
+                x = jnp.tanh(x)
+            return x.sum()
+        @jax.jit
+        def step(w, x):
+            return w - jax.grad(loss)(w, x) / 100
+        w, x = jnp.eye(256), jnp.ones((512, 256))
+        for _ in range(20):
+            w = step(w, x)  # the loop
+        w.block_until_ready()
+    """
+    flags = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "XLA_FLAGS": "--xla_gpu_autotune_level=0"}
+    script = Script(tmp_path, source, env=flags)
+    kernels = kernels_of(script.capture)
+    counts = collections.Counter((kernel.file, kernel.line) for kernel in kernels)
+    print(counts)
+    assert {file for file, _ in counts} == {str(script.path)}
+    assert counts[script.place("x @ w")] >= 20 * 4
+
+
 def test_a_failed_launch_names_its_line(tmp_path):
     require("cupy")
     source = """

@@ -37,6 +37,44 @@ TEST(XlaLocations, NameNothingThatMayBeOfAnotherCall) {
   EXPECT_EQ(xla_text("jit_step", "\n/a.py:7[step]\n", "\n"), "");
 }
 
+TEST(XlaLocations, AreFoundThroughTheSchemaForAsLongAsTheRangeIsOpen) {
+  struct Payload {
+    const char* name;
+    const char* locations;
+  };
+  const auto enter = [](const char* field, const Payload& payload) {
+    constexpr auto text = NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE;
+    const std::array<nvtxPayloadSchemaEntry_t, 2> entries{
+        {{.type = text, .name = "Name"},
+         {.type = text, .name = field, .offset = offsetof(Payload, locations)}}};
+    const nvtxPayloadSchemaAttr_t schema{.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NAME |
+                                                      NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
+                                                      NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
+                                         .name = "XlaModule",
+                                         .entries = entries.data(),
+                                         .numEntries = entries.size()};
+    const nvtxPayloadData_t data{register_payload_schema(&schema), sizeof payload, &payload};
+    nvtxEventAttributes_t event{.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                .payloadType = NVTX_PAYLOAD_TYPE_EXT,
+                                .reserved0 = 1};
+    event.payload.ullValue = reinterpret_cast<std::uintptr_t>(&data);
+    enter_xla_range(nullptr, &event);
+  };
+  model::Dictionary names;
+  XlaStacks stacks(names);
+  const auto line = [&] { return names.node(stacks.below({})).line; };
+  enter("Common source locations", {"jit_step", nullptr});
+  EXPECT_EQ(line(), 0U);
+  enter("Source locations", {"", "\n- /a.py:7[step] sin\n"});
+  enter_xla_range(nullptr, nullptr);
+  EXPECT_EQ(line(), 7U);
+  leave_xla_range(nullptr);
+  EXPECT_EQ(line(), 7U);
+  leave_xla_range(nullptr);
+  EXPECT_EQ(line(), 0U);
+  leave_xla_range(nullptr);
+}
+
 RC_GTEST_PROP(XlaLocations, NameOnlyLinesThatTheTextHas, ()) {
   const auto parts = *rc::gen::container<std::vector<std::string>>(rc::gen::element<std::string>(
       "\n", "-", "\n- a:7[f]", "\n-- a:7[g]", " ", "[", "]", ":", "&lt;", "f", ":7["));

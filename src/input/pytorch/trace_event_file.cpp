@@ -36,14 +36,23 @@ void parse_event(JsonCursor& json, TraceEvent& event, bool quotes_in_name) {
       return;
     }
     const std::string_view value = json.value();
-    if (key == "ph") event.phase = value;
-    if (key == "ts") event.start = value;
-    if (key == "cat") event.category = value;
-    if (key == "pid") event.pid = value;
-    if (key == "tid") event.tid = value;
-    if (key == "id") event.id = value;
-    if (key == "dur") event.duration = value;
-    if (key == "args" && value.starts_with('{') && value.data()[-1] != '"') event.args = value;
+    if (key == "ph") {
+      event.phase = value;
+    } else if (key == "cat") {
+      event.category = value;
+    } else if (key == "pid") {
+      event.pid = value;
+    } else if (key == "tid") {
+      event.tid = value;
+    } else if (key == "ts") {
+      event.start = value;
+    } else if (key == "dur") {
+      event.duration = value;
+    } else if (key == "id") {
+      event.id = value;
+    } else if (key == "args" && value.starts_with('{') && value.data()[-1] != '"') {
+      event.args = value;
+    }
   });
 }
 

@@ -1,5 +1,6 @@
 #include "record/torch/torch_watcher.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <link.h>
 #include <pthread.h>
@@ -118,6 +119,8 @@ void TorchWatcher::redirect(const std::vector<std::filesystem::path>& libraries)
       return path.parent_path().filename() == "torch" && path.stem().stem() == "_C";
     });
     if (library == libraries.end() || module == libraries.end()) return;
+    // An import that is still going on may fail, and the library must then stay unloaded.
+    if (dlopen(module->c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) return;
     hooked_torch = new TorchLibrary(*library, module->parent_path());
   }
   const TorchLibrary& torch = *hooked_torch;
