@@ -26,6 +26,9 @@ TEST(XlaLocations, StartAtTheCompiledFunctionAndEndWhereTheStacksPart) {
   EXPECT_EQ(xla_text("jit_step", common,
                      "\n- /a.py:9[step]\n-- /[b].py:3:1[f] sin\n-- /[b].py:4:1[f] mul\n"),
             "/a.py:9 step;");
+  for (const char* own : {"\n- /a.py:9:1[step] sub\n- /a.py:9:5[step]\n-- /a.py:3:1[f] sum\n",
+                          "\n- /a.py:9:1[step]\n-- /a.py:3:1[f] sum\n- /a.py:9:5[step] sub\n"})
+    EXPECT_EQ(xla_text("jit_step", common, own), "/a.py:9 step;");
   EXPECT_EQ(xla_text("jit__lambda", "\n/a.py:2[&lt;lambda&gt;]\n", "\n- /[b].py:3:1[f] sin\n"),
             "/a.py:2 <lambda>;/[b].py:3 f;");
 }

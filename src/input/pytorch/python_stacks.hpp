@@ -30,7 +30,7 @@ class PythonStacks {
     std::int64_t start = 0;
     std::int64_t end = 0;
     Kind kind{};
-    model::ThreadId thread{};
+    model::ThreadId thread = model::ThreadId::none;
     model::NameId file{};
     model::NameId function{};
     std::uint32_t number = 0;  // A call's line, or a flow's id.

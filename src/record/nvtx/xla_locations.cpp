@@ -51,17 +51,21 @@ std::string with_angle_brackets(std::string_view escaped) {
 std::vector<XlaFrame> trunk_of(std::string_view tree) {
   std::vector<XlaFrame> trunk;
   std::size_t fork = model::max_stack_depth;
+  std::size_t last_level = 0;
   for (const std::string_view line : split(tree, '\n')) {
     if (line.empty()) continue;
     const std::size_t dashes = line.find_first_not_of('-');
     if (dashes == 0 || dashes == std::string_view::npos) return {};  // It was cut short.
     const std::size_t depth = dashes - 1;
+    if (dashes <= last_level) fork = std::min(fork, last_level);  // A stack ended there.
+    last_level = dashes;
     if (depth >= fork) continue;
     const auto frame = xla_frame_in(line.substr(dashes + 1));
     if (!frame || depth > trunk.size()) return {};
     if (depth == trunk.size()) trunk.push_back(*frame);
     if (trunk[depth] != *frame) trunk.resize(fork = depth);
   }
+  trunk.resize(std::min({trunk.size(), fork, last_level}));
   return trunk;
 }
 
