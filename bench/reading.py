@@ -1,19 +1,70 @@
-"""How `report` and `which` scale, on synthetic captures. Needs no GPU."""
+"""How `report`, `export` and `which` scale. Needs no GPU.
 
+    python bench/reading.py [OTHER_BUILD]
+
+The long captures are written by the real recorder, from the fake GPU. With the build folder of
+another release, it only times that release beside this one, in turns.
+"""
+
+import functools
+import statistics
+import subprocess
+import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from peers import BUILD, WARPSIGHT, peak_megabytes, seconds
+from pytorch_trace import write_trace
 
 SYNTHETIC = BUILD / "bench" / "synthetic_capture"
 
 
+def record(build: Path, kernels: int, capture: Path) -> float:
+    fakes = ":".join(str(BUILD / "tests" / "fakes" / name) for name in ("cuda", "cupti", "nvml"))
+    run = (build / "bin" / "warpsight", "run", "-q", "-o", capture, "--")
+    program = (BUILD / "bench" / "fake_launches", str(kernels))
+    return seconds("env", f"LD_LIBRARY_PATH={fakes}", *run, *program)
+
+
 def time_report(kernels: int, folder: Path) -> None:
-    seconds(SYNTHETIC, "plain", str(kernels), folder / "capture")
+    record(BUILD, kernels, folder / "capture")
     command = (WARPSIGHT, "report", folder / "capture")
     time, memory = seconds(*command), peak_megabytes(*command)
     each = f"{time / kernels * 1e9:.0f} ns each"
     print(f"report, {kernels} kernels: {time:.2f} s, {each}, {memory:.0f} MB")
+
+
+def measure_mixed_inputs(folder: Path) -> None:
+    capture, trace = folder / "capture", folder / "trace.json"
+    record(BUILD, 10**7, capture)
+    write_trace(trace, 50 << 20)
+    for inputs in ([capture], [trace], [capture, trace]):
+        names = " and ".join(path.name for path in inputs)
+        print(f"report, {names}: {peak_megabytes(WARPSIGHT, 'report', *inputs):.0f} MB")
+
+
+def compare(other: Path, folder: Path) -> None:
+    """Both builds read what the other one recorded, which every later release must open."""
+    capture, scratch = folder / "capture", folder / "scratch"
+    record(other, 10**6, capture)
+
+    def read(build: Path, command: str, *flags: str) -> float:
+        return seconds(build / "bin" / "warpsight", command, capture, *flags, "-o", scratch)
+
+    jobs: dict[str, Callable[[Path], float]] = {
+        "run": lambda build: record(build, 10**6, scratch),
+        "report": lambda build: read(build, "report"),
+        "export to perfetto": lambda build: read(build, "export", "--to", "perfetto"),
+        "export to sqlite": lambda build: read(build, "export", "--to", "sqlite"),
+    }
+    for name, job in jobs.items():
+        times: dict[Path, list[float]] = {BUILD: [], other: []}
+        for build in [BUILD, other] * 3:
+            times[build].append(job(build))
+            subprocess.run(["rm", "-r", scratch], check=True)
+        ours, theirs = map(statistics.median, times.values())
+        print(f"{name}, a million kernels: {ours:.2f} s, {ours / theirs:.2f} of the other's time")
 
 
 def time_which(shape: str, folder: Path) -> None:
@@ -40,14 +91,14 @@ def time_ranks(folder: Path) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        time_ranks(Path(folder))
-    for shape in ("plain", "graph"):
+    jobs: list[Callable[[Path], None]] = [time_ranks, measure_mixed_inputs]
+    jobs += [functools.partial(time_which, shape) for shape in ("plain", "graph")]
+    jobs += [functools.partial(time_report, kernels) for kernels in (10**6, 10**7, 10**8)]
+    if len(sys.argv) > 1:
+        jobs = [functools.partial(compare, Path(sys.argv[1]))]
+    for job in jobs:
         with tempfile.TemporaryDirectory() as folder:
-            time_which(shape, Path(folder))
-    for kernels in (10**6, 10**7, 10**8):
-        with tempfile.TemporaryDirectory() as folder:
-            time_report(kernels, Path(folder))
+            job(Path(folder))
 
 
 if __name__ == "__main__":

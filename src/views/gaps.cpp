@@ -79,7 +79,9 @@ std::string sentence_of(const LikeGaps& gap, const Setting& setting) {
       return "the segment of `warpsight run` itself is missing, so samples and the exit status are "
              "too, and so may be other processes. Copy the whole folder";
     case unreadable_segment:
-      return fmt::format("{} could not be opened: {}", gap.file, gap.detail);
+      return fmt::format("{}{} could not be opened: {}", gap.file,
+                         gap.count > 1 ? fmt::format(" and {} more", gap.count - 1) : "",
+                         gap.detail);
     case damaged_segment:
       return fmt::format("{} is damaged ({}); what follows the damage is missing", gap.file,
                          gap.detail);
@@ -165,7 +167,9 @@ std::string name_ranks(const std::vector<std::int64_t>& ranks) {
 std::vector<WordedGap> worded_gaps(const resolve::Coverage& coverage, bool totals_kept) {
   std::map<std::tuple<GapKind, std::string, std::string>, LikeGaps> groups;
   for (const Gap& gap : coverage.gaps) {
-    const auto [entry, added] = groups.try_emplace({gap.kind, gap.file, gap.detail}, LikeGaps{gap});
+    // One cause, such as a limit on descriptors, can keep hundreds of files shut.
+    const std::string file = gap.kind == GapKind::unreadable_segment ? "" : gap.file;
+    const auto [entry, added] = groups.try_emplace({gap.kind, file, gap.detail}, LikeGaps{gap});
     if (!added) entry->second.count += gap.count;
     if (gap.pid) entry->second.pids.push_back(*gap.pid);
     if (gap.rank) entry->second.ranks.push_back(*gap.rank);

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from harness import FIXTURES, warpsight
+from lined import TRAINING, Lined
 from peers import BUILD, ROOT
 from playwright.sync_api import sync_playwright
 from traces import HOSTILE, training, with_names
@@ -145,3 +146,30 @@ def test_many_long_names_still_fit(visit, tmp_path):
 def test_an_empty_run_says_so(visit, host):
     host.record("pass")
     assert "Nothing was recorded" in visit(host.capture, status=1).inner_text("main")
+
+
+def boxes(page):
+    return [text.split()[0] for text in page.locator("#flame button").all_inner_texts()]
+
+
+def test_the_flame_graph_searches_and_zooms(visit, host):
+    page = visit(Lined(host, TRAINING).capture)
+    assert boxes(page).count("forward") == 2 and "launch" not in boxes(page)
+    page.check("#flame-all")
+    assert "launch" in boxes(page)
+    page.fill("#flame-search", "GEMM")
+    assert page.locator("#flame .match").all_inner_texts() == ["gemm"]
+    page.click("#flame .match")
+    assert "relu" not in boxes(page)
+    assert "50.0 us" in page.inner_text("#flame-selection")
+    page.click("#flame-reset")
+    assert boxes(page).count("relu") == 2
+
+
+def test_choosing_a_kernel_shows_its_stack(visit, host):
+    run = Lined(host, TRAINING, "<img src=x onerror=alert(1)>.py")
+    page = visit(run.capture)
+    page.click("#kernels summary:has-text('gemm')")
+    frames = page.locator("#kernels li.own").all_inner_texts()
+    assert [frame.split()[0] for frame in frames] == ["forward", "step", "<module>"]
+    assert frames[0].endswith(f"{run.path.name}:{run.lines['gemm']}")

@@ -18,7 +18,8 @@ Findings rank_died(const report::Report& report) {
   const auto order = [](const auto& group) {
     const Fate& fate = group.first;
     const bool stopped = fate.kind == Fate::stopped_short || fate == Fate{Fate::signalled, SIGTERM};
-    return std::tuple(group.second.size(), stopped, fate.kind != Fate::signalled);
+    return std::tuple(group.second.size(), stopped, fate.kind != Fate::signalled,
+                      fate.kind == Fate::faulted);
   };
   fact::RanksByFate fates(by_fate.begin(), by_fate.end());
   std::stable_sort(fates.begin(), fates.end(),
