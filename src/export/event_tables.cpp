@@ -41,11 +41,11 @@ struct Row {
 
 template <class Event>
 struct TableBuilder : EventTable {
+  static constexpr bool has_own_site = requires { Event::site; };
   explicit TableBuilder(const char* table)
       : EventTable{
-            table, kind_of(Event{}), {}, std::is_base_of_v<model::GpuWork, Event> || requires {
-              Event::site;
-            }} {}
+            table, kind_of(Event{}), {}, has_own_site || std::is_base_of_v<model::GpuWork, Event>} {
+  }
 
   template <class Read>
   TableBuilder& add(const char* column, bool text, Read read) {

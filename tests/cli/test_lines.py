@@ -134,7 +134,7 @@ def test_diff_pairs_lines_that_moved(host):
     changes = as_json("diff", before.capture, after.capture)["lines"]
     assert after.tag_of(changes[0]) == "update"
     assert len(changes) == 4
-    assert all(row["before"] and row["after"] for row in changes)
+    assert all(row["old"] and row["new"] for row in changes)
 
 
 def test_sqlite_and_arrow_have_places_and_stacks(training):
@@ -187,7 +187,8 @@ def test_hostile_names_stay_text(host):
     for form in ("text", "markdown"):
         text = warpsight("report", run.capture, "--format", form, cwd=host.folder).stdout
         assert "\x1b" not in text and "名" in text
-    table = warpsight("report", run.capture, "--format", "csv", "--table", "lines").stdout
-    assert next(csv.DictReader(io.StringIO(table)))["file"] == str(run.path)
+    table = warpsight("report", run.capture, "--format", "csv").stdout
+    rows = [row for row in csv.DictReader(io.StringIO(table)) if row["section"] == "lines"]
+    assert [row["file"] for row in rows] == [str(run.path)]
     (folded,) = export(run, "folded").read_text().splitlines()
     assert "\x1b" not in folded and folded.split(";")[1].startswith("launch (")
