@@ -50,17 +50,17 @@ std::string schema_of(const EventTable& table) {
       "CREATE VIEW {0} AS SELECT\n  {2},\n  host, pid, rank, device_id, uuid{3}\nFROM stored_{0} "
       "AS e\n"
       "JOIN processes ON processes.id = e.process\nLEFT JOIN devices ON devices.id = e.device\n"
-      "LEFT JOIN sites ON sites.id = e.site;\n",
+      "LEFT JOIN (SELECT e.id AS id,\n  {4}\nFROM stored_sites AS e) AS sites ON sites.id = "
+      "e.site;\n",
       table.name, stored_columns(table.columns), view_columns(table.columns),
-      table.has_site ? ", file, line, function, backward, stack" : "");
+      table.has_site ? ", file, line, function, backward, stack" : "",
+      view_columns(site_columns()));
 }
 
 // A site's columns are the same for many events, so they are stored once.
 std::string schema_of_sites() {
-  return fmt::format(
-      "CREATE TABLE stored_sites(id INTEGER PRIMARY KEY{});\n"
-      "CREATE VIEW sites AS SELECT e.id AS id,\n  {}\nFROM stored_sites AS e;\n",
-      stored_columns(site_columns()), view_columns(site_columns()));
+  return fmt::format("CREATE TABLE stored_sites(id INTEGER PRIMARY KEY{});\n",
+                     stored_columns(site_columns()));
 }
 
 template <class Id>

@@ -142,7 +142,7 @@ const std::vector<Place>& Places::stack_of(model::SiteId site) const {
     Place& place = places.emplace_back(Place{
         text_or_none(*dictionary_, frame.file), {}, text_or_none(*dictionary_, frame.function)});
     if (frame.line != 0) place.line = frame.line;
-    if (!place.function && frame.address != 0) place.function = fmt::format("{:#x}", frame.address);
+    if (frame.address != 0) place.function = fmt::format("{:#x}", frame.address);
   };
   for (const model::Frame& frame : dictionary_->nodes(stack)) {
     const auto translation = translations_.find({frame});

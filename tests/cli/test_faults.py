@@ -115,10 +115,8 @@ def test_out_of_memory_says_what_was_live(host):
     """)
     (error,) = result["errors"]
     assert error["requested_bytes"] == 1 << 40
-    assert error["live_memory"] == [
-        {"ranges": ["model"], "bytes": 30 * MIB},
-        {"ranges": [], "bytes": MIB},
-    ]
+    held = [(row["ranges"], row["bytes"]) for row in error["live_memory"]]
+    assert held == [(["model"], 30 * MIB), ([], MIB)]
     assert "1.00 TiB while its process held 31.0 MiB" in words(result["process"].stderr)
 
 

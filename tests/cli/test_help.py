@@ -24,7 +24,7 @@ def test_every_command_has_an_example_that_uses_its_own_options():
     [
         ("d", "diff devices doctor"),
         ("export --t", "--to"),
-        ("export x --to p", "perfetto"),
+        ("export x --to pe", "perfetto"),
         ("report --format h", "html"),
         ("completion z", "zsh"),
         ("report tra", ""),

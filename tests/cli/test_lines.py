@@ -189,6 +189,6 @@ def test_hostile_names_stay_text(host):
         assert "\x1b" not in text and "名" in text
     table = warpsight("report", run.capture, "--format", "csv").stdout
     rows = [row for row in csv.DictReader(io.StringIO(table)) if row["section"] == "lines"]
-    assert [row["file"] for row in rows] == [str(run.path)]
+    assert [row["file"] for row in rows] == [str(run.path).replace("\x1b", "\\x1b")]
     (folded,) = export(run, "folded").read_text().splitlines()
     assert "\x1b" not in folded and folded.split(";")[1].startswith("launch (")

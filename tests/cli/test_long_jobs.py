@@ -77,7 +77,9 @@ def test_keep_deletes_events_but_totals_stay_exact(host):
         ("cudaLaunchKernel", 1): 150,
         ("cudaMalloc", 2): 1,
     }
-    assert result["errors"][-1]["live_memory"] == [{"ranges": ["weights"], "bytes": 5 * MIB}]
+    (held,) = result["errors"][-1]["live_memory"]
+    assert (held["ranges"], held["bytes"]) == (["weights"], 5 * MIB)
+    assert held["file"].endswith("fake_cuda.py")
     assert 0 < range_counts(result)["step"] < 1000
     assert result["run"]["window_start_ns"] > 0.7e9
     assert result["completeness"]["complete"]

@@ -171,7 +171,17 @@ def test_the_result_classes_have_the_keys_and_types_of_the_commands_json(host, t
         assert result == as_json(*arguments, status=None)
         assert_fits(result, kind, arguments[0], seen)
 
-    for path in [DEMO, *fixtures, *waste, host.capture, training().save(tmp_path / "trace.json")]:
+    synced = tmp_path / "synced.warpsight"
+    busy = host.program("launch('k', times=100); synchronize()", "busy.py")
+    command("run", "--sync", "-o", synced, "--", *busy, env=host.env())
+    for path in [
+        DEMO,
+        *fixtures,
+        *waste,
+        synced,
+        host.capture,
+        training().save(tmp_path / "trace.json"),
+    ]:
         trace = ws.load(path)
         typed = ws.results.Report.from_dict(trace.report())
         compare(typed, ws.results.Report, "report", path)
@@ -194,7 +204,7 @@ def test_the_result_classes_have_the_keys_and_types_of_the_commands_json(host, t
     compare(checked, ws.results.CheckResult, "check", *paths, "--target=H100", "--driver=13.0")
 
     classes = {one for one in vars(ws.results).values() if isinstance(one, type)} - {Row}
-    assert seen == classes
+    assert seen | {ws.results.Place} == classes
     assert all(one.__doc__ for one in classes)
 
 

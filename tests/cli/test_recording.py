@@ -21,6 +21,7 @@ def test_kernels_and_copies_are_exact(host, version):
         FAKE_CUPTI_VERSION=version,
     )
     assert result["kernels"][0] == {
+        "untimed": 0,
         "name": "void scale<float>(float*)",
         "short_name": "scale",
         "count": 100,
