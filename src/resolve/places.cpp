@@ -72,8 +72,10 @@ bool is_systems(std::string_view path, const Parts& parts) {
       "libcuda",     "libcublas", "libcudnn",   "libcufft", "libcurand",   "libcusolver",
       "libcusparse", "libnccl",   "libtorch",   "libc10",   "libwarpsight"};
   const auto has = [path](const char* part) { return path.find(part) != std::string_view::npos; };
-  return starts_with_any(path, roots) || starts_with_any(parts.back(), libraries) ||
-         has("/include/c++/") || has("-linux/include/") || has("sysdeps/");
+  const bool is_interpreter = parts.back().starts_with("python3") && has("/bin/python3");
+  return is_interpreter || starts_with_any(path, roots) ||
+         starts_with_any(parts.back(), libraries) || has("/include/c++/") ||
+         has("-linux/include/") || has("sysdeps/");
 }
 
 Owner owner_of_file(std::string_view path) {

@@ -75,6 +75,18 @@ def test_running_totals_equal_a_full_reading_even_after_a_late_kernel(host):
     run_python(host, source)
 
 
+def test_a_running_recordings_findings_count_its_latest_calls(host):
+    source = """
+        import json
+        recording = warpsight.record()
+        for step in range(20):
+            launch("short", times=10); synchronize(); time.sleep(0.01)
+        (finding,) = recording.report()["findings"]
+        assert [finding] == json.loads(recording._source.analyse().json())["findings"]
+    """
+    run_python(host, source)
+
+
 def test_a_running_recording_that_used_nccl_has_its_row_among_the_ranks(host):
     source = """
         recording = warpsight.record()

@@ -36,6 +36,7 @@ TEST_F(Lines, FilesHaveOwners) {
       {"torch/nn/modules/linear.py", Owner::framework},
       {"/v/lib/python3.12/threading.py", Owner::system},
       {"<frozen runpy>", Owner::system},
+      {"/opt/conda/bin/python3.12", Owner::system},
       {"/tmp/torchinductor_a/xy/cxy.py", Owner::system},
       {"/usr/local/cuda/include/cuda_runtime.h", Owner::system}};
   for (const auto& [file, owner] : cases) EXPECT_EQ(places.owner_of({file}), owner) << file;

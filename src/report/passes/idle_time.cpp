@@ -62,22 +62,27 @@ class IdleTimePass : public Section {
     const std::int64_t until = std::clamp<std::int64_t>(time, 0, process.last_time) - late_arrival;
     // Its GPUs may be held up by any process that shares them.
     for (auto& [id, host] : hosts_) {
-      if (host.clock == process.clock) place_calls(host, until);
+      if (host.clock == process.clock) place_calls(host, until, sweeps_);
     }
     for (const auto& [number, device] : process.devices) sweeps_[device.gpu].settle(until);
   }
 
   void end_process(const resolve::Process& process) override {
     if (const auto host = hosts_.extract(process.id))
-      place_calls(host.mapped(), model::end_of_time);
+      place_calls(host.mapped(), model::end_of_time, sweeps_);
   }
 
   void end_gpu(resolve::GpuId gpu) override { sweeps_[gpu].finish(); }
 
   void fill(Report& report) const override {
+    // The latest calls of a process that still runs have not been placed yet.
+    PerGpu<WasteSweep> so_far;
+    if (!hosts_.empty()) so_far = sweeps_;
+    for (auto [id, host] : hosts_) place_calls(host, model::end_of_time, so_far);
+    const PerGpu<WasteSweep>& sweeps = hosts_.empty() ? sweeps_ : so_far;
     const resolve::Roster& roster = resolver_->roster();
     for (DeviceRow& row : report.devices)
-      row.waste = sweeps_[row.gpu].summary(*resolver_, roster.origin(roster.gpu(row.gpu).clock));
+      row.waste = sweeps[row.gpu].summary(*resolver_, roster.origin(roster.gpu(row.gpu).clock));
   }
 
  private:
@@ -105,13 +110,13 @@ class IdleTimePass : public Section {
            ((call.role == allocate || call.role == release) && !is_asynchronous(call.api));
   }
 
-  void place_calls(Host& host, std::int64_t until) {
+  static void place_calls(Host& host, std::int64_t until, PerGpu<WasteSweep>& sweeps) {
     std::erase_if(host.calls, [&](const model::Call& call) {
       if (call.start >= until) return false;
       const std::int64_t end = call.start + std::min(call.duration, late_arrival);
       const resolve::GpuId gpu = host.gpus.at(call.thread, end).value_or(host.gpu_of_copies);
       if (gpu == resolve::GpuId::none) return true;
-      sweeps_[gpu].add_call(
+      sweeps[gpu].add_call(
           {call.thread, call.site, call.api, call.start, call.duration},
           waits(call) ? Waste::blocking_synchronization : Waste::allocation_in_loop);
       return true;
