@@ -22,11 +22,12 @@ EMPTY = str(BUILD / "bench" / "empty_kernels")
 WORKLOADS = {
     "launch-bound": [*TRAIN, "launch-bound", "8"],
     "compute-bound": [*TRAIN, "compute-bound", "16"],
+    "python-launch": [sys.executable, str(ROOT / "bench" / "python_launches.py"), "20000"],
     "empty": [EMPTY, "plain", "20000"],
     "empty-8-threads": [EMPTY, "threads", "20000"],
     "graph": [EMPTY, "graph", "100000"],
 }
-TOOLS = ["none", "floor", "warpsight", "no-lines", "nsys", "torch.profiler"]
+TOOLS = ["none", "floor", "warpsight", "no-lines", "nsys", "torch.profiler", "with_stack"]
 VARIANTS = ["idle", "kernels-only", "paused"]
 
 
@@ -52,7 +53,9 @@ def command_under(tool: str, program: list[str], output: Path) -> list[str] | No
         case "nsys" if find_nsys():
             return [*nsys_profile(output, "--cuda-graph-trace=node"), *program]
         case "torch.profiler" if program[:2] == TRAIN:
-            return [*program, "--torch-profiler"]
+            return [*program, "--torch-profiler=kernels"]
+        case "with_stack" if program[:2] == TRAIN:
+            return [*program, "--torch-profiler=stacks"]
     return None
 
 
@@ -122,6 +125,9 @@ def print_table(workload: str, medians: dict[str, list[float]]) -> None:
         of_nsys = f"{added / (typical['nsys'] - alone):.2f}" if "nsys" in typical else "n/a"
         row = f"{tool:16}{typical[tool] / 1e3:11.2f}{spread:>23}{added / alone:9.1%}"
         print(f"{row}{of_floor:>9}{of_nsys:>14}", flush=True)
+    if {"warpsight", "with_stack"} <= typical.keys():
+        ratio = (typical["warpsight"] - alone) / (typical["with_stack"] - alone)
+        print(f"Warpsight adds {ratio:.2f} of what torch.profiler adds with stacks", flush=True)
     if {"warpsight", "no-lines"} <= typical.keys():
         lines = (typical["warpsight"] - typical["no-lines"]) / 1e3
         ratio = typical["warpsight"] / typical["no-lines"]

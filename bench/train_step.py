@@ -10,6 +10,10 @@ import torch
 
 # Width, batch and sequence length.
 SHAPES = {"launch-bound": (256, 8, 64), "compute-bound": (1024, 32, 512)}
+PROFILERS = {
+    "kernels": lambda: torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]),
+    "stacks": lambda: torch.profiler.profile(with_stack=True),
+}
 
 
 def make_step(shape: str) -> Callable[[], torch.Tensor]:
@@ -34,10 +38,9 @@ def make_step(shape: str) -> Callable[[], torch.Tensor]:
     return step
 
 
-def time_steps(step: Callable[[], torch.Tensor], steps: int, profiled: bool) -> float:
+def time_steps(step: Callable[[], torch.Tensor], steps: int, profiler: str | None) -> float:
     """Nanoseconds per step. The work that torch.profiler does when it stops is left out."""
-    cuda_only = [torch.profiler.ProfilerActivity.CUDA]
-    with torch.profiler.profile(activities=cuda_only) if profiled else contextlib.nullcontext():
+    with PROFILERS[profiler]() if profiler else contextlib.nullcontext():
         step()
         torch.cuda.synchronize()
         start = time.perf_counter_ns()
@@ -55,7 +58,7 @@ def print_cost_by_switching(step: Callable[[], torch.Tensor], steps: int) -> Non
         with contextlib.nullcontext() if state == "idle" else warpsight.record():
             if state == "paused":
                 torch.cuda.profiler.stop()
-            return time_steps(step, steps, profiled=False)
+            return time_steps(step, steps, profiler=None)
 
     states = ["recording", "paused", "idle"]
     rounds = []
@@ -76,7 +79,7 @@ def main() -> None:
     parser.add_argument(
         "pipes", nargs="*", help="time STEPS for each line of one; reply on the other"
     )
-    parser.add_argument("--torch-profiler", action="store_true")
+    parser.add_argument("--torch-profiler", choices=PROFILERS)
     parser.add_argument("--switch", action="store_true", help="needs the warpsight package")
     options = parser.parse_args()
     step = make_step(options.shape)

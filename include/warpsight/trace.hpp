@@ -43,7 +43,7 @@ class WARPSIGHT_API Trace {
   /// The `metrics` of each of `devices()`, in the same order.
   [[nodiscard]] std::vector<DeviceMetrics> metrics() const;
   [[nodiscard]] Completeness completeness() const;
-  /// The one that took longest first.
+  /// The most kernel time first.
   [[nodiscard]] std::vector<SourceLine> lines() const;
 
   /// These read the input again, so it must still be there.

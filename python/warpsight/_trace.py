@@ -83,7 +83,7 @@ class Trace:
 
     @property
     def lines(self) -> list[results.LineRow]:
-        """What each line of the program asked of the GPUs, the longest time first."""
+        """What each line of the program asked of the GPUs, the most kernel time first."""
         return self._results().lines
 
     @property

@@ -258,7 +258,7 @@ class Report(Row):
     schema: int
     devices: list[DeviceRow]
     lines: list[LineRow]
-    """The longest time first."""
+    """The most kernel time first."""
     kernels: list[KernelRow]
     """The longest total time first."""
     ranges: list[RangeRow]

@@ -19,6 +19,8 @@ struct Column {
   };
   std::string heading;
   Kind kind = number;
+  /// A name is never shortened to less.
+  std::size_t narrowest = 12;
 };
 
 struct Table {

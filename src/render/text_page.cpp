@@ -9,7 +9,6 @@ namespace warpsight::render {
 namespace {
 
 constexpr std::size_t column_gap = 2;
-constexpr std::size_t narrowest_name = 12;
 
 class TextWriter {
  public:
@@ -51,7 +50,8 @@ class TextWriter {
       std::size_t* widest = nullptr;
       for (std::size_t column = 0; column < widths.size(); ++column) {
         if (table.columns[column].kind == Column::name &&
-            widths[column] > (widest != nullptr ? *widest : narrowest_name)) {
+            widths[column] >
+                std::max(widest != nullptr ? *widest : 0, table.columns[column].narrowest)) {
           widest = &widths[column];
         }
       }

@@ -97,7 +97,7 @@ struct LineRow : SourceLine {
 };
 
 inline bool takes_longer(const LineRow& a, const LineRow& b) {
-  return a.total_kernel_time + a.copy_time > b.total_kernel_time + b.copy_time;
+  return std::pair(a.total_kernel_time, a.copy_time) > std::pair(b.total_kernel_time, b.copy_time);
 }
 
 struct RangeRow {

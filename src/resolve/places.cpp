@@ -94,6 +94,10 @@ Owner owner_of_file(std::string_view path) {
   return is_standard_library(parts) || is_systems(path, parts) ? Owner::system : Owner::user;
 }
 
+bool is_dynamo(const Place& place) {
+  return place.file && place.file->ends_with("torch/_dynamo/eval_frame.py");
+}
+
 // Whole names only, and anywhere in the path, so that a package's name is enough.
 bool is_within(const std::string& file, const std::string& own) {
   const std::string path = "/" + file + "/";
@@ -162,7 +166,13 @@ const Place& Places::of(model::SiteId site) const {
   if (!added) return entry->second;
   // Of two frames of one owner, one with a line says more than one further in that has none.
   std::pair best(Owner::package, true);
-  for (const Place& place : stack_of(site)) {
+  const std::vector<Place>& stack = stack_of(site);
+  bool under_dynamo = false;
+  for (std::size_t depth = 0; depth < stack.size(); ++depth) {
+    const Place& place = stack[depth];
+    // What torch.compile made of a function has its file, but none of its lines.
+    if (under_dynamo && depth + 1 < stack.size() && is_dynamo(stack[depth + 1])) continue;
+    under_dynamo = under_dynamo || is_dynamo(place);
     const std::pair rank(owner_of(place), !place.line);
     if (rank <= best) std::tie(best, entry->second) = std::tie(rank, place);
   }

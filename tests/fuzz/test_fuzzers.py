@@ -53,6 +53,11 @@ def capture_seeds(scratch):
             yield from (segment, gzip.compress(segment, mtime=0), *unpacked_chunks(segment))
 
 
+def frames_seeds(_):
+    yield b"kernel\t_Z1kv\n11a0\t0\tbuild 1a2b\t/bin/app\n12f4\t11a0\tbuild 1a2b\t/bin/app\n"
+    yield struct.pack("<III", 4, 8, 3) + b"GNU\0" + bytes(range(8))
+
+
 def line_table_seeds(_):
     yield from (code.__code__.co_linetable for code in (unpacked_chunks, binary_seeds, training))
 
@@ -85,6 +90,7 @@ def xla_seeds(_):
 SEEDS = {
     "binary_fuzzer": binary_seeds,
     "capture_fuzzer": capture_seeds,
+    "frames_fuzzer": frames_seeds,
     "line_table_fuzzer": line_table_seeds,
     "names_fuzzer": names_seeds,
     "stamps_fuzzer": stamps_seeds,

@@ -50,6 +50,15 @@ TEST_F(Lines, TheLineIsTheInnermostOfTheUsersOrElseOfAPackage) {
   EXPECT_EQ(places.of(at({"<frozen runpy>", framework})), Place{});
 }
 
+TEST_F(Lines, ACompiledRegionIsOnTheLineThatCalledIt) {
+  const auto* dynamo = "/site-packages/torch/_dynamo/eval_frame.py";
+  EXPECT_EQ(
+      places.of(at({"/main.py", dynamo, "/model.py", dynamo, "/tmp/torchinductor_a/c.py"})).line,
+      1);
+  // At a break in the graph, the function's own code runs.
+  EXPECT_EQ(places.of(at({"/main.py", dynamo, "/model.py"})).line, 3);
+}
+
 TEST_F(Lines, OwnMatchesWholeNames) {
   places.own({"lib"});
   EXPECT_EQ(places.owner_of({"/site-packages/lib/a.py"}), Owner::user);

@@ -23,17 +23,23 @@ std::vector<LineRow> by_function(const std::vector<LineRow>& lines) {
     row.text = row.function;
     rows.push_back(std::move(row));
   }
-  std::stable_sort(rows.begin(), rows.end(), report::takes_longer);
   return rows;
+}
+
+// A line that only copies can be among the costliest, although it is listed last.
+void keep_costliest(std::vector<LineRow>& rows, std::size_t count) {
+  std::stable_sort(rows.begin(), rows.end(), [](const LineRow& a, const LineRow& b) {
+    return a.total_kernel_time + a.copy_time > b.total_kernel_time + b.copy_time;
+  });
+  rows.resize(std::min(rows.size(), count));
+  std::stable_sort(rows.begin(), rows.end(), report::takes_longer);
 }
 
 Table line_table(const Assessment& report, const Layout& layout) {
   const bool functions = layout.by == Breakdown::function;
-  const std::vector<LineRow> grouped =
-      functions ? by_function(report.lines) : std::vector<LineRow>();
-  const std::vector<LineRow>& all = functions ? grouped : report.lines;
-  const auto rows = std::span(all).first(std::min(all.size(), layout.top));
-  Table table{.footnote = more_rows(all.size(), layout.top)};
+  std::vector<LineRow> rows = functions ? by_function(report.lines) : report.lines;
+  Table table{.footnote = more_rows(rows.size(), layout.top)};
+  keep_costliest(rows, layout.top);
   table.rows.resize(rows.size());
   // A column that would say nothing is left out, to leave room for the source.
   const auto column = [&](const Column& heading, const auto& cell_of) {
@@ -56,7 +62,7 @@ Table line_table(const Assessment& report, const Layout& layout) {
          [&](const LineRow& row) { return share_cell(row.total_kernel_time.count(), total); });
   column({"Backward"}, [&](const LineRow& row) { return unless_zero(row.backward_time); });
   column({"Copies"}, [&](const LineRow& row) { return unless_zero(row.copy_time); });
-  column({functions ? "Function" : "Source", Column::name}, [](const LineRow& row) {
+  column({functions ? "Function" : "Source", Column::name, 36}, [](const LineRow& row) {
     return row.text ? *row.text : row.line && row.function ? "in " + *row.function : "";
   });
   return table;
