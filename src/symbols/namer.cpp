@@ -67,7 +67,7 @@ void Namer::name(const capture::Build& build, const capture::Addresses& addresse
   for (const auto& [address, inlined] : places) {
     if (is_nvcc_stub(inlined.front())) known.in_stubs.insert(address);
   }
-  bool lacks_lines = false;
+
   for (const auto& [address, callee] : addresses) {
     std::vector<CodePlace>& inlined = places[address];
     if (inlined.empty()) inlined.emplace_back();
@@ -78,21 +78,13 @@ void Namer::name(const capture::Build& build, const capture::Addresses& addresse
       if (users && place.line != 0 && !place.file.empty()) {
         frame.file = source_file(place.file, build);
         frame.line = place.line;
-        known.has_lines = true;
-      } else {
-        if (place.function.empty()) frame.address = address;
-        lacks_lines = true;
+      } else if (place.function.empty()) {
+        frame.address = address;
       }
       to = dictionary_->intern(model::StackNode{frame, to});
     }
     batch_.translations.push_back(
         {dictionary_->intern(model::StackNode{{binary, mark, 0, address}}), to});
-  }
-  // A Recorder's owner may want only figures, and takes any remark for something missing.
-  if (users && lacks_lines && !known.has_lines && reading_ == Reading::apart) {
-    remark(known, fmt::format("{} has no line numbers. To see its lines, compile it with -g and do "
-                              "not strip it.",
-                              build.path));
   }
 }
 

@@ -22,7 +22,7 @@ class Namer {
   struct Known {
     std::set<std::uint64_t> addresses;
     std::set<std::uint64_t> in_stubs;
-    bool has_lines = false;
+
     bool remarked = false;
   };
 

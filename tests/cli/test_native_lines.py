@@ -246,6 +246,7 @@ def test_without_dwarf_the_function_and_binary_are_named(host):
     [row] = launched(result)
     assert (row["file"], row["line"], row["function"]) == (str(program), None, "solve()")
     assert f"{program} has no line numbers" in said(result)
+    assert result["completeness"]["reasons"] == []
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])

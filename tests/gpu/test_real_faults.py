@@ -83,7 +83,7 @@ def test_a_hang(tmp_path, then):
 def test_out_of_memory(tmp_path):
     (error,) = record(tmp_path / "c", FAULTS, "out_of_memory")["errors"]
     assert error["requested_bytes"] == 1 << 40
-    assert error["live_memory"] == [{"ranges": ["model"], "bytes": 1 << 30}]
+    assert [(row["ranges"], row["bytes"]) for row in error["live_memory"]] == [(["model"], 1 << 30)]
 
 
 def test_a_full_disk(tmp_path):

@@ -52,7 +52,7 @@ class Flame {
   }
 
   describe(node) {
-    const text = `${node.name} ${node.detail}: ${duration(node.time)}, ${this.share(node.time)}, ${count(node.count)} kernels and transfers`;
+    const text = `${`${node.name} ${node.detail}`.trim()}: ${duration(node.time)}, ${this.share(node.time)}, ${count(node.count)} kernels and transfers`;
     byId("flame-selection").textContent = text;
   }
 

@@ -81,7 +81,17 @@ void describe_row(Document& out, const LineRow& line) {
 
 Page lines_page(const Assessment& report, const Layout& layout) {
   if (!layout.shows(Breakdown::line) && !layout.shows(Breakdown::function)) return {};
-  if (report.has_lines()) return {line_table(report, layout)};
+  if (report.has_lines()) {
+    Page page{line_table(report, layout)};
+    const auto shown = std::span(report.lines).first(std::min(report.lines.size(), layout.top));
+    const auto bare = std::find_if(shown.begin(), shown.end(),
+                                   [](const LineRow& row) { return row.file && !row.line; });
+    if (bare != shown.end())
+      page.emplace_back(Paragraph{
+          *bare->file +
+          " has no line numbers. To see its lines, compile it with -g and do not strip it."});
+    return page;
+  }
   if (!layout.by) return {};
   return {
       Paragraph{"This recording has no lines. `warpsight run` records them unless it is given "
