@@ -36,6 +36,8 @@ class RunCommand : public Command {
               "Wait for each launch, to name a faulting kernel"},
              {"--no-lines", &options_.record.no_lines, "", "Record no stacks, and so no lines"},
              {"--native", &options_.record.native, "", "Record C and C++ stacks in Python too"},
+             {"--all-range-names", &options_.record.all_range_names, "",
+              "Never group range names, for `which`"},
              {"--paused", &options_.paused, "", "Wait for `warpsight resume` or cudaProfilerStart"},
              {"--keep", &keep_, "TIME", "Keep only the latest events on disk, as in 10m"},
              {"--api", &api_, "SET", "Watch every CUDA call, at a higher cost", {"default", "all"}},

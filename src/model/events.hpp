@@ -243,6 +243,7 @@ enum class NoteKind : std::uint8_t {
   expects_process,   // From `run`: the process that `text` identifies began a recording.
   expects_launcher,  // The `run` that `text` identifies started this process.
   rival_profiler,    // The program has a profiler of its own, which CUPTI turns away.
+  lines_are_functions,  // A frame has its function's first line, and not the line that ran.
 };
 
 struct Note {

@@ -22,6 +22,7 @@ struct Run {
   bool launches_block = false;
   bool program_loads_cupti = false;
   bool rival_profiler = false;
+  bool lines_are_functions = false;
 
   void follow(const Process& process, const model::Note& note, std::string_view text,
               std::int64_t origin) {
@@ -37,6 +38,7 @@ struct Run {
     if (note.kind == Kind::launches_block) launches_block = true;
     if (note.kind == Kind::cupti_shared) program_loads_cupti = true;
     if (note.kind == Kind::rival_profiler) rival_profiler = true;
+    if (note.kind == Kind::lines_are_functions) lines_are_functions = true;
   }
 };
 

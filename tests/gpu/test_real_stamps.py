@@ -7,6 +7,7 @@ from harness import as_json, environment, kernel_counts, record, report
 from peers import BUILD, ROOT, nsys_export, nsys_profile
 
 SWEEP = BUILD / "examples" / "sweep"
+EVERY_NAME = ["--all-range-names"]
 REPLAY_TAGS, NODES = 10**9, 24
 
 
@@ -39,7 +40,7 @@ def only_replays(output):
     ("arguments", "stamps"), [([], 104_000), (["7", "400"], 80_000 + 143 * NODES)]
 )
 def test_every_stamp_finds_its_launch(tmp_path, arguments, stamps):
-    output = record(tmp_path / "c", SWEEP, *arguments)["process"].stdout
+    output = record(tmp_path / "c", SWEEP, *arguments, flags=EVERY_NAME)["process"].stdout
     assert judge(tmp_path / "c", output, tmp_path) == stamps
     assert judge(tmp_path / "c", only_replays(output), tmp_path) == stamps - 80_000
 
@@ -55,7 +56,7 @@ def test_the_same_against_nsight_systems(tmp_path, nsys, arguments, stamps):
 
 def test_two_processes_without_pids_and_another_runs_stamps(tmp_path):
     both = f"{SWEEP} 3 > {tmp_path}/a & {SWEEP} 5 > {tmp_path}/b; wait"
-    record(tmp_path / "c", "sh", "-c", both)
+    record(tmp_path / "c", "sh", "-c", both, flags=EVERY_NAME)
     lines = ((tmp_path / "a").read_text() + (tmp_path / "b").read_text()).splitlines()
     output = "\n".join(
         " ".join(word for word in line.split() if "pid=" not in word) for line in lines

@@ -67,13 +67,8 @@ class TraceReplay {
     for (const auto& [owner, note] : file_->notes) {
       if (owner == track || owner == model::no_id) added.calls.batch.notes.push_back(note);
     }
-    if (!file_->stacks.empty()) {
-      added.calls.batch.notes.push_back(
-          {.kind = model::NoteKind::remark,
-           .text = context_->dictionary.intern(
-               "A PyTorch trace names a function by its first line, and not the line that ran. "
-               "Record with `warpsight run` for exact lines.")});
-    }
+    if (!file_->stacks.empty())
+      added.calls.batch.notes.push_back({.kind = model::NoteKind::lines_are_functions});
     return added;
   }
 

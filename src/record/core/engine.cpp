@@ -29,6 +29,7 @@ Engine::Engine(Journal& journal)
 // CUPTI is called on the caller's thread, which may be inside cuInit and hold the driver's locks.
 void Engine::take_cupti(const model::RecordOptions& options) {
   journal_->open();
+  if (options.all_range_names) journal_->dictionary().keep_range_names_apart();
   origins_.start(options);
   // Subscribing comes first: where that fails, the buffers are another tool's.
   unwatched_ = calls_.subscribe(options);

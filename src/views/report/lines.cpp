@@ -53,7 +53,7 @@ Table line_table(const Assessment& report, const Layout& layout) {
     return time.count() == 0 ? "" : format_duration(time.count());
   };
   const std::uint64_t total = total_kernel_time(report);
-  column({"Line", Column::text},
+  column({"Line", Column::name, 20},
          [](const LineRow& row) { return row.file ? place_cell(row) : "(no line)"; });
   column({"Kernels"}, [](const LineRow& row) { return format_count(row.kernel_executions); });
   column({"Time"},
@@ -62,7 +62,7 @@ Table line_table(const Assessment& report, const Layout& layout) {
          [&](const LineRow& row) { return share_cell(row.total_kernel_time.count(), total); });
   column({"Backward"}, [&](const LineRow& row) { return unless_zero(row.backward_time); });
   column({"Copies"}, [&](const LineRow& row) { return unless_zero(row.copy_time); });
-  column({functions ? "Function" : "Source", Column::name, 36}, [](const LineRow& row) {
+  column({functions ? "Function" : "Source", Column::name, 28}, [](const LineRow& row) {
     return row.text ? *row.text : row.line && row.function ? "in " + *row.function : "";
   });
   return table;
@@ -90,6 +90,10 @@ Page lines_page(const Assessment& report, const Layout& layout) {
       page.emplace_back(Paragraph{
           *bare->file +
           " has no line numbers. To see its lines, compile it with -g and do not strip it."});
+    if (report.run.lines_are_functions)
+      page.emplace_back(
+          Paragraph{"A PyTorch trace names a function by its first line, and not the line that "
+                    "ran. Record with `warpsight run` for exact lines."});
     return page;
   }
   if (!layout.by) return {};
