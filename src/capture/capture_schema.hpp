@@ -134,6 +134,11 @@ constexpr auto schema(const model::Translation*) {
   return table(19, &model::Translation::from, &model::Translation::to);
 }
 
+constexpr auto schema(const model::HostSample*) {
+  using E = model::HostSample;
+  return table(20, &E::time, &E::thread, &E::site, &E::state);
+}
+
 // These two define a segment's stacks and sites, and are read before the tables that use them.
 // They are the last tables, since only then does the writer know which are new.
 

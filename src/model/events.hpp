@@ -205,6 +205,17 @@ struct Range {
 /// process died inside it, and the resolver makes one. Passes read only Ranges.
 struct OpenRange : Range {};
 
+enum class ThreadState : std::uint8_t { running, waiting, collecting_garbage };
+
+/// Where a thread that uses the GPU was at one moment.
+struct HostSample {
+  std::int64_t time = 0;
+  ThreadId thread = ThreadId::none;
+  SiteId site{};
+  /// A thread counts as running if it had a CPU for half of the time since its last sample.
+  ThreadState state{};
+};
+
 /// What holds a GPU's clocks back. Where several do, the latest of these.
 enum class Throttle : std::uint8_t { none, setting, power_cap, heat, hardware };
 
@@ -345,6 +356,7 @@ struct Batch {
   std::vector<Overlap> overlaps;
   std::vector<SourceFile> source_files;
   std::vector<Translation> translations;
+  std::vector<HostSample> host_samples;
 
   template <class Self, class Visitor>
   static void for_each_table(Self& self, const Visitor& visit) {
@@ -353,7 +365,8 @@ struct Batch {
         std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
                  self.copies, self.memsets, self.memory, self.failures, self.ranges, self.samples,
                  self.notes, self.kernel_totals, self.transfer_totals, self.memory_totals,
-                 self.open_ranges, self.overlaps, self.source_files, self.translations));
+                 self.open_ranges, self.overlaps, self.source_files, self.translations,
+ self.host_samples));
   }
 
   [[nodiscard]] std::size_t size() const {

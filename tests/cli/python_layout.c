@@ -13,6 +13,9 @@ typedef _PyInterpreterFrame Frame;
 typedef _PyInterpreterFrame Frame;
 #endif
 
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
+
 #define SAY(name, value) printf("." #name " = %d,\n", (int)(value))
 
 static int kind_bit(void) {
@@ -87,6 +90,14 @@ int main(void) {
   SAY(text_kind_bit, kind_bit());
   SAY(ascii_data, sizeof(PyASCIIObject));
   SAY(text_data, sizeof(PyCompactUnicodeObject));
+#if PY_MINOR_VERSION <= 12
+  typedef struct _gc_runtime_state Collector;
+  SAY(youngest_to_pointer, offsetof(Collector, generation0) - offsetof(Collector, generations));
+  SAY(pointer_to_collecting, offsetof(Collector, collecting) - offsetof(Collector, generation0));
+#else
+  SAY(runtime_collector, offsetof(_PyRuntimeState, debug_offsets.interpreter_state.gc));
+  SAY(runtime_collecting, offsetof(_PyRuntimeState, debug_offsets.gc.collecting));
+#endif
   _Static_assert(offsetof(PyVarObject, ob_size) == offsetof(PyASCIIObject, length), "");
   _Static_assert(offsetof(PyBytesObject, ob_shash) == offsetof(PyASCIIObject, hash), "");
   _Static_assert(offsetof(PyUnicodeObject, data) == sizeof(PyCompactUnicodeObject), "");

@@ -47,7 +47,7 @@ void Engine::take_cupti(const model::RecordOptions& options) {
 void Engine::release_cupti() {
   for (const CUpti_ActivityKind kind : activity_kinds) cupti_->disable(kind);
   calls_.unsubscribe();
-  Origins::stop();
+  origins_.stop();
 }
 
 // Launches are logged only while their kernels are sure to be traced. `grace` lets one that another

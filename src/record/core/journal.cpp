@@ -59,6 +59,14 @@ void Journal::add(model::Call call) {
   append(pending_.calls, call);
 }
 
+void Journal::add(model::HostSample sample, model::StackId stack) {
+  const std::scoped_lock lock(mutex_);
+  if (!open_) return;
+  sample.site =
+      sites_.intern({.range = ranges_.current(sample.thread).path, .stack = stack}, dictionary_);
+  append(pending_.host_samples, sample);
+}
+
 void Journal::add(const model::MemoryChange& change) {
   const std::scoped_lock lock(mutex_);
   append(pending_.memory, change);

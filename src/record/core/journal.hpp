@@ -27,6 +27,9 @@ class Journal {
   void add(model::Failure failure);
   void add(model::Call call);
 
+  /// Fills in its site, from `stack` and the ranges that its thread is in.
+  void add(model::HostSample sample, model::StackId stack);
+
   void add(const model::MemoryChange& change);
   void add(const model::GraphNode& node);
   void add(const model::SourceFile& file);

@@ -7,10 +7,17 @@ void Origins::start(const model::RecordOptions& options) {
   always_native_ = options.native;
   if (lines_) python_.search();
   torch_.start(lines_);
+  if (lines_) sampler_.start();
+}
+
+void Origins::stop() {
+  TorchWatcher::stop();
+  sampler_.stop();
 }
 
 model::Site Origins::locate(model::CallRole) {
   if (!lines_.load(std::memory_order_relaxed)) return {};
+  sampler_.watch_this_thread();
   model::Site site = torch_.site_of(xla_.below(python_.current()));
   if (always_native_ || !python_.present()) site.stack = native_.current(site.stack);
   return site;

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "model/record_options.hpp"
+#include "record/core/host_sampler.hpp"
 #include "record/core/journal.hpp"
 #include "record/native/native_stacks.hpp"
 #include "record/nvtx/xla_locations.hpp"
@@ -18,12 +19,13 @@ class Origins {
       : python_(journal),
         native_(journal),
         xla_(journal.dictionary()),
-        torch_(journal, [this] { return python_.current(); }) {}
+        torch_(journal, [this] { return python_.current(); }),
+        sampler_(journal, python_) {}
 
   /// Before a recording's first call, on the thread that starts it, which may be inside cuInit.
   void start(const model::RecordOptions& options);
   /// After its last.
-  static void stop() { TorchWatcher::stop(); }
+  void stop();
   /// Where the calling thread is. It is asked once in each outermost call that is written down.
   model::Site locate(model::CallRole role);
 
@@ -39,6 +41,7 @@ class Origins {
   NativeStacks native_;
   XlaStacks xla_;
   TorchWatcher torch_;
+  HostSampler sampler_;
 };
 
 }  // namespace warpsight::record

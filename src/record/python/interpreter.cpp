@@ -71,6 +71,8 @@ std::optional<Interpreter> Interpreter::find() {
   }
   python.is_initialized_ = reinterpret_cast<int (*)()>(symbol("Py_IsInitialized"));
   python.thread_state_ = reinterpret_cast<void* (*)()>(symbol("PyGILState_GetThisThreadState"));
+  python.main_interpreter_ = reinterpret_cast<void* (*)()>(symbol("PyInterpreterState_Main"));
+  python.runtime_ = reinterpret_cast<Address>(symbol("_PyRuntime"));
   python.code_type_ = reinterpret_cast<Address>(symbol("PyCode_Type"));
   python.memory_.safe = load<std::uint16_t>(SafeMemory(), reinterpret_cast<Address>(&layouts)) != 0;
   if (python.is_initialized_ == nullptr || python.thread_state_ == nullptr ||
@@ -82,6 +84,23 @@ std::optional<Interpreter> Interpreter::find() {
          python.version_);
   }
   return python;
+}
+
+Address Interpreter::find_collecting_flag() const {
+  if (main_interpreter_ == nullptr || runtime_ == 0 || is_initialized_() == 0) return 0;
+  const Layout& layout = *layout_;
+  const SnapshotMemory memory;
+  const auto state = reinterpret_cast<Address>(main_interpreter_());
+  if (layout.runtime_collector != 0) {
+    return state + load(memory, runtime_ + layout.runtime_collector) +
+           load(memory, runtime_ + layout.runtime_collecting);
+  }
+  constexpr Address searched_bytes = 4096;
+  for (Address at = state; at < state + searched_bytes; at += sizeof(Address)) {
+    if (load(memory, at) == at - layout.youngest_to_pointer)
+      return at + layout.pointer_to_collecting;
+  }
+  return 0;
 }
 
 std::optional<std::string> Interpreter::text_at(Address field) const {
@@ -112,6 +131,8 @@ std::optional<FrameText> Interpreter::describe(const RawFrame& frame) const {
     instruction = static_cast<std::int64_t>(frame.instruction - start) / 2;
     if (instruction < load<std::int32_t>(memory_, code + layout.code_first_traceable))
       return FrameText{.hidden = true};
+    // Another thread's frame can be reused while it is read.
+    if (instruction >= load<std::int64_t>(memory_, code + layout.object_length)) return std::nullopt;
   }
   auto file = text_at(code + layout.code_file);
   auto function = text_at(code + layout.code_name);

@@ -41,6 +41,11 @@ class Interpreter {
     return layout_->minor == 11 || layout_->minor == 12 ? follow(top, layout_->cframe_frame) : top;
   }
 
+  /// False where a sandbox forbids the system call that reads memory safely.
+  [[nodiscard]] bool can_read_other_threads() const { return memory_.safe; }
+  /// The address of an int that is 1 while garbage is being collected, or 0 if it is not found.
+  [[nodiscard]] Address find_collecting_flag() const;
+
   /// Empty where the frame's code is not what the layout says. Safe for any frame, but slow.
   [[nodiscard]] std::optional<FrameText> describe(const RawFrame& frame) const;
   /// Whether the calling thread's frames can be followed, found without trusting any pointer.
@@ -62,6 +67,8 @@ class Interpreter {
   std::string version_;
   int (*is_initialized_)() = nullptr;
   void* (*thread_state_)() = nullptr;
+  void* (*main_interpreter_)() = nullptr;
+  Address runtime_ = 0;
   Address code_type_ = 0;
   CarefulMemory memory_;
 };

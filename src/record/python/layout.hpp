@@ -47,6 +47,14 @@ struct Layout {
   std::uint16_t text_kind_bit;
   std::uint16_t ascii_data;
   std::uint16_t text_data;
+
+  /// Patch releases move the collector's state, so it is looked up. Up to 3.12 it has a pointer to
+  /// its youngest generation, which is this far after that and this far before the busy flag.
+  std::uint16_t youngest_to_pointer;
+  std::uint16_t pointer_to_collecting;
+  /// Later, _PyRuntime says here where the state is in an interpreter, and the flag in the state.
+  std::uint16_t runtime_collector;
+  std::uint16_t runtime_collecting;
 };
 
 inline constexpr std::array layouts{

@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t max_python_names = 20'000;
 constexpr std::size_t max_python_name_bytes = 4 << 20;
 constexpr std::size_t max_python_nodes = 200'000;
+constexpr std::size_t max_sampled_nodes = 60'000;
 constexpr std::size_t max_remembered_frames = 32 << 10;
 
 }  // namespace
@@ -76,6 +77,31 @@ model::StackId PythonStacks::intern(const python::RawStack& stack) {
   return id;
 }
 
+model::StackId PythonStacks::intern_sample(const python::RawStack& stack) {
+  if (const auto known = cache_->find(stack.key)) return *known;
+  const std::scoped_lock lock(mutex_);
+  if (sampled_nodes_ >= max_sampled_nodes || names_.size() >= max_python_names / 2)
+    return known_part_of(stack);
+  const std::size_t before = nodes_.size();
+  const model::StackId id = intern_new(stack);
+  sampled_nodes_ += nodes_.size() - before;
+  return id;
+}
+
+model::StackId PythonStacks::known_part_of(const python::RawStack& stack) const {
+  model::StackId id = model::StackId::none;
+  for (std::size_t at = stack.size; at-- > 0;) {
+    const auto frame = frames_.find(stack.frames[at].key);
+    if (frame == frames_.end()) break;
+    const std::optional<model::Frame>& shown = frame->second;
+    if (!shown) continue;
+    const auto node = nodes_.find({*shown, id});
+    if (node == nodes_.end()) break;
+    id = node->second;
+  }
+  return id;
+}
+
 // Part of a stack would name a wrong line, so one that cannot be had whole is not given at all.
 model::StackId PythonStacks::intern_new(const python::RawStack& stack) {
   if (frames_.size() > max_remembered_frames) frames_.clear();
@@ -123,7 +149,7 @@ std::optional<model::StackId> PythonStacks::below(model::StackId parent,
                                                   const model::Frame& frame) {
   const model::StackNode node{frame, parent};
   if (const auto known = nodes_.find(node); known != nodes_.end()) return known->second;
-  if (nodes_.size() >= max_python_nodes) {
+  if (nodes_.size() - sampled_nodes_ >= max_python_nodes) {
     remark(
         "the program had too many different Python stacks, so work from the later ones has no "
         "line");

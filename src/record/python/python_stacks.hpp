@@ -26,10 +26,16 @@ class PythonStacks {
   /// Null unless its frames can be read.
   [[nodiscard]] const python::Interpreter* interpreter() const;
 
+  /// The calling thread's, or 0.
+  [[nodiscard]] python::Address thread_state() const {
+    return state_ != State::absent && interpreter_ ? interpreter_->thread_state() : 0;
+  }
+
   /// The calling thread's stack, or `none`.
   model::StackId current();
-  /// For frames that were copied in another way.
-  model::StackId intern(const python::RawStack& stack);
+  /// For another thread's frames. Samples find far more stacks than calls do, so they have a limit
+  /// of their own, past which a new stack loses its inner frames.
+  model::StackId intern_sample(const python::RawStack& stack);
 
   /// For the worker: gives the journal the hashes of new source files, and any remarks.
   void publish();
@@ -40,8 +46,10 @@ class PythonStacks {
   enum class State { absent, unchecked, on, off };
 
   bool check();
+  model::StackId intern(const python::RawStack& stack);
   // These need the lock to be held.
   model::StackId intern_new(const python::RawStack& stack);
+  [[nodiscard]] model::StackId known_part_of(const python::RawStack& stack) const;
   model::Frame frame_of(const python::FrameText& text);
   std::optional<model::NameId> name_of(const std::string& text);
   std::optional<model::StackId> below(model::StackId parent, const model::Frame& frame);
@@ -58,6 +66,7 @@ class PythonStacks {
   std::unordered_map<model::StackNode, model::StackId, model::NodeHash> nodes_;
   std::unordered_map<std::string_view, model::NameId> names_;
   std::size_t name_bytes_ = 0;
+  std::size_t sampled_nodes_ = 0;
   std::unordered_set<model::NameId> files_;
   std::vector<model::NameId> unhashed_;
   std::vector<std::string> remarks_;

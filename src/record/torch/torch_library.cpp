@@ -88,6 +88,9 @@ TorchLibrary::TorchLibrary(const std::filesystem::path& library,
   find(thread_number);
   find(plan_backward);
   find(task_member);
+  find(watch_annotations);
+  find(annotation_name);
+  find(annotation_is_async);
   current_node_ = torch.required("_ZN5torch8autograd16get_current_nodeEv").address;
   prepare_profiler.call = torch.optional(prepare_profiler.symbol);
 }

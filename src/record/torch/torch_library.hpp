@@ -1,8 +1,10 @@
 // What is used of PyTorch's private interface, in the releases that it was tested with.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -21,6 +23,24 @@ template <class Function>
 struct TorchFunction {
   const char* symbol;
   Function* call = nullptr;
+};
+
+/// at::ObserverContext, which PyTorch keeps from an annotation's start and deletes after its end.
+struct ObserverContext {
+  ObserverContext() = default;
+  ObserverContext(const ObserverContext&) = delete;
+  ObserverContext& operator=(const ObserverContext&) = delete;
+  virtual ~ObserverContext() = default;
+};
+
+/// at::RecordFunctionCallback.
+struct AnnotationCallbacks {
+  std::unique_ptr<ObserverContext> (*start)(const void* annotation) = nullptr;
+  void (*end)(const void* annotation, ObserverContext* context) = nullptr;
+  double probability = 1;
+  /// USER_SCOPE alone: watching operators would cost far more.
+  std::array<bool, 10> scopes{false, false, false, false, false, false, false, true};
+  std::array<bool, 3> needs{};
 };
 
 class TorchLibrary {
@@ -44,6 +64,10 @@ class TorchLibrary {
   /// The address of a member of the GraphTask that this thread works for.
   TorchFunction<const void*()> task_member{
       "_ZN5torch8autograd37get_current_graph_task_nodes_in_graphEv"};
+  TorchFunction<std::uint64_t(AnnotationCallbacks)> watch_annotations{
+      "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"};
+  TorchFunction<const char*(const void*)> annotation_name{"_ZNK2at14RecordFunction4nameEv"};
+  TorchFunction<bool(const void*)> annotation_is_async{"_ZNK2at14RecordFunction7isAsyncEv"};
   /// Null in a build that has no profiler.
   TorchFunction<void(void* profiler, const std::set<int>& activities, const void* settings)>
       prepare_profiler{

@@ -18,6 +18,14 @@ namespace {
 std::atomic<const TorchLibrary*> hooked_torch = nullptr;
 std::atomic<TorchWatcher*> torch_watcher = nullptr;
 
+std::atomic<std::uint64_t> forks_so_far = 0;
+
+struct AnnotatedRange : ObserverContext {
+  Journal* journal = nullptr;
+  std::uint64_t handle = 0;
+  std::uint64_t forks = forks_so_far;
+};
+
 std::uint64_t libraries_ever_loaded() {
   std::uint64_t count = 0;
   dl_iterate_phdr(
@@ -78,8 +86,31 @@ void TorchWatcher::on_profiler(void* profiler, const std::set<int>& activities,
   hooked_torch.load()->prepare_profiler.call(profiler, activities, settings);
 }
 
+std::unique_ptr<ObserverContext> TorchWatcher::on_annotation(const void* annotation) {
+  std::unique_ptr<AnnotatedRange> range;
+  if_watching([&](TorchWatcher& self) {
+    const TorchLibrary& torch = *hooked_torch;
+    // One that lasts until a collective completes says nothing of what its thread does.
+    if (torch.annotation_is_async.call(annotation)) return;
+    const model::NameId name = self.journal_->range_name(torch.annotation_name.call(annotation));
+    range = std::make_unique<AnnotatedRange>();
+    range->journal = self.journal_;
+    range->handle = self.journal_->start_range(model::NameId::none, name);
+  });
+  return range;
+}
+
+// A range is ended even after the recording, or the next one would find it open.
+void TorchWatcher::on_annotation_end(const void*, ObserverContext* context) {
+  const auto* range = static_cast<const AnnotatedRange*>(context);
+  if (range != nullptr && range->forks == forks_so_far) range->journal->end_range(range->handle);
+}
+
 void TorchWatcher::start(bool lines) {
-  [[maybe_unused]] static const int watches_forks = pthread_atfork(nullptr, nullptr, stop);
+  [[maybe_unused]] static const int watches_forks = pthread_atfork(nullptr, nullptr, [] {
+    ++forks_so_far;
+    stop();
+  });
   lines_ = lines;
   noted_profiler_ = false;
   torch_watcher = this;
@@ -122,6 +153,7 @@ void TorchWatcher::redirect(const std::vector<std::filesystem::path>& libraries)
     // An import that is still going on may fail, and the library must then stay unloaded.
     if (dlopen(module->c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) return;
     hooked_torch = new TorchLibrary(*library, module->parent_path());
+    hooked_torch.load()->watch_annotations.call({.start = on_annotation, .end = on_annotation_end});
   }
   const TorchLibrary& torch = *hooked_torch;
   if (redirects_.empty()) {

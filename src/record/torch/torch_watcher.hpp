@@ -1,4 +1,5 @@
-// Puts the work of PyTorch's backward pass under the forward call that it belongs to.
+// Puts the work of PyTorch's backward pass under the forward call that it belongs to, and takes
+// PyTorch's own annotations as ranges.
 //
 // The stack is taken when autograd numbers a node, and not when the forward call launches. A view
 // launches nothing, and the next launch has its number too, so that would name a wrong line.
@@ -23,7 +24,7 @@ class TorchWatcher {
   TorchWatcher(Journal& journal, std::function<model::StackId()> running_stack)
       : journal_(&journal), running_stack_(std::move(running_stack)) {}
 
-  /// Without `lines`, it only notices PyTorch's profiler.
+  /// Without `lines`, it only notices PyTorch's annotations and its profiler.
   void start(bool lines);
   static void stop();
   /// Finds what was loaded since. It can wait for the dynamic linker, so is not for a callback.
@@ -41,6 +42,8 @@ class TorchWatcher {
   static std::uint64_t on_new_node();
   static void on_backward(void* engine, void* root, const void* task, std::uint64_t depth);
   static void on_profiler(void* profiler, const std::set<int>& activities, const void* settings);
+  static std::unique_ptr<ObserverContext> on_annotation(const void* annotation);
+  static void on_annotation_end(const void* annotation, ObserverContext* context);
   template <class Action>
   static void if_watching(const Action& action) noexcept;
 

@@ -20,3 +20,5 @@
 .text_kind_bit = 2,
 .ascii_data = 48,
 .text_data = 72,
+.youngest_to_pointer = 72,
+.pointer_to_collecting = 104,

@@ -23,3 +23,5 @@
 .text_kind_bit = 2,
 .ascii_data = 40,
 .text_data = 56,
+.youngest_to_pointer = 72,
+.pointer_to_collecting = 104,

@@ -22,3 +22,5 @@
 .text_kind_bit = 2,
 .ascii_data = 40,
 .text_data = 56,
+.runtime_collector = 80,
+.runtime_collecting = 576,

@@ -23,3 +23,5 @@
 .text_kind_bit = 2,
 .ascii_data = 56,
 .text_data = 72,
+.runtime_collector = 80,
+.runtime_collecting = 576,

@@ -26,3 +26,5 @@
 .text_kind_bit = 8,
 .ascii_data = 56,
 .text_data = 72,
+.runtime_collector = 88,
+.runtime_collecting = 656,
