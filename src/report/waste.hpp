@@ -1,15 +1,19 @@
-// What a GPU lost time to.
+// The part of a GPU's budget that a change to the program could win back.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <string>
 
-#include "warpsight/lines.hpp"
+#include "report/steps.hpp"
 
 namespace warpsight::report {
 
 enum class Waste : std::uint8_t {
+  data_loading,
+  checkpoint,
+  garbage_collection,
+  recompilation,
   pageable_copies,
   synchronous_copies,
   synchronous_memsets,
@@ -19,29 +23,32 @@ enum class Waste : std::uint8_t {
   launch_bound,
   gpu_gaps,
   low_utilization,
-  small_grids,  // It stays the last.
+  small_grids,
 };
 
-/// It leaves out the start-up, which is the first tenth of the GPU's operations.
+/// It covers the same time as the budget.
 struct WasteSummary {
   struct Loss {
     std::uint64_t time = 0;
+    /// Of calls, kernels or gaps.
     std::uint64_t count = 0;
     /// What is left of `time` without its two worst moments.
     std::uint64_t recurring = 0;
     /// The call or kernel that was charged most.
     std::string culprit;
-    /// The line that was charged most: that of the call or kernel or, for a gap, of the work after
-    /// it.
+    /// The line that was charged most.
     Place place;
     std::uint64_t time_at_place = 0;
+    Reason reason = Reason::none;
+    /// The most steps that one of its lines was charged in.
+    std::uint64_t steps = 0;
   };
 
   std::map<Waste, Loss> losses;
-  /// The time that these cover.
-  std::uint64_t span = 0;
   std::int64_t longest_gap = 0;
   std::int64_t longest_gap_start = 0;  // From the start of the run.
+  std::uint64_t kernels = 0;
+  std::uint64_t kernels_in_graphs = 0;
 };
 
 }  // namespace warpsight::report

@@ -1,0 +1,72 @@
+// A program's steps, and the budget that says where their time went.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "warpsight/lines.hpp"
+
+namespace warpsight {
+
+/// What a moment of a GPU's time went to.
+enum class Cause : std::uint8_t {
+  compute,
+  communication,
+  copy,
+  data_loading,
+  synchronization,
+  launch,
+  allocation,
+  garbage_collection,
+  compilation,
+  checkpoint,
+  host,
+  unknown,
+};
+
+/// What told one step from the next.
+enum class StepSource : std::uint8_t { optimizer, range, launches };
+
+/// The names that JSON has for them.
+std::string_view to_string(Cause cause);
+std::string_view to_string(StepSource source);
+
+struct BudgetEntry {
+  Cause cause = Cause::unknown;
+  std::uint64_t time_ns = 0;
+  Place place;
+  std::optional<std::int64_t> device_id;
+  std::optional<std::int64_t> rank;
+};
+
+struct SlowStep {
+  std::uint64_t step = 0;  // The first is 1.
+  std::uint64_t duration_ns = 0;
+  /// What took the most more than it does in the other steps.
+  Cause cause = Cause::unknown;
+  Place place;
+  std::uint64_t extra_ns = 0;
+};
+
+/// The times leave the warm-up out.
+struct TraceSteps {
+  StepSource source = StepSource::launches;
+  /// The range that ends each step, if one does.
+  std::optional<std::string> range;
+  std::uint64_t count = 0;
+  std::uint64_t warmup_count = 0;
+  /// From the start of the run to the end of the warm-up.
+  std::uint64_t startup_ns = 0;
+  std::uint64_t total_ns = 0;
+  std::uint64_t mean_ns = 0;
+  std::uint64_t median_ns = 0;
+  std::uint64_t p99_ns = 0;
+  std::uint64_t max_ns = 0;
+  /// Slowest first.
+  std::vector<SlowStep> slow;
+};
+
+}  // namespace warpsight

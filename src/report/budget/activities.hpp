@@ -1,0 +1,54 @@
+// Tells from a stack or a range what the program was about: loading data, saving, compiling.
+#pragma once
+
+#include <vector>
+
+#include "model/events.hpp"
+#include "report/steps.hpp"
+#include "resolve/by_id.hpp"
+
+namespace warpsight::report {
+
+enum class Activity : std::uint8_t {
+  none,
+  loading,
+  loading_without_workers,
+  loading_with_workers,
+  saving,
+  emptying_cache,
+  compiling,  // It stays the last.
+};
+
+constexpr bool loads(Activity activity) {
+  return activity == Activity::loading || activity == Activity::loading_without_workers ||
+         activity == Activity::loading_with_workers;
+}
+
+struct Errand {
+  Activity activity = Activity::none;
+  /// It stops where the activity begins, so that its line is the one that asked for it.
+  model::StackId stack{};
+};
+
+class Activities {
+ public:
+  explicit Activities(const model::Dictionary& dictionary) : dictionary_(&dictionary) {}
+
+  Errand of(model::SiteId site);
+  /// Of this range or of one around it.
+  Activity of(model::PathId path);
+  /// Among all that was asked about.
+  [[nodiscard]] Framework framework() const { return framework_; }
+
+ private:
+  Errand of(model::StackId stack);
+  Activity of(const model::Frame& frame);
+
+  const model::Dictionary* dictionary_;
+  resolve::ById<model::SiteId, std::optional<Errand>> sites_;
+  resolve::ById<model::StackId, std::optional<Errand>> stacks_;
+  resolve::ById<model::PathId, std::optional<Activity>> paths_;
+  Framework framework_ = Framework::none;
+};
+
+}  // namespace warpsight::report

@@ -1,0 +1,116 @@
+#include "report/budget/charges.hpp"
+
+namespace warpsight::report {
+namespace {
+
+/// Where what the program was about says more than what it did at that moment.
+std::optional<Cause> cause_of_activity(const Charge& charge) {
+  if (charge.activity == Activity::compiling) return Cause::compilation;
+  if (charge.activity == Activity::saving) return Cause::checkpoint;
+  if (charge.activity == Activity::emptying_cache) return Cause::allocation;
+  const bool in_python = charge.doing == Doing::host || charge.doing == Doing::launching_late;
+  if (loads(charge.activity) && in_python) return Cause::data_loading;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Cause Charge::cause() const {
+  if (const auto cause = cause_of_activity(*this)) return *cause;
+  switch (doing) {
+    case Doing::kernel:
+    case Doing::graph_kernel:
+      return Cause::compute;
+    case Doing::collective:
+      return Cause::communication;
+    case Doing::transfer:
+    case Doing::pageable_transfer:
+    case Doing::synchronous_transfer:
+    case Doing::pageable_copy:
+    case Doing::synchronous_copy:
+    case Doing::synchronous_memset:
+      return Cause::copy;
+    case Doing::waiting:
+      return Cause::synchronization;
+    case Doing::allocating:
+      return Cause::allocation;
+    case Doing::loading_module:
+      return Cause::compilation;
+    case Doing::launching_late:
+    case Doing::starting_work:
+      return Cause::launch;
+    case Doing::host:
+      return Cause::host;
+    case Doing::collecting_garbage:
+      return Cause::garbage_collection;
+    default:
+      return Cause::unknown;
+  }
+}
+
+Reason Charge::reason() const {
+  if (activity == Activity::emptying_cache) return Reason::emptied_cache;
+  if (cause() == Cause::data_loading) {
+    if (activity == Activity::loading_without_workers) return Reason::loader_without_workers;
+    if (activity == Activity::loading_with_workers) return Reason::loader_with_workers;
+  }
+  if (waste() == Waste::pageable_copies) return Reason::pageable_memory;
+  return waste() == Waste::launch_bound ? Reason::late_launches : Reason::none;
+}
+
+std::optional<Waste> Charge::waste() const {
+  if (!is_in_budget(doing) && cause_of_activity(*this)) return std::nullopt;
+  switch (cause()) {
+    case Cause::data_loading:
+      return Waste::data_loading;
+    case Cause::checkpoint:
+      return Waste::checkpoint;
+    case Cause::compilation:
+      return Waste::recompilation;
+    case Cause::garbage_collection:
+      return Waste::garbage_collection;
+    case Cause::allocation:
+      return Waste::allocation_in_loop;
+    case Cause::synchronization:
+      return Waste::blocking_synchronization;
+    default:
+      break;
+  }
+  switch (doing) {
+    case Doing::pageable_transfer:
+    case Doing::pageable_copy:
+    case Doing::pinned_transfer:
+      return Waste::pageable_copies;
+    case Doing::synchronous_transfer:
+    case Doing::synchronous_copy:
+      return Waste::synchronous_copies;
+    case Doing::synchronous_memset:
+      return Waste::synchronous_memsets;
+    case Doing::launching_late:
+      return Waste::launch_bound;
+    case Doing::host:
+    case Doing::unseen_host:
+      return Waste::low_utilization;
+    case Doing::small_grid:
+      return Waste::small_grids;
+    case Doing::tiny_copy:
+      return Waste::tiny_copies;
+    case Doing::long_gap:
+      return Waste::gpu_gaps;
+    default:
+      return std::nullopt;
+  }
+}
+
+ChargeId Charges::id_of(const Charge& charge) {
+  const std::size_t hash = model::index_of(charge.stack) * 23 + model::index_of(charge.doing) +
+                           model::index_of(charge.name) * 7919 +
+                           model::index_of(charge.activity) * 1021;
+  ChargeId& recent = recent_[hash % recent_.size()];
+  if (!charges_.empty() && (*this)[recent] == charge) return recent;
+  const auto [entry, added] = ids_.try_emplace(charge, static_cast<ChargeId>(charges_.size()));
+  if (added) charges_.push_back(charge);
+  return recent = entry->second;
+}
+
+}  // namespace warpsight::report

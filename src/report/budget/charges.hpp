@@ -1,0 +1,78 @@
+// The accounts that a GPU's time is charged to.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "report/budget/activities.hpp"
+#include "report/waste.hpp"
+
+namespace warpsight::report {
+
+enum class Doing : std::uint8_t {
+  // The GPU works.
+  kernel,
+  graph_kernel,
+  collective,
+  transfer,
+  pageable_transfer,
+  synchronous_transfer,
+  // It is idle, and the host is in a call or is late because of one.
+  pageable_copy,
+  synchronous_copy,
+  synchronous_memset,
+  waiting,
+  allocating,
+  loading_module,
+  // It is idle for another reason.
+  launching_late,
+  starting_work,
+  host,
+  collecting_garbage,
+  unseen_host,
+  held_in_queue,
+  // These lie over time that one of the above has, and are no part of the budget.
+  small_grid,
+  tiny_copy,
+  long_gap,
+  pinned_transfer,  // How long a pageable transfer would have to take anyway.
+};
+
+constexpr bool is_work(Doing doing) { return doing < Doing::pageable_copy; }
+constexpr bool is_in_budget(Doing doing) { return doing < Doing::small_grid; }
+
+struct Charge {
+  Doing doing{};
+  Activity activity{};
+  model::StackId stack{};
+  model::NameId name{};  // Of a call, or of a kernel with a small grid.
+
+  [[nodiscard]] Cause cause() const;
+  [[nodiscard]] Reason reason() const;
+  [[nodiscard]] std::optional<Waste> waste() const;
+  friend auto operator<=>(const Charge&, const Charge&) = default;
+};
+
+enum class ChargeId : std::uint32_t {};
+
+class Charges {
+ public:
+  ChargeId id_of(const Charge& charge);
+  ChargeId id_of(Doing doing, Errand errand, model::NameId name = {}) {
+    return id_of({doing, errand.activity, errand.stack, name});
+  }
+  /// The same line and activity.
+  ChargeId like(ChargeId id, Doing doing) {
+    return id_of({doing, (*this)[id].activity, (*this)[id].stack});
+  }
+  Charge operator[](ChargeId id) const { return charges_[model::index_of(id)]; }
+
+ private:
+  std::vector<Charge> charges_;
+  std::map<Charge, ChargeId> ids_;
+  /// Each kernel asks two or three times, so most answers must come without a search.
+  std::vector<ChargeId> recent_ = std::vector<ChargeId>(8192);
+};
+
+}  // namespace warpsight::report

@@ -1,0 +1,249 @@
+#include "report/budget/gpu_walk.hpp"
+
+#include <algorithm>
+
+#include "base/sort_runs.hpp"
+
+namespace warpsight::report {
+namespace {
+
+// A gap of up to this before a tiny copy is the cost of asking for it.
+constexpr std::int64_t longest_copy_gap = 100'000;
+// Work that was asked for starts within this, unless it waits for something that is not seen.
+constexpr std::int64_t longest_start = 100'000;
+// Past this many calls, samples and ranges, a gap is charged without waiting for its end.
+constexpr std::size_t most_kept_in_gap = 4096;
+
+}  // namespace
+
+void GpuWalk::settle(std::int64_t time, Books& books) {
+  books_ = &books;
+  if (kernels_.size() + others_.size() >= 1024 + left_last_time_ * 5 / 4) fold_before(time);
+}
+
+void GpuWalk::finish(Books& books) {
+  books_ = &books;
+  fold_before(model::end_of_time);
+  close_last_ranges();
+  flush();
+  finder_.finish(books);
+  kernels_ = others_ = {};
+  state_ = {};
+  finished_ = true;
+}
+
+void GpuWalk::fold_before(std::int64_t time) {
+  sort_runs(kernels_);
+  sort_runs(others_);
+  const auto kernels_end = std::ranges::lower_bound(kernels_, time, {}, &Moment::start);
+  const auto others_end = std::ranges::lower_bound(others_, time, {}, &Moment::start);
+  auto other = others_.begin();
+  for (auto kernel = kernels_.begin(); kernel != kernels_end; ++kernel) {
+    while (other != others_end && other->start <= kernel->start) take(*other++);
+    take_work(*kernel);
+  }
+  while (other != others_end) take(*other++);
+  kernels_.erase(kernels_.begin(), kernels_end);
+  others_.erase(others_.begin(), others_end);
+  left_last_time_ = kernels_.size() + others_.size();
+}
+
+void GpuWalk::take(const Moment& moment) {
+  switch (moment.kind) {
+    case Moment::Kind::pause:
+      // Nothing is known from here to the next work.
+      pass_busy_time(model::end_of_time);
+      state_ = {.now = state_.now};
+      return;
+    case Moment::Kind::call:
+      take_call(moment);
+      break;
+    case Moment::Kind::range:
+      state_.blame.add_range({moment.start, moment.end, moment.charge, moment.thread});
+      break;
+    case Moment::Kind::sample:
+      state_.blame.add_sample({moment.start, moment.start, moment.charge, moment.thread},
+                              books_->charges);
+      break;
+    case Moment::Kind::marker:
+      state_.markers.push_back(moment);
+      break;
+    default:
+      return take_work(moment);
+  }
+  if ((state_.blame.size() + state_.markers.size()) % most_kept_in_gap == most_kept_in_gap - 1)
+    pass_silence(moment.start);
+}
+
+void GpuWalk::take_call(const Moment& call) {
+  // A call with several copies comes once for each.
+  if (!state_.started || std::exchange(state_.latest_call, call) == call) return;
+  if (state_.blame.add_call({call.start, call.end, call.charge, call.thread}, books_->charges) !=
+      call.charge) {
+    return;
+  }
+  auto counted = std::ranges::find(state_.calls, call.charge, [](auto row) { return row.first; });
+  if (counted == state_.calls.end()) counted = state_.calls.insert(counted, {call.charge, 0});
+  ++counted->second;
+}
+
+void GpuWalk::start_at(const Moment& work) {
+  state_.started = true;
+  state_.busy_until = state_.now = std::max(state_.now, work.start);
+  const std::int64_t called = work.called == model::no_value ? work.start : work.called;
+  std::erase_if(state_.markers, [&](const Moment& marker) { return marker.start <= called; });
+  enter({.time = state_.now, .kind = Entry::Kind::resume});
+}
+
+void GpuWalk::take_work(const Moment& work) {
+  if (!state_.started) start_at(work);
+  pass_busy_time(work.start);
+  const std::int64_t called = work.called == model::no_value ? work.start : work.called;
+  // A copy on a stream of its own may run while the kernels of an earlier step still wait.
+  if (work.kind != Moment::Kind::transfer || called >= state_.busy_until)
+    state_.markers_due_until = called;
+  const std::int64_t gap = work.start - state_.busy_until;
+  if (work.start > state_.now) pass_gap(work);
+  while (!state_.markers.empty() && state_.markers.front().start <= state_.markers_due_until)
+    enter_first_marker();
+  state_.markers_due_until = model::no_value;
+  for (const auto& [charge, count] : state_.calls) enter({0, count, charge, Entry::Kind::overlay});
+  state_.calls.clear();
+  add_overlays(work, gap);
+
+  const bool is_transfer = work.kind == Moment::Kind::transfer;
+  enter({0, work.tag, work.charge, is_transfer ? Entry::Kind::transfer : Entry::Kind::kernel});
+  State::Running& running = state_.running[model::index_of(work.kind)];
+  if (work.end > running.until) running = {work.end, work.charge};
+  state_.busy_until = std::max(state_.busy_until, work.end);
+  state_.blame.pass_work(work.thread, state_.busy_until);
+}
+
+void GpuWalk::pass_busy_time(std::int64_t until) {
+  for (const State::Running& running : state_.running)
+    spend(running.charge, std::min(until, running.until));
+}
+
+void GpuWalk::pass_gap(const Moment& work) {
+  Charges& charges = books_->charges;
+  const bool is_short = work.start - state_.busy_until <= longest_launch_gap;
+  if (work.called == model::no_value && is_short)
+    return spend(charges.like(work.charge, Doing::held_in_queue), work.start);
+  const std::int64_t issued =
+      work.issued == model::no_value ? work.start : std::min(work.issued, work.start);
+  if (issued > state_.now)
+    blame_host({state_.now, issued, is_short, work.charge, work.by_graph, work.thread});
+  const std::int64_t rest = work.start - state_.now;
+  if (rest > 0) {
+    const Doing doing = rest <= longest_start ? Doing::starting_work : Doing::held_in_queue;
+    spend(charges.like(work.charge, doing), work.start);
+  }
+  const std::int64_t plain = std::exchange(state_.plain_idle, 0) + rest;
+  const auto [time, charge] = std::exchange(state_.longest_plain, {});
+  if (plain >= shortest_long_gap) {
+    enter({plain, 1, charges.like(time > 0 ? charge : work.charge, Doing::long_gap),
+           Entry::Kind::overlay});
+  }
+}
+
+void GpuWalk::blame_host(const IdleBlame::Gap& gap) {
+  const Charges& charges = books_->charges;
+  bool counted = false;
+  for (const auto& [id, until] : state_.blame.explain(gap, books_->charges)) {
+    const Charge charge = charges[id];
+    const bool is_call = charge.doing < Doing::launching_late;
+    if (charge.activity == Activity::none && charge.doing != Doing::collecting_garbage) {
+      state_.plain_idle += until - state_.now;
+      state_.longest_plain = std::max(state_.longest_plain, {until - state_.now, id});
+    }
+    spend(id, until, is_call || std::exchange(counted, true) ? 0 : 1);
+  }
+}
+
+void GpuWalk::pass_silence(std::int64_t until) {
+  if (!state_.started) {
+    state_ = {.now = state_.now};
+    return;
+  }
+  // Work that is still queued may belong before the ranges that have closed meanwhile.
+  if (until - state_.busy_until < shortest_long_gap) return;
+  pass_busy_time(until);
+  state_.markers_due_until = until;
+  blame_host({state_.now, until, false, books_->charges.id_of({Doing::unseen_host})});
+  while (!state_.markers.empty()) enter_first_marker();
+  state_.markers_due_until = model::no_value;
+  state_.blame.forget_before(until);
+}
+
+void GpuWalk::add_overlays(const Moment& work, std::int64_t gap) {
+  const auto part_of = [](const Moment& moment, std::int64_t time) {
+    return static_cast<std::int64_t>(static_cast<double>(time) * moment.overlay_part);
+  };
+  if (work.kind != Moment::Kind::transfer) {
+    if (const Moment& small = state_.small_kernel; small.overlay_part > 0) {
+      const std::int64_t alone = std::max<std::int64_t>(std::min(small.end, work.start) - small.start, 0);
+      enter({part_of(small, alone), 1, small.overlay, Entry::Kind::overlay});
+      state_.small_kernel.overlay_part = 0;
+    }
+    if (work.overlay_part > 0 && work.start >= state_.running.front().until)
+      state_.small_kernel = work;
+  } else if (work.overlay_part > 0) {
+    std::int64_t time = std::max<std::int64_t>(work.end - std::max(work.start, state_.busy_until), 0);
+    if (books_->charges[work.overlay].doing == Doing::tiny_copy && gap > 0 &&
+        gap <= longest_copy_gap) {
+      time += gap;
+    }
+    enter({part_of(work, time), 1, work.overlay, Entry::Kind::overlay});
+  }
+}
+
+void GpuWalk::close_last_ranges() {
+  if (!state_.started) return;
+  pass_busy_time(model::end_of_time);
+  flush();
+  finder_.end_work();
+  if (state_.markers.empty()) return;
+  state_.markers_due_until = model::end_of_time;
+  const Moment last = state_.markers.back();
+  if (last.start > state_.now) {
+    blame_host({state_.now, last.start, last.start - state_.now <= longest_launch_gap,
+                books_->charges.id_of({Doing::unseen_host}), true, last.thread});
+  }
+  while (!state_.markers.empty()) enter_first_marker();
+}
+
+void GpuWalk::spend(ChargeId charge, std::int64_t until, std::uint32_t count) {
+  const auto spend_until = [&](std::int64_t time) {
+    if (time <= state_.now) return;
+    const std::int64_t spent = time - std::exchange(state_.now, time);
+    if (held_ && held_->charge == charge && held_->is_work()) {
+      held_->time += spent;
+    } else {
+      enter({spent, std::exchange(count, 0), charge, Entry::Kind::spent});
+    }
+  };
+  while (!state_.markers.empty() &&
+         state_.markers.front().start <= std::min(state_.markers_due_until, until)) {
+    spend_until(state_.markers.front().start);
+    enter_first_marker();
+  }
+  spend_until(until);
+}
+
+void GpuWalk::enter_first_marker() {
+  const Moment& marker = state_.markers.front();
+  enter({marker.end, marker.tag, {}, marker.marker});
+  state_.markers.pop_front();
+}
+
+void GpuWalk::enter(const Entry& entry) {
+  flush();
+  held_ = entry;
+}
+
+void GpuWalk::flush() {
+  if (held_) finder_.add(*held_, *books_);
+  held_.reset();
+}
+
+}  // namespace warpsight::report

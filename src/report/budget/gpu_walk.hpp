@@ -1,0 +1,100 @@
+// Walks a GPU's work and what the host did meanwhile in time order, and gives each moment to one
+// charge. Where work overlaps, a kernel comes before a collective, and that before a copy.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <vector>
+
+#include "report/budget/idle_blame.hpp"
+#include "report/budget/step_finder.hpp"
+
+namespace warpsight::report {
+
+inline constexpr std::int64_t shortest_long_gap = 500'000'000;
+
+struct Moment {
+  enum class Kind : std::uint8_t { kernel, collective, transfer, call, range, sample, marker, pause };
+
+  std::int64_t start = 0;
+  std::int64_t end = 0;  // For a marker, when its range opened.
+  /// When the call that asked for the work began and returned.
+  std::int64_t called = model::no_value;
+  std::int64_t issued = model::no_value;
+  ChargeId charge{};
+  /// Of its entry.
+  std::uint32_t tag = 0;
+  model::ThreadId thread = model::ThreadId::none;
+  /// A small grid, a tiny copy or a pinned transfer, for this part of the work's time.
+  ChargeId overlay{};
+  float overlay_part = 0;
+  Kind kind{};
+  Entry::Kind marker{};
+  bool by_graph = false;
+
+  // Ties are broken, so that the order in which records came decides nothing.
+  friend auto operator<=>(const Moment&, const Moment&) = default;
+};
+
+class GpuWalk {
+ public:
+  void add(const Moment& moment) {
+    (moment.kind == Moment::Kind::kernel ? kernels_ : others_).push_back(moment);
+  }
+  /// Nothing still to come starts before `time`.
+  void settle(std::int64_t time, Books& books);
+  void finish(Books& books);
+  [[nodiscard]] bool is_finished() const { return finished_; }
+  [[nodiscard]] const StepFinder& finder() const { return finder_; }
+
+ private:
+  void fold_before(std::int64_t time);
+  void take(const Moment& moment);
+  void take_call(const Moment& call);
+  void take_work(const Moment& work);
+  void start_at(const Moment& work);
+  void pass_busy_time(std::int64_t until);
+  void pass_gap(const Moment& work);
+  void pass_silence(std::int64_t until);
+  void blame_host(const IdleBlame::Gap& gap);
+  void add_overlays(const Moment& work, std::int64_t gap);
+  void close_last_ranges();
+  void spend(ChargeId charge, std::int64_t until, std::uint32_t count = 0);
+  void enter_first_marker();
+  void enter(const Entry& entry);
+  void flush();
+
+  Books* books_ = nullptr;
+  // Apart, since each is then usually sorted already.
+  std::vector<Moment> kernels_;
+  std::vector<Moment> others_;
+  std::size_t left_last_time_ = 0;
+  bool finished_ = false;
+
+  struct State {
+    bool started = false;
+    std::int64_t now = 0;
+    std::int64_t busy_until = 0;
+    struct Running {
+      std::int64_t until = 0;
+      ChargeId charge{};
+    };
+    std::array<Running, 3> running;  // By Moment::Kind.
+    Moment latest_call;
+    Moment small_kernel;
+    /// Calls count only once more work follows, which leaves the tear-down out.
+    std::vector<std::pair<ChargeId, std::uint32_t>> calls;
+    /// The GPU runs behind the host, so a range ends for it with the work that it asked for.
+    std::deque<Moment> markers;
+    std::int64_t markers_due_until = model::no_value;
+    /// Of the gap under way: what no activity explains, and its longest piece.
+    std::int64_t plain_idle = 0;
+    std::pair<std::int64_t, ChargeId> longest_plain;
+    IdleBlame blame;
+  } state_;
+
+  std::optional<Entry> held_;  // More time may join it.
+  StepFinder finder_;
+};
+
+}  // namespace warpsight::report

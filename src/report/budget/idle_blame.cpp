@@ -1,0 +1,139 @@
+#include "report/budget/idle_blame.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <span>
+
+namespace warpsight::report {
+namespace {
+
+// About as many launches as the driver queues, and so as far as a host can get ahead.
+constexpr std::uint64_t longest_queue = 1024;
+// PyTorch follows a copy with a wait at once, unless it was told not to block.
+constexpr std::int64_t longest_delay_of_wait = 100'000;
+// Below this, a gap is the cost of one launch whatever a sample says.
+constexpr std::int64_t shortest_sampled_gap = 50'000;
+
+}  // namespace
+
+ChargeId IdleBlame::add_call(HostSpan call, const Charges& charges) {
+  const Charge charge = charges[call.charge];
+  const Charge before = charges[latest_call_.charge];
+  const bool ends_copy =
+      charge.doing == Doing::waiting && call.thread == latest_call_.thread &&
+      before.doing == Doing::pageable_copy && charge.stack != model::StackId::none &&
+      charge.stack == before.stack && call.start - latest_call_.end < longest_delay_of_wait;
+  if (ends_copy) call.charge = latest_call_.charge;
+  calls_.push_back(latest_call_ = call);
+  // Only to wait for the GPU is a choice that a program can take back.
+  const bool blocks = charge.doing != Doing::loading_module && charge.activity != Activity::compiling;
+  if (blocks && call.end - call.start >= credit_) {
+    creditor_ = call.charge;
+    credit_ = call.end - call.start;
+    work_on_credit_ = 0;
+  }
+  return call.charge;
+}
+
+void IdleBlame::add_sample(const HostSpan& sample, const Charges& charges) {
+  samples_.push_back(sample);
+  sampled_ = true;
+  stacks_[model::index_of(charges[sample.charge].activity)] = charges[sample.charge].stack;
+}
+
+void IdleBlame::pass_work(model::ThreadId thread, std::int64_t busy_until) {
+  last_launcher_ = thread;
+  if (++work_on_credit_ > longest_queue) credit_ = 0;
+  if (size() > 0) forget_before(busy_until);
+}
+
+void IdleBlame::forget_before(std::int64_t time) {
+  for (std::vector<HostSpan>* spans : {&calls_, &ranges_, &samples_})
+    std::erase_if(*spans, [&](const HostSpan& span) { return span.end <= time; });
+}
+
+// The thread that launches, unless it is a library's and has no stack, as autograd's has none. Then
+// it is the first thread with one.
+model::ThreadId IdleBlame::driving_thread(const Charges& charges) const {
+  std::tuple<bool, int, model::ThreadId> best(true, 3, model::ThreadId::none);
+  for (const HostSpan& sample : samples_) {
+    const Charge charge = charges[sample.charge];
+    const bool blank = charge.stack == model::StackId::none && charge.activity == Activity::none;
+    int distance = sample.thread == last_launcher_ ? 1 : 2;
+    if (sample.thread == gap_.next_thread) distance = 0;
+    best = std::min(best, {blank, distance, sample.thread});
+  }
+  return std::get<model::ThreadId>(best);
+}
+
+const std::vector<IdleBlame::Piece>& IdleBlame::explain(const Gap& gap, Charges& charges) {
+  gap_ = gap;
+  covered_ = gap.from;
+  driver_ = driving_thread(charges);
+  pieces_.clear();
+  for (const HostSpan& call : calls_) {
+    if (call.end <= covered_ || call.start >= gap.until) continue;
+    cover_outside_calls(call.start, call.charge, charges);
+    cover(std::min(call.end, gap.until), call.charge);
+  }
+  cover_outside_calls(gap.until, gap.next, charges);
+  return pieces_;
+}
+
+void IdleBlame::cover_outside_calls(std::int64_t until, ChargeId next, Charges& charges) {
+  for (const HostSpan& range : ranges_) {
+    if (range.end <= covered_ || range.start >= until || covered_ >= until) continue;
+    const Activity activity = charges[range.charge].activity;
+    // A thread that fetches ahead is always loading, whether or not anything waits for it.
+    if (loads(activity) && range.thread != gap_.next_thread && range.thread != last_launcher_)
+      continue;
+    const ChargeId charge =
+        charges.id_of({Doing::host, activity, stacks_[model::index_of(activity)]});
+    cover_by_samples(range.start, range.charge, charges);
+    cover(std::min(range.end, until), charge);
+  }
+  cover_by_samples(until, next, charges);
+}
+
+void IdleBlame::cover_by_samples(std::int64_t until, ChargeId next, Charges& charges) {
+  if (until <= covered_) return;
+  if (!sampled_ || (gap_.is_short && until - covered_ < shortest_sampled_gap))
+    return cover_as_seen(until, std::nullopt, charges);
+  const std::pair likeness(next, std::bit_width(static_cast<std::uint64_t>(until - covered_)) / 2);
+  const std::span within(std::ranges::lower_bound(samples_, covered_, {}, &HostSpan::start),
+                         std::ranges::lower_bound(samples_, until, {}, &HostSpan::start));
+  const HostSpan* before = nullptr;
+  for (const HostSpan& sample : within) {
+    // A collection holds up every Python thread.
+    if (sample.thread != driver_ && charges[sample.charge].doing != Doing::collecting_garbage)
+      continue;
+    if (before != nullptr) cover_as_seen((before->start + sample.start) / 2, before->charge, charges);
+    before = &sample;
+  }
+  if (before != nullptr) seen_before_[likeness] = before->charge;
+  const auto seen = seen_before_.find(likeness);
+  cover_as_seen(until, seen == seen_before_.end() ? std::nullopt : std::optional(seen->second),
+                charges);
+}
+
+void IdleBlame::cover_as_seen(std::int64_t until, std::optional<ChargeId> seen, Charges& charges) {
+  if (until <= covered_) return;
+  if (seen && charges[*seen].cause() != Cause::host) return cover(until, *seen);
+  const std::int64_t credited = std::min(until - covered_, credit_);
+  credit_ -= credited;
+  cover(covered_ + credited, creditor_);
+  if (until <= covered_) return;
+  if (gap_.is_short) {
+    const Doing doing = gap_.next_by_graph ? Doing::starting_work : Doing::launching_late;
+    return cover(until, charges.like(gap_.next, doing));
+  }
+  cover(until, seen ? *seen : charges.like(gap_.next, Doing::unseen_host));
+}
+
+void IdleBlame::cover(std::int64_t until, ChargeId charge) {
+  if (until <= covered_) return;
+  if (pieces_.empty() || pieces_.back().charge != charge) pieces_.push_back({charge});
+  pieces_.back().until = covered_ = until;
+}
+
+}  // namespace warpsight::report

@@ -1,0 +1,94 @@
+// Time by charge, and the entries that it is summed from.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "report/budget/charges.hpp"
+
+namespace warpsight::report {
+
+/// A GPU's time as a list, in order. Many are kept while the steps are looked for, so it is small.
+struct Entry {
+  enum class Kind : std::uint8_t {
+    kernel,    // One starts. `tag` is its signature: the same for the same launch in each step.
+    transfer,  // One starts.
+    spent,     // More time. `tag` is the calls or gaps to count with it.
+    overlay,   // Time that does not move the clock. `tag` is as for `spent`.
+    resume,    // The clock is set to `time`.
+    // A range closes. `time` is when it opened, and `tag` is the NameId of its family.
+    range,
+    optimizer,
+    profiler_step,
+  };
+
+  std::int64_t time = 0;
+  std::uint32_t tag = 0;
+  ChargeId charge : 24 {};
+  Kind kind : 8 {};
+
+  [[nodiscard]] bool is_marker() const { return kind >= Kind::range; }
+  [[nodiscard]] bool is_work() const { return kind <= Kind::transfer; }
+  [[nodiscard]] std::int64_t clock_after(std::int64_t clock) const {
+    if (kind == Kind::resume) return time;
+    return kind <= Kind::spent ? clock + time : clock;
+  }
+};
+
+struct Cell {
+  std::uint64_t time = 0;
+  std::uint64_t count = 0;
+  std::uint64_t steps = 0;
+  std::uint64_t longest = 0;
+  std::uint64_t second_longest = 0;
+  std::int64_t longest_end = 0;
+
+  void add(const Cell& more) {
+    time += more.time;
+    count += more.count;
+    steps += more.steps;
+    second_longest =
+        std::max({second_longest, more.second_longest, std::min(longest, more.longest)});
+    if (more.longest > longest) longest_end = more.longest_end;
+    longest = std::max(longest, more.longest);
+  }
+};
+
+using Cells = std::vector<std::pair<ChargeId, Cell>>;
+
+class Ledger {
+ public:
+  void add(ChargeId charge, const Cell& cell) {
+    const std::size_t index = model::index_of(charge);
+    if (index >= positions_.size()) positions_.resize(index + 1);
+    if (positions_[index] == 0) {
+      cells_.emplace_back(charge, Cell{});
+      positions_[index] = static_cast<std::uint32_t>(cells_.size());
+    }
+    cells_[positions_[index] - 1].second.add(cell);
+  }
+  void add(const Cells& cells) {
+    for (const auto& [charge, cell] : cells) add(charge, cell);
+  }
+  /// `clock` is the time after the entry.
+  void add(const Entry& entry, std::int64_t clock) {
+    const auto time = static_cast<std::uint64_t>(entry.time);
+    add(entry.charge, {time, entry.is_work() ? 1 : entry.tag, 0, time, 0, clock});
+  }
+  void count_as_one_step() {
+    for (auto& [charge, cell] : cells_) cell.steps = 1;
+  }
+  void clear() {
+    for (const auto& [charge, cell] : cells_) positions_[model::index_of(charge)] = 0;
+    cells_.clear();
+  }
+  [[nodiscard]] const Cells& cells() const { return cells_; }
+
+ private:
+  Cells cells_;
+  std::vector<std::uint32_t> positions_;  // By charge. One more than its index in `cells_`.
+};
+
+}  // namespace warpsight::report

@@ -1,0 +1,180 @@
+#include "report/budget/moments.hpp"
+
+#include <algorithm>
+
+namespace warpsight::report {
+namespace {
+
+constexpr std::uint64_t tiny_copy_bytes = 4096;
+// More blocks would not make a shorter kernel faster.
+constexpr std::int64_t shortest_worth_spreading = 20'000;
+// What PCIe 5 carries from pinned memory. A slower bus makes the saving smaller than is said.
+constexpr double pinned_bytes_per_ns = 50;
+
+std::uint32_t signature_of(const model::Kernel& kernel, model::StackId stack) {
+  constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+  std::uint64_t hash = (std::uint64_t{number_of(kernel.name)} << 32U | number_of(stack)) * odd;
+  hash = (hash ^ (hash >> 32U) ^ number_of(kernel.graph_node)) * odd;
+  return static_cast<std::uint32_t>(hash >> 32U);
+}
+
+}  // namespace
+
+bool Moments::is_asynchronous(model::NameId api) const {
+  return books_->dictionary->text(api).find("Async") != std::string_view::npos;
+}
+
+Moment Moments::work(const model::GpuWork& record, const std::optional<resolve::Cause>& cause,
+                     Doing doing) {
+  Moment moment{.start = record.start, .end = record.end(), .kind = Moment::Kind::transfer};
+  moment.charge = books_->charges.id_of(doing, cause ? activities_.of(cause->site) : Errand{});
+  if (!cause) return moment;
+  moment.called = cause->call_start;
+  if (cause->call_duration >= 0) moment.issued = cause->call_start + cause->call_duration;
+  moment.thread = cause->thread;
+  moment.by_graph = cause->by_graph;
+  return moment;
+}
+
+Moment Moments::call(const resolve::Cause& cause, Doing doing) {
+  return {.start = cause.call_start,
+          .end = cause.call_start + cause.call_duration,
+          .charge = books_->charges.id_of(doing, activities_.of(cause.site), cause.api),
+          .thread = cause.thread,
+          .kind = Moment::Kind::call};
+}
+
+Moment Moments::of(const resolve::Kernel& kernel, std::uint32_t multiprocessors) {
+  const bool by_graph =
+      kernel->graph_node != model::NodeId::none || (kernel.cause && kernel.cause->by_graph);
+  const bool collective = kernel.function->collective;
+  const Doing doing = by_graph ? Doing::graph_kernel : Doing::kernel;
+  Moment moment = work(*kernel.record, kernel.cause, collective ? Doing::collective : doing);
+  const Charge charge = books_->charges[moment.charge];
+  moment.kind = collective ? Moment::Kind::collective : Moment::Kind::kernel;
+  moment.by_graph = by_graph;
+  moment.tag = signature_of(*kernel.record, charge.stack);
+  const double blocks = static_cast<double>(kernel->grid_x) * kernel->grid_y * kernel->grid_z;
+  if (blocks > 0 && 2 * blocks <= multiprocessors && kernel->duration >= shortest_worth_spreading &&
+      !collective) {
+    moment.overlay =
+        books_->charges.id_of({Doing::small_grid, charge.activity, charge.stack, kernel->name});
+    moment.overlay_part = static_cast<float>(1 - blocks / multiprocessors);
+  }
+  return moment;
+}
+
+void Moments::add(const resolve::Work<model::Copy>& copy, GpuWalk& walk) {
+  const bool download = copy->direction == model::Direction::from_device;
+  const bool with_host = download || copy->direction == model::Direction::to_device;
+  const bool tiny = copy->bytes <= tiny_copy_bytes && copy->graph_node == model::NodeId::none;
+  Doing doing = Doing::transfer;
+  if (with_host && copy.cause && !copy.cause->by_graph) {
+    const bool synchronous = !is_asynchronous(copy.cause->api);
+    if (tiny && download && (synchronous || copy->pageable)) {
+      // To read a number back is to wait for it. How it is copied does not matter.
+      walk.add(call(*copy.cause, Doing::waiting));
+    } else if (synchronous || copy->pageable) {
+      walk.add(call(*copy.cause, synchronous ? Doing::synchronous_copy : Doing::pageable_copy));
+      doing = synchronous ? Doing::synchronous_transfer : Doing::pageable_transfer;
+    }
+  }
+  if (!copy->timed()) return;
+  Moment moment = work(*copy.record, copy.cause, doing);
+  moment.tag = with_host ? 1 : 0;
+  if (tiny) {
+    moment.overlay = books_->charges.like(moment.charge, Doing::tiny_copy);
+    moment.overlay_part = 1;
+  } else if (doing == Doing::pageable_transfer && copy->duration > 0) {
+    const double pinned = static_cast<double>(copy->bytes) / pinned_bytes_per_ns;
+    moment.overlay = books_->charges.like(moment.charge, Doing::pinned_transfer);
+    moment.overlay_part =
+        static_cast<float>(std::min(pinned / static_cast<double>(copy->duration), 1.0));
+  }
+  walk.add(moment);
+}
+
+void Moments::add(const resolve::Work<model::Memset>& memset, GpuWalk& walk) {
+  if (memset->timed()) walk.add(work(*memset.record, memset.cause, Doing::transfer));
+  if (memset.cause && !memset.cause->by_graph && !is_asynchronous(memset.cause->api))
+    walk.add(call(*memset.cause, Doing::synchronous_memset));
+}
+
+std::optional<Moment> Moments::of(const model::Call& made) {
+  using enum model::CallRole;
+  if (made.captured) return std::nullopt;
+  const resolve::Cause cause{made.thread, made.site, made.api, made.start, made.duration};
+  if (made.role == sync_context || made.role == sync_stream || made.role == sync_event)
+    return call(cause, Doing::waiting);
+  if (made.role == load_module) return call(cause, Doing::loading_module);
+  if ((made.role == allocate || made.role == release) && !is_asynchronous(made.api))
+    return call(cause, Doing::allocating);
+  return std::nullopt;
+}
+
+Moments::Marker Moments::marker_of(model::PathId path) {
+  const model::Dictionary& dictionary = *books_->dictionary;
+  const model::PathNode node = dictionary.node(path);
+  const std::string_view name = dictionary.text(node.name);
+  const model::NameId family = dictionary.range_family(node.name);
+  const auto is_optimizer = [&](model::NameId one) {
+    return dictionary.text(one).starts_with("Optimizer.step#");
+  };
+  for (const model::PathNode& outer : dictionary.nodes(node.parent)) {
+    if (dictionary.range_family(outer.name) == family) return {};
+    if (is_optimizer(outer.name) && is_optimizer(node.name)) return {};
+  }
+  if (const auto& chosen = books_->choice.range) {
+    // "step" also chooses "step 1", "step_2" and "step#3".
+    const bool matches = name == *chosen || dictionary.text(family) == *chosen ||
+                         (name.starts_with(*chosen) &&
+                          name.find_first_not_of(" _-#:=0123456789", chosen->size()) == std::string_view::npos);
+    return matches ? Marker{Entry::Kind::range, family} : Marker{};
+  }
+  if (is_optimizer(node.name)) return {Entry::Kind::optimizer, family};
+  if (name.starts_with("ProfilerStep#")) return {Entry::Kind::profiler_step, family};
+  // A library's ranges repeat, but not once a step.
+  if (node.domain != model::NameId::none || activities_.of(path) != Activity::none ||
+      name.starts_with("Optimizer.")) {
+    return {};
+  }
+  return {Entry::Kind::range, family};
+}
+
+std::optional<Moment> Moments::of(const model::Range& range) {
+  if (range.mark || range.duration < 0 || range.path == model::PathId::none) return std::nullopt;
+  const std::int64_t end = range.start + range.duration;
+  std::optional<Marker>& marker = markers_[range.path];
+  if (!marker) marker = marker_of(range.path);
+  if (const auto kind = marker->kind) {
+    activities_.of(range.path);
+    return Moment{.start = end,
+                  .end = range.start,
+                  .tag = number_of(marker->family),
+                  .thread = range.thread,
+                  .kind = Moment::Kind::marker,
+                  .marker = *kind};
+  }
+  const Activity activity = activities_.of(range.path);
+  if (activity == Activity::none ||
+      activities_.of(books_->dictionary->node(range.path).parent) != Activity::none) {
+    return std::nullopt;
+  }
+  return Moment{.start = range.start,
+                .end = end,
+                .charge = books_->charges.id_of({Doing::host, activity}),
+                .thread = range.thread,
+                .kind = Moment::Kind::range};
+}
+
+Moment Moments::of(const model::HostSample& sample) {
+  const bool collects = sample.state == model::ThreadState::collecting_garbage;
+  return {.start = sample.time,
+          .end = sample.time,
+          .charge = books_->charges.id_of(collects ? Doing::collecting_garbage : Doing::host,
+                                          activities_.of(sample.site)),
+          .thread = sample.thread,
+          .kind = Moment::Kind::sample};
+}
+
+}  // namespace warpsight::report

@@ -1,0 +1,43 @@
+// Turns resolved events into the moments of a GPU's walk.
+#pragma once
+
+#include <optional>
+
+#include "report/budget/gpu_walk.hpp"
+#include "resolve/pass.hpp"
+
+namespace warpsight::report {
+
+class Moments {
+ public:
+  explicit Moments(Books& books) : books_(&books), activities_(*books.dictionary) {}
+
+  Moment of(const resolve::Kernel& kernel, std::uint32_t multiprocessors);
+  /// These add the work, and the call if it held the host up.
+  void add(const resolve::Work<model::Copy>& copy, GpuWalk& walk);
+  void add(const resolve::Work<model::Memset>& memset, GpuWalk& walk);
+  /// Nothing for what says nothing of an idle GPU or of the steps.
+  std::optional<Moment> of(const model::Call& call);
+  std::optional<Moment> of(const model::Range& range);
+  Moment of(const model::HostSample& sample);
+
+  [[nodiscard]] Framework framework() const { return activities_.framework(); }
+
+ private:
+  struct Marker {
+    std::optional<Entry::Kind> kind;
+    model::NameId family{};
+  };
+
+  Moment work(const model::GpuWork& record, const std::optional<resolve::Cause>& cause,
+              Doing doing);
+  Moment call(const resolve::Cause& cause, Doing doing);
+  Marker marker_of(model::PathId path);
+  [[nodiscard]] bool is_asynchronous(model::NameId api) const;
+
+  Books* books_;
+  Activities activities_;
+  resolve::ById<model::PathId, std::optional<Marker>> markers_;
+};
+
+}  // namespace warpsight::report

@@ -1,0 +1,126 @@
+// Finds the steps of a program that marks none. Launches that come equally often belong to one
+// loop. The step is the innermost loop whose rounds talk to the host, or else the outermost.
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "report/budget/step_rule.hpp"
+
+namespace warpsight::report {
+namespace {
+
+constexpr std::size_t fewest_rounds = 5;
+
+struct Launches {
+  /// For each signature, its kernels' numbers.
+  std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> numbers;
+  /// For each kernel, the copies and waits that came before it.
+  std::vector<std::uint32_t> exchanges;
+};
+
+bool is_own_kernel(const Entry& entry, const Charges& charges) {
+  return entry.kind == Entry::Kind::kernel && charges[entry.charge].activity != Activity::compiling;
+}
+
+Launches launches_in(const Stretch& stretch, const Charges& charges) {
+  Launches launches;
+  std::uint32_t exchanges = 0;
+  for (const Entry& entry : stretch.entries) {
+    if (is_own_kernel(entry, charges)) {
+      launches.numbers[entry.tag].push_back(static_cast<std::uint32_t>(launches.exchanges.size()));
+      launches.exchanges.push_back(exchanges);
+    } else if (entry.kind == Entry::Kind::transfer) {
+      exchanges += entry.tag;
+    } else if (entry.kind == Entry::Kind::overlay) {
+      exchanges += charges[entry.charge].doing == Doing::waiting ? 1 : 0;
+    }
+  }
+  return launches;
+}
+
+struct Loop {
+  std::size_t signatures = 0;
+  std::uint32_t first_kernel = 0xffffffff;
+  /// The launch that comes last in a round.
+  std::uint32_t last_signature = 0;
+  const std::vector<std::uint32_t>* ends = nullptr;
+  std::uint32_t kernels_per_round = 0;
+};
+
+std::vector<std::uint32_t> intervals_of(const std::vector<std::uint32_t>& numbers) {
+  std::vector<std::uint32_t> intervals;
+  for (std::size_t index = 1; index < numbers.size(); ++index)
+    intervals.push_back(numbers[index] - numbers[index - 1]);
+  std::ranges::sort(intervals);
+  return intervals;
+}
+
+/// Innermost first. Each spans at least one part in `parts` of the kernels.
+std::vector<Loop> loops_of(const Launches& launches, std::size_t parts) {
+  std::map<std::size_t, Loop, std::greater<>> by_count;
+  for (const auto& [signature, numbers] : launches.numbers) {
+    const std::size_t span = numbers.back() - numbers.front() + 1;
+    if (numbers.size() < fewest_rounds || span * parts < launches.exchanges.size()) continue;
+    Loop& loop = by_count[numbers.size()];
+    ++loop.signatures;
+    loop.first_kernel = std::min(loop.first_kernel, numbers.front());
+    if (loop.ends == nullptr || numbers.front() > loop.ends->front())
+      std::tie(loop.last_signature, loop.ends) = std::pair(signature, &numbers);
+  }
+  std::vector<Loop> loops;
+  for (auto& [count, loop] : by_count) {
+    const std::vector<std::uint32_t> intervals = intervals_of(*loop.ends);
+    const std::uint32_t usual = loop.kernels_per_round = intervals[intervals.size() / 2];
+    const auto even = static_cast<std::size_t>(std::ranges::count_if(
+        intervals, [&](std::uint32_t one) { return one * 4 >= usual * 3 && one * 4 <= usual * 5; }));
+    // Rounds may differ in length, if several launches agree on how many there are.
+    if (even * 10 >= intervals.size() * 7 || loop.signatures >= 3) loops.push_back(loop);
+  }
+  return loops;
+}
+
+bool talks_to_host(const Loop& loop, const Launches& launches) {
+  const std::vector<std::uint32_t>& ends = *loop.ends;
+  std::size_t rounds = 0;
+  for (std::size_t round = 1; round < ends.size(); ++round)
+    rounds += launches.exchanges[ends[round]] > launches.exchanges[ends[round - 1]] ? 1 : 0;
+  return rounds * 5 >= (ends.size() - 1) * 4;
+}
+
+const Loop& step_among(const std::vector<Loop>& loops, const Launches& launches) {
+  for (auto loop = loops.begin(); loop + 1 != loops.end(); ++loop) {
+    // What an outer loop of one or two launches does is logging, or a check for convergence.
+    const bool outer_is_slight = std::all_of(
+        loop + 1, loops.end(), [](const Loop& outer) { return outer.signatures < 3; });
+    if (talks_to_host(*loop, launches) || (outer_is_slight && loop->signatures >= 3)) return *loop;
+  }
+  return loops.back();
+}
+
+std::int64_t start_of_kernel(std::uint32_t number, const Stretch& stretch, const Charges& charges) {
+  std::int64_t clock = stretch.start;
+  for (const Entry& entry : stretch.entries) {
+    if (is_own_kernel(entry, charges) && number-- == 0) break;
+    clock = entry.clock_after(clock);
+  }
+  return clock;
+}
+
+}  // namespace
+
+std::optional<Period> find_period(const Stretch& stretch, const Charges& charges) {
+  const Launches launches = launches_in(stretch, charges);
+  std::vector<Loop> loops = loops_of(launches, 2);
+  if (loops.empty()) loops = loops_of(launches, 5);
+  if (loops.empty()) return std::nullopt;
+  const Loop& step = step_among(loops, launches);
+  const std::uint32_t after_first = step.ends->front() + 1;
+  const std::uint32_t first =
+      std::min(step.first_kernel, after_first - std::min(after_first, step.kernels_per_round));
+  return Period{
+      {Entry::Kind::kernel, step.last_signature, {}, start_of_kernel(first, stretch, charges)},
+      step.ends->size(),
+      step.signatures};
+}
+
+}  // namespace warpsight::report

@@ -1,0 +1,100 @@
+#include "report/budget/step_log.hpp"
+
+#include <algorithm>
+
+namespace warpsight::report {
+
+bool StepLog::ends_step(const Entry& entry) const {
+  return entry.kind == rule_.kind && entry.tag == rule_.tag.value_or(entry.tag) &&
+         last_kernel_ == rule_.after_kernel.value_or(last_kernel_);
+}
+
+bool StepLog::add(const Entry& entry, const Charges& charges) {
+  if (entry.kind == Entry::Kind::kernel) last_kernel_ = entry.tag;
+  if (entry.kind == Entry::Kind::resume) {
+    clock_ = entry.time;
+    if (duration_ == 0) start_ = clock_;
+  } else if (!entry.is_marker()) {
+    spend(entry, charges);
+  }
+  if (!has_work_ || !ends_step(entry)) return false;
+  if (entry.is_marker()) {
+    family_ = entry.tag;
+  } else {
+    ends_in_graphs_ = charges[entry.charge].doing == Doing::graph_kernel;
+  }
+  end_step();
+  return true;
+}
+
+void StepLog::spend(Entry entry, const Charges& charges) {
+  const std::int64_t from = std::exchange(clock_, entry.clock_after(clock_));
+  if (count_ == 0 && from < rule_.opening) {
+    start_ = std::min(clock_, rule_.opening);
+    if (charges[entry.charge].cause() == Cause::compilation) compiling_before_ += start_ - from;
+    if (clock_ <= rule_.opening) return;
+    entry.time = clock_ - start_;
+  }
+  if (entry.kind != Entry::Kind::overlay) duration_ += entry.time;
+  has_work_ = has_work_ || entry.is_work();
+  ledger_.add(entry, clock_);
+}
+
+void StepLog::end_step() {
+  ++count_;
+  all_durations_.add(duration_);
+  if (!wanted_ || (count_ >= wanted_->first && count_ <= wanted_->last)) {
+    ledger_.count_as_one_step();
+    add_bar();
+    until_ = clock_;
+    if (leading_.size() < leading_steps) {
+      leading_.push_back({count_, start_, clock_, duration_, ledger_.cells()});
+    } else {
+      keep_later_step();
+    }
+  }
+  ledger_.clear();
+  start_ = clock_;
+  duration_ = 0;
+  has_work_ = false;
+}
+
+void StepLog::keep_later_step() {
+  later_.add(ledger_.cells());
+  later_durations_.add(duration_);
+  later_squares_ += static_cast<double>(duration_) * static_cast<double>(duration_);
+  if (later_exact_.size() < exact_durations) later_exact_.push_back(duration_);
+  if (slowest_.size() == slowest_steps) {
+    if (duration_ <= slowest_.back().duration) return;
+    slowest_.pop_back();
+  }
+  slowest_.insert(std::ranges::upper_bound(slowest_, duration_, std::greater{}, &Step::duration),
+                  {count_, start_, clock_, duration_, ledger_.cells()});
+}
+
+void StepLog::add_bar() {
+  constexpr std::size_t most_bars = 512;
+  const auto join = [](Steps::Bar& bar, const Steps::Bar& next) {
+    bar.steps += next.steps;
+    bar.total += next.total;
+    bar.longest = std::max(bar.longest, next.longest);
+  };
+  const Steps::Bar step{count_, 1, start_, duration_, duration_};
+  if (!bars_.empty() && bars_.back().steps < steps_per_bar_) return join(bars_.back(), step);
+  if (bars_.size() == most_bars) {
+    for (std::size_t pair = 0; pair < most_bars / 2; ++pair) {
+      bars_[pair] = bars_[2 * pair];
+      join(bars_[pair], bars_[2 * pair + 1]);
+    }
+    bars_.resize(most_bars / 2);
+    steps_per_bar_ *= 2;
+  }
+  bars_.push_back(step);
+}
+
+double StepLog::usual_time() const {
+  if (count_ == 0) return 0;
+  return static_cast<double>(count_) * static_cast<double>(all_durations_.percentile(50));
+}
+
+}  // namespace warpsight::report

@@ -1,0 +1,129 @@
+#include "report/budget/totals.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace warpsight::report {
+namespace {
+
+template <class Key>
+Key most_charged(const std::map<Key, std::uint64_t>& times) {
+  const auto most = std::ranges::max_element(times, {}, [](const auto& row) { return row.second; });
+  return most == times.end() ? Key{} : most->first;
+}
+
+void sum_budget(const Cells& cells, const Charges& charges, const resolve::Places& places,
+                DeviceRow& gpu) {
+  Budget& budget = gpu.budget;
+  std::map<std::pair<Cause, Place>, std::map<Reason, std::uint64_t>> rows;
+  for (const auto& [id, cell] : cells) {
+    const Charge charge = charges[id];
+    if (!is_in_budget(charge.doing) || cell.time == 0) continue;
+    // The line that came next is a hint for a finding, but it is not known to be at fault.
+    const Place place = charge.cause() == Cause::unknown ? Place{} : places.of(charge.stack);
+    rows[{charge.cause(), place}][charge.reason()] += cell.time;
+    budget.total += cell.time;
+    if (is_work(charge.doing)) budget.busy += cell.time;
+    if (charge.cause() == Cause::compute) budget.computing += cell.time;
+  }
+  for (const auto& [key, by_reason] : rows) {
+    BudgetRow row{{key.first, 0, key.second, gpu.metrics.device_id}, most_charged(by_reason)};
+    for (const auto& [reason, time] : by_reason) row.time_ns += time;
+    budget.rows.push_back(std::move(row));
+  }
+  std::ranges::stable_sort(budget.rows, std::greater{}, &BudgetRow::time_ns);
+}
+
+struct LossParts {
+  Cell sum;
+  std::uint64_t unavoidable = 0;
+  std::uint64_t steps = 0;
+  std::map<Place, std::uint64_t> places;
+  std::map<std::string, std::uint64_t> culprits;
+  std::map<Reason, std::uint64_t> reasons;
+  std::map<Place, std::uint64_t> emptying_places;
+};
+
+WasteSummary::Loss loss_of(const LossParts& parts) {
+  const Cell& sum = parts.sum;
+  WasteSummary::Loss loss{sum.time - std::min(sum.time, parts.unavoidable), sum.count,
+                          sum.time - sum.longest - sum.second_longest,
+                          most_charged(parts.culprits), most_charged(parts.places)};
+  loss.reason = most_charged(parts.reasons);
+  loss.steps = parts.steps;
+  // The allocations that follow an emptied cache are at other lines, which are not at fault.
+  if (const Place place = most_charged(parts.emptying_places);
+      place.file && parts.emptying_places.at(place) * 10 >= sum.time) {
+    loss.place = place;
+    loss.reason = Reason::emptied_cache;
+  }
+  if (loss.place.file) {
+    loss.time_at_place = static_cast<std::uint64_t>(
+        static_cast<double>(parts.places.at(loss.place)) / static_cast<double>(sum.time) *
+        static_cast<double>(loss.time));
+  }
+  return loss;
+}
+
+WasteSummary sum_waste(const Cells& cells, const Charges& charges,
+                       const resolve::Resolver& resolver, std::int64_t origin) {
+  WasteSummary summary;
+  std::map<Waste, LossParts> losses;
+  for (const auto& [id, cell] : cells) {
+    const Charge charge = charges[id];
+    if (charge.doing <= Doing::collective) summary.kernels += cell.count;
+    if (charge.doing == Doing::graph_kernel) summary.kernels_in_graphs += cell.count;
+    const auto waste = charge.waste();
+    if (!waste) continue;
+    LossParts& parts = losses[*waste];
+    if (charge.doing == Doing::pinned_transfer) {
+      parts.unavoidable += cell.time;
+      continue;
+    }
+    parts.sum.add(cell);
+    if (is_work(charge.doing)) parts.sum.count -= cell.count;  // Its call is counted.
+    if (cell.time == 0) continue;
+    parts.steps = std::max(parts.steps, cell.steps);
+    parts.reasons[charge.reason()] += cell.time;
+    if (charge.name != model::NameId::none)
+      parts.culprits[resolve::full_kernel_name(resolver.dictionary(), charge.name)] += cell.time;
+    const Place& place = resolver.places().of(charge.stack);
+    if (!place.file) continue;
+    parts.places[place] += cell.time;
+    if (charge.reason() == Reason::emptied_cache) parts.emptying_places[place] += cell.time;
+  }
+  for (const auto& [waste, parts] : losses) {
+    if (parts.sum.time > 0) summary.losses[waste] = loss_of(parts);
+  }
+  const Cell& gaps = losses[Waste::gpu_gaps].sum;
+  summary.longest_gap = static_cast<std::int64_t>(gaps.longest);
+  summary.longest_gap_start = gaps.longest_end - summary.longest_gap - origin;
+  return summary;
+}
+
+}  // namespace
+
+void add_totals(const StepFinder& finder, const Books& books, const resolve::Resolver& resolver,
+                DeviceRow& row) {
+  const resolve::Roster& roster = resolver.roster();
+  const std::int64_t origin = roster.origin(roster.gpu(row.gpu).clock);
+  Cells cells;
+  if (const StepLog* log = finder.steps()) {
+    row.budget.steps_found = log->count();
+    if (auto summary = log->summary(books.charges, resolver.places(), origin)) {
+      Steps& steps = row.budget.steps.emplace(std::move(summary->first));
+      cells = std::move(summary->second);
+      if (log->rule().kind != Entry::Kind::kernel) {
+        steps.source =
+            log->rule().kind == Entry::Kind::optimizer ? StepSource::optimizer : StepSource::range;
+        steps.range = resolver.dictionary().text(log->family());
+      }
+    }
+  } else if (!books.choice.span) {
+    cells = finder.whole_run();
+  }
+  sum_budget(cells, books.charges, resolver.places(), row);
+  row.waste = sum_waste(cells, books.charges, resolver, origin);
+}
+
+}  // namespace warpsight::report

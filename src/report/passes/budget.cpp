@@ -1,0 +1,159 @@
+// Feeds each GPU's walk with its work, and with what the hosts that use it did.
+#include <set>
+#include <unordered_map>
+
+#include "report/budget/moments.hpp"
+#include "report/budget/totals.hpp"
+#include "report/held_up_gpus.hpp"
+#include "report/section.hpp"
+
+namespace warpsight::report {
+namespace {
+
+// The first release's captures promise nothing of calls and copies. Those are logged when they end,
+// so they can come this much after their kernels.
+constexpr std::int64_t late_arrival = 400'000'000;
+
+class BudgetPass : public Section {
+ public:
+  using Section::Section;
+
+  void take(const resolve::Events& events) override {
+    books_.choice = resolver_->step_choice();
+    Host& host = hosts_[events.process->id];
+    host.clock = events.process->clock;
+    for (const model::Note& note : events.batch->notes) {
+      if (note.kind != model::NoteKind::paused && note.kind != model::NoteKind::resumed) continue;
+      for (const auto& [number, device] : events.process->devices)
+        walks_[device.gpu].add({.start = note.time, .kind = Moment::Kind::pause});
+    }
+    take_work(events, host);
+    for (const model::Call& call : events.batch->calls) {
+      if (const auto moment = moments_.of(call)) host.moments.push_back(*moment);
+    }
+    for (const model::Range& range : events.batch->ranges) {
+      if (const auto moment = moments_.of(range)) host.moments.push_back(*moment);
+    }
+    for (const model::HostSample& sample : events.batch->host_samples)
+      host.moments.push_back(moments_.of(sample));
+    for (const resolve::GpuId gpu : host.used) ranks_[gpu].insert_or_assign(events.process->id, events.process->rank);
+  }
+
+  void settle(const resolve::Process& process, std::int64_t time) override {
+    const std::int64_t until = std::clamp<std::int64_t>(time, 0, process.last_time) - late_arrival;
+    // Its GPUs may be held up by any process that shares them.
+    for (auto& [id, host] : hosts_) {
+      if (host.clock == process.clock) hand_over(host, until, walks_);
+    }
+    for (const auto& [number, device] : process.devices) walks_[device.gpu].settle(until, books_);
+  }
+
+  void end_process(const resolve::Process& process) override {
+    if (const auto host = hosts_.extract(process.id))
+      hand_over(host.mapped(), model::end_of_time, walks_);
+  }
+
+  void end_gpu(resolve::GpuId gpu) override { walks_[gpu].finish(books_); }
+
+  void fill(Report& report) const override {
+    // What a process that still runs did last has not been handed over yet.
+    PerGpu<GpuWalk> rest;
+    for (const DeviceRow& row : report.devices) {
+      if (!walks_[row.gpu].is_finished()) rest[row.gpu] = walks_[row.gpu];
+    }
+    for (auto [id, host] : hosts_) hand_over(host, model::end_of_time, rest);
+    for (DeviceRow& row : report.devices) {
+      const bool finished = walks_[row.gpu].is_finished();
+      if (!finished) rest[row.gpu].finish(books_);
+      add_totals((finished ? walks_[row.gpu] : rest[row.gpu]).finder(), books_, *resolver_, row);
+      row.budget.framework = moments_.framework();
+      for (BudgetRow& entry : row.budget.rows) entry.rank = only_rank(row.gpu);
+    }
+    // Where some GPUs have steps, one that has none took no part in them.
+    if (report.lead() != nullptr && report.lead()->budget.steps) {
+      for (DeviceRow& row : report.devices) {
+        if (!row.budget.steps) row.budget = {}, row.waste = {};
+      }
+    }
+    for (RankRow& rank : report.ranks) rank.step_time = step_time_of(rank, report);
+  }
+
+ private:
+  /// The CPU's side of one process.
+  struct Host {
+    resolve::ClockId clock{};
+    HeldUpGpus gpus;
+    std::set<resolve::GpuId> used;
+    std::vector<Moment> moments;  // They wait to learn their GPUs.
+  };
+
+  void take_work(const resolve::Events& events, Host& host) {
+    resolve::GpuId gpu = resolve::GpuId::none;
+    GpuWalk* walk = nullptr;
+    std::uint32_t multiprocessors = 0;
+    const auto turn_to = [&](resolve::GpuId next) {
+      if (walk != nullptr && next == gpu) return;
+      gpu = next;
+      host.used.insert(gpu);
+      walk = &walks_[gpu];
+      multiprocessors = resolver_->roster().gpu(gpu).multiprocessors;
+    };
+    for (const resolve::Kernel& kernel : events.kernels) {
+      if (!kernel->timed()) continue;
+      turn_to(kernel.gpu);
+      const Moment moment = moments_.of(kernel, multiprocessors);
+      host.gpus.add_kernel(moment.thread, gpu, moment.start);
+      walk->add(moment);
+    }
+    for (const auto& copy : events.copies) {
+      turn_to(copy.gpu);
+      moments_.add(copy, *walk);
+    }
+    for (const auto& memset : events.memsets) {
+      turn_to(memset.gpu);
+      moments_.add(memset, *walk);
+    }
+  }
+
+  static void hand_over(Host& host, std::int64_t until, PerGpu<GpuWalk>& walks) {
+    std::erase_if(host.moments, [&](const Moment& moment) {
+      if (moment.start >= until) return false;
+      if (moment.kind != Moment::Kind::call) {
+        for (const resolve::GpuId gpu : host.used) walks[gpu].add(moment);
+      } else if (!host.used.empty()) {
+        const std::int64_t end = std::min(moment.end, moment.start + late_arrival);
+        walks[host.gpus.at(moment.thread, end).value_or(*host.used.begin())].add(moment);
+      }
+      return true;
+    });
+    host.gpus.forget_before(until);
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> only_rank(resolve::GpuId gpu) const {
+    return ranks_[gpu].size() == 1 ? ranks_[gpu].begin()->second : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<std::uint64_t> step_time_of(const RankRow& rank,
+                                                          const Report& report) const {
+    for (const DeviceRow& row : report.devices) {
+      if (row.budget.steps && rank.rank && only_rank(row.gpu) == rank.rank)
+        return row.budget.steps->mean_ns;
+    }
+    return std::nullopt;
+  }
+
+  // To finish a copy of a walk may add charges, which changes nothing that is known.
+  mutable Books books_{dictionary_};
+  Moments moments_{books_};
+  PerGpu<GpuWalk> walks_;
+  PerGpu<std::map<model::ProcessId, std::optional<std::int64_t>>> ranks_;
+  std::unordered_map<model::ProcessId, Host> hosts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Section> budget_pass(const resolve::Resolver& resolver) {
+  return std::make_unique<BudgetPass>(resolver);
+}
+
+}  // namespace warpsight::report

@@ -1,0 +1,65 @@
+// A GPU's steps, and what their time went to.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "warpsight/lines.hpp"
+#include "warpsight/steps.hpp"
+
+namespace warpsight::report {
+
+/// What is known of a cause beyond its name. It chooses the remedy.
+enum class Reason : std::uint8_t {
+  none,
+  loader_without_workers,
+  loader_with_workers,
+  pageable_memory,
+  emptied_cache,
+  late_launches,
+};
+
+enum class Framework : std::uint8_t { none, pytorch, jax, cupy };
+
+struct BudgetRow : BudgetEntry {
+  Reason reason = Reason::none;
+};
+
+struct Steps : TraceSteps {
+  /// Neighbouring steps share a bar where there are many.
+  struct Bar {
+    std::uint64_t first_step = 0;
+    std::uint64_t steps = 0;
+    std::int64_t start = 0;  // On the GPU's clock.
+    std::uint64_t total = 0;
+    std::uint64_t longest = 0;
+  };
+
+  /// The steps that the times are of: those after the warm-up, or those that were asked for.
+  std::uint64_t measured = 0;
+  std::uint64_t first_measured = 0;
+  std::int64_t from = 0;  // On the GPU's clock.
+  std::int64_t until = 0;
+  /// The standard deviation of a step's time.
+  double deviation = 0;
+  /// Of the start-up.
+  std::uint64_t compiling = 0;
+  std::vector<Bar> bars;
+};
+
+struct Budget {
+  std::optional<Steps> steps;
+  /// There may be some, though none of those that were asked for.
+  std::uint64_t steps_found = 0;
+  /// Largest first. They add up to `total`.
+  std::vector<BudgetRow> rows;
+  std::uint64_t total = 0;
+  /// While a kernel, copy or memset ran, and while a kernel did that is no collective.
+  std::uint64_t busy = 0;
+  std::uint64_t computing = 0;
+  Framework framework = Framework::none;
+};
+
+}  // namespace warpsight::report

@@ -1,0 +1,22 @@
+// What the user asked of the steps.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace warpsight::resolve {
+
+/// The first step is 1, and both ends are included.
+struct StepSpan {
+  std::uint64_t first = 1;
+  std::uint64_t last = UINT64_MAX;
+};
+
+struct StepChoice {
+  /// The range that is a step.
+  std::optional<std::string> range;
+  std::optional<StepSpan> span;
+};
+
+}  // namespace warpsight::resolve
