@@ -2,7 +2,9 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/step_options.hpp"
 #include "export/exports.hpp"
+#include "report/tally.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -13,39 +15,51 @@ std::optional<std::int64_t> parse_instant(const std::optional<std::string>& text
   return parse_duration(*text, option, true).count();
 }
 
+void cut_to_steps(exports::Cut& cut, const report::Report& report) {
+  const report::Steps& steps = *report.steps();
+  const auto from = static_cast<std::int64_t>(steps.startup_ns);
+  cut.from = std::max(cut.from.value_or(0), from);
+  cut.to = std::min(cut.to.value_or(model::end_of_time), from + steps.until - steps.from);
+}
+
 class ExportCommand : public Command {
  public:
   Usage usage() override {
-    return {"export",
-            "Write a run's events for Perfetto, a Chrome trace viewer, SQL or a flame graph",
-            "warpsight export train.warpsight --to perfetto --start 2s --end 3s -o train.pftrace",
-            {{"INPUT", &inputs_, "", any_input, {}, true},
-             {"--to",
-              &format_,
-              "FORMAT",
-              "What to write",
-              {"perfetto", "chrome", "sqlite", "pprof", "folded"},
-              true},
-             {"-o,--output",
-              &destination_.path,
-              "FILE",
-              "A new file, or - for standard output",
-              {},
-              true},
-             {"--force", &destination_.replace, "", "Let -o replace a file"},
-             {"--start", &start_, "TIME", "Leave out what ended before this far into the run"},
-             {"--end", &end_, "TIME", "Leave out what began from this far into the run"},
-             {"--range", &range_, "NAME", "Keep what was asked for inside ranges of this name"},
-             own_option(own_)}};
+    Usage usage{
+        "export",
+        "Write a run's events for Perfetto, a Chrome trace viewer, SQL or a flame graph",
+        "warpsight export train.warpsight --to perfetto --start 2s --end 3s -o train.pftrace",
+        {{"INPUT", &inputs_, "", any_input, {}, true},
+         {"--to",
+          &format_,
+          "FORMAT",
+          "What to write",
+          {"perfetto", "chrome", "sqlite", "pprof", "folded"},
+          true},
+         {"-o,--output",
+          &destination_.path,
+          "FILE",
+          "A new file, or - for standard output",
+          {},
+          true},
+         {"--force", &destination_.replace, "", "Let -o replace a file"},
+         {"--start", &start_, "TIME", "Leave out what ended before this far into the run"},
+         {"--end", &end_, "TIME", "Leave out what began from this far into the run"},
+         {"--range", &range_, "NAME", "Keep what was asked for inside ranges of this name"},
+         own_option(own_)}};
+    steps_.add_options(usage.options);
+    return usage;
   }
 
   int execute() override {
     destination_.protect(inputs_);
-    const exports::Cut cut{parse_instant(start_, "--start"), parse_instant(end_, "--end"), range_};
+    exports::Cut cut{parse_instant(start_, "--start"), parse_instant(end_, "--end"), range_};
     if (cut.to && cut.from.value_or(0) >= *cut.to)
       fail(ErrorKind::bad_input,
            "--end is not after --start. Both count from the start of the run.");
     const input::Inputs inputs = open_inputs(inputs_);
+    if (const resolve::StepChoice choice = steps_.choice(); choice.span)
+      cut_to_steps(cut, report::find_steps(inputs, choice));
     OutputFile out = destination_.open();
     if (format_ == "sqlite" && out.partial_path().empty())
       fail(ErrorKind::bad_input, "SQLite cannot write to a pipe or a device. Name a file with -o.");
@@ -87,6 +101,7 @@ class ExportCommand : public Command {
   std::optional<std::string> end_;
   std::optional<std::string> range_;
   std::vector<std::string> own_;
+  StepOptions steps_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/step_options.hpp"
 #include "findings/assessment.hpp"
 #include "views/html_report.hpp"
 
@@ -23,6 +24,7 @@ class ReportCommand : public Command {
           "Show only this table of kernel time",
           {"line", "function", "kernel", "range"}},
          own_option(own_)}};
+    steps_.add_options(usage.options);
     printer_.add_options(usage.options, true);
     return usage;
   }
@@ -31,7 +33,7 @@ class ReportCommand : public Command {
     printer_.protect(inputs_);
     const input::Inputs inputs = open_inputs(inputs_);
     if (printer_.format() == "html") return write_html(inputs);
-    const findings::Assessment report = findings::assess(inputs, own_);
+    const findings::Assessment report = findings::assess(inputs, own_, steps_.choice());
     printer_.print([&] { return views::report_page(report, layout()); },
                    [&](render::Document& document) { views::describe_report(report, document); });
     return report.empty() ? status::no : status::fine;
@@ -47,7 +49,7 @@ class ReportCommand : public Command {
 
   [[nodiscard]] int write_html(const input::Inputs& inputs) const {
     OutputFile out = printer_.open();
-    views::DrawnReport drawn = views::read_to_draw(inputs, own_);
+    views::DrawnReport drawn = views::read_to_draw(inputs, own_, steps_.choice());
     const bool empty = drawn.report.empty();
     clear_progress_bar();
     views::write_html_report(std::move(drawn), out);
@@ -59,6 +61,7 @@ class ReportCommand : public Command {
   std::optional<std::uint64_t> top_;
   std::string by_;
   std::vector<std::string> own_;
+  StepOptions steps_;
   ResultPrinter printer_;
 };
 

@@ -88,8 +88,9 @@ Assessment assess(report::Report report) {
   return result;
 }
 
-Assessment assess(const model::Source& source, const report::OwnCode& own) {
-  return assess(report::analyse(source, report::Depth::everything, own));
+Assessment assess(const model::Source& source, const report::OwnCode& own,
+                  const resolve::StepChoice& steps) {
+  return assess(report::analyse(source, report::Depth::everything, own, steps));
 }
 
 }  // namespace warpsight::findings

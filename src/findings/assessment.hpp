@@ -22,6 +22,7 @@ struct Assessment : report::Report {
 
 /// The report must be of Depth::everything.
 Assessment assess(report::Report report);
-Assessment assess(const model::Source& source, const report::OwnCode& own = {});
+Assessment assess(const model::Source& source, const report::OwnCode& own = {},
+                  const resolve::StepChoice& steps = {});
 
 }  // namespace warpsight::findings

@@ -10,15 +10,17 @@ Findings WasteRule::apply(const report::Report& report) const {
   for (const report::DeviceRow& gpu : report.devices) {
     const report::WasteSummary& summary = gpu.waste;
     if (!summary.losses.contains(waste)) continue;
-    const auto& [time, count, recurring, culprit, place, time_at_place] = summary.losses.at(waste);
-    const double percent = 100 * static_cast<double>(time) / static_cast<double>(summary.span);
+    const report::WasteSummary::Loss& loss = summary.losses.at(waste);
+    const auto& [time, count, recurring, culprit, place, time_at_place, reason, steps] = loss;
+    const double percent = 100 * static_cast<double>(time) / static_cast<double>(gpu.budget.total);
     if (time < least_time_at_stake || count < least_count || percent < least_percent) continue;
     // A library that sets itself up late is slow once or twice, and no habit to mend.
-    if (least_count > 1 && recurring * 200 < least_percent * summary.span) continue;
+    if (least_count > 1 && recurring * 200 < least_percent * gpu.budget.total) continue;
     found.push_back({evidence,
                      remedy,
                      {{"count", fact::Count{count}},
                       {"gaps", fact::Count{count, "gap"}},
+                      {"steps", fact::Count{steps, "step"}},
                       {"culprit", fact::Function{culprit}},
                       {"stake", fact::Stake{time, std::min(percent, 100.0)}},
                       {"longest", fact::Time{static_cast<std::uint64_t>(summary.longest_gap)}},
@@ -31,6 +33,7 @@ Findings WasteRule::apply(const report::Report& report) const {
                      gpu.gpu,
                      place,
                      where});
+    if (fit != nullptr && !fit(gpu, loss, found.back())) found.pop_back();
   }
   return found;
 }

@@ -5,15 +5,18 @@
 namespace warpsight::findings {
 
 /// A rule that fires on each GPU that lost enough time to one kind of waste. Its sentences may use
-/// {count}, {gaps}, {culprit}, {stake}, {longest}, {start}, {multiprocessors}, and the {part} of
-/// the time that is at the {place}.
+/// {count}, {gaps}, {steps}, {culprit}, {stake}, {longest}, {start}, {multiprocessors}, and the
+/// {part} of the time that is at the {place}.
 struct WasteRule {
   report::Waste waste{};
-  unsigned least_percent = 0;
+  unsigned least_percent = 5;
   unsigned least_count = 0;
   std::string_view evidence;
   std::string_view remedy;
   std::string_view where = "{part} of that time is at {place}.";
+  /// Changes the finding to fit what the capture shows. False withdraws it.
+  bool (*fit)(const report::DeviceRow& gpu, const report::WasteSummary::Loss& loss,
+              Finding& finding) = nullptr;
 
   [[nodiscard]] Findings apply(const report::Report& report) const;
 };

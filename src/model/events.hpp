@@ -360,13 +360,12 @@ struct Batch {
 
   template <class Self, class Visitor>
   static void for_each_table(Self& self, const Visitor& visit) {
-    std::apply(
-        [&](auto&... table) { (visit(table), ...); },
-        std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
-                 self.copies, self.memsets, self.memory, self.failures, self.ranges, self.samples,
-                 self.notes, self.kernel_totals, self.transfer_totals, self.memory_totals,
-                 self.open_ranges, self.overlaps, self.source_files, self.translations,
- self.host_samples));
+    std::apply([&](auto&... table) { (visit(table), ...); },
+               std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
+                        self.copies, self.memsets, self.memory, self.failures, self.ranges,
+                        self.samples, self.notes, self.kernel_totals, self.transfer_totals,
+                        self.memory_totals, self.open_ranges, self.overlaps, self.source_files,
+                        self.translations, self.host_samples));
   }
 
   [[nodiscard]] std::size_t size() const {

@@ -1,6 +1,7 @@
 // The result of analysing a recording. Every format of `report` renders this and nothing else.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -63,6 +64,7 @@ struct DeviceRow : TraceDevice {
   std::optional<std::uint64_t> peak_memory_sampled;
   std::optional<double> mean_watts;
   HeldClocks clocks;
+  Budget budget;
   WasteSummary waste;
 };
 
@@ -108,6 +110,8 @@ struct RangeRow {
   std::uint64_t kernels = 0;
   std::uint64_t kernel_time = 0;
   std::uint64_t inherited_kernels = 0;
+  /// From each opening to its closing, summed. Empty if none closed.
+  std::optional<std::uint64_t> host_time;
 };
 
 struct Holder {
@@ -163,6 +167,7 @@ struct RankTimes {
 /// A process whose rank is not known has a row if it ran NCCL's kernels.
 struct RankRow : resolve::Rank, RankTimes {
   Place last_launch;
+  std::optional<std::uint64_t> step_time;
 };
 
 struct Report {
@@ -177,6 +182,18 @@ struct Report {
   std::vector<ErrorRow> errors;
   std::vector<UnfinishedRow> unfinished;  // Oldest first.
 
+  /// The GPU whose steps and budget stand for the run: the busiest of those that have steps.
+  [[nodiscard]] const DeviceRow* lead() const {
+    const auto lead = std::ranges::max_element(devices, {}, [](const DeviceRow& row) {
+      return std::pair(row.budget.steps.has_value(), row.budget.computing);
+    });
+    return lead == devices.end() ? nullptr : &*lead;
+  }
+  /// Null if there are none.
+  [[nodiscard]] const Steps* steps() const {
+    const DeviceRow* gpu = lead();
+    return gpu != nullptr && gpu->budget.steps ? &*gpu->budget.steps : nullptr;
+  }
   [[nodiscard]] bool has_lines() const {
     return lines.size() > 1 || (!lines.empty() && lines.front().file);
   }

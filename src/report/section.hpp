@@ -14,6 +14,8 @@ class Section : public resolve::Pass {
   explicit Section(const resolve::Resolver& resolver)
       : resolver_(&resolver), dictionary_(&resolver.dictionary()) {}
   /// Adds its figures so far. The report has a row for each GPU already.
+  /// If so, it is given the events of all steps, whichever were asked for.
+  [[nodiscard]] virtual bool counts_steps() const { return false; }
   virtual void fill(Report& report) const = 0;
 
  protected:

@@ -19,6 +19,9 @@ enum class Reason : std::uint8_t {
   pageable_memory,
   emptied_cache,
   late_launches,
+  asked_collection,
+  automatic_collection,
+  not_sampled,
 };
 
 enum class Framework : std::uint8_t { none, pytorch, jax, cupy };

@@ -21,19 +21,24 @@ void Tally::take(const resolve::Events& events) {
     sight.failures = sight.failures && process.sees_failures;
     sight.from_the_start = sight.from_the_start && !process.started_late;
   }
-  for (const auto& section : sections_) section->take(events);
+  const resolve::Events& narrowed = window_ ? window_->narrow(events) : events;
+  for (const auto& section : sections_) section->take(section->counts_steps() ? events : narrowed);
+  for (resolve::Pass* other : others_) other->take(narrowed);
 }
 
 void Tally::settle(const resolve::Process& process, std::int64_t time) {
   for (const auto& section : sections_) section->settle(process, time);
+  for (resolve::Pass* other : others_) other->settle(process, time);
 }
 
 void Tally::end_process(const resolve::Process& process) {
   for (const auto& section : sections_) section->end_process(process);
+  for (resolve::Pass* other : others_) other->end_process(process);
 }
 
 void Tally::end_gpu(resolve::GpuId gpu) {
   for (const auto& section : sections_) section->end_gpu(gpu);
+  for (resolve::Pass* other : others_) other->end_gpu(gpu);
 }
 
 Report Tally::figures() const {
@@ -62,12 +67,31 @@ Report Tally::report() const {
   return report;
 }
 
-Report analyse(const model::Source& source, Depth depth, const OwnCode& own) {
+Report Analysis::read(const model::Source& source, const OwnCode& own,
+                      const resolve::StepChoice& steps) {
+  if (steps.span) tally.narrow_to(StepWindow(find_steps(source, steps)));
+  resolver.own(own);
+  resolver.choose(steps);
+  resolver.read(source);
+  Report report = tally.report();
+  expect_steps(report, steps);
+  return report;
+}
+
+Report analyse(const model::Source& source, Depth depth, const OwnCode& own,
+               const resolve::StepChoice& steps) {
   model::Dictionary dictionary;
-  Analysis analysis(dictionary, depth);
-  analysis.resolver.own(own);
+  return Analysis(dictionary, depth).read(source, own, steps);
+}
+
+Report find_steps(const model::Source& source, const resolve::StepChoice& steps) {
+  model::Dictionary dictionary;
+  Analysis analysis(dictionary, Depth::everything);
+  analysis.resolver.choose(steps);
   analysis.resolver.read(source);
-  return analysis.tally.report();
+  Report report = analysis.tally.report();
+  expect_steps(report, steps);
+  return report;
 }
 
 }  // namespace warpsight::report

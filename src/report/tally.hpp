@@ -3,6 +3,7 @@
 #include <map>
 
 #include "report/section.hpp"
+#include "report/step_window.hpp"
 
 namespace warpsight::report {
 
@@ -13,6 +14,10 @@ enum class Depth { figures, everything };
 class Tally : public resolve::Pass {
  public:
   Tally(const resolve::Resolver& resolver, Depth depth);
+
+  /// Call these before reading. The pass sees what the report does, and must outlive the reading.
+  void also_feed(resolve::Pass& pass) { others_.push_back(&pass); }
+  void narrow_to(StepWindow window) { window_ = std::move(window); }
 
   void take(const resolve::Events& events) override;
   void settle(const resolve::Process& process, std::int64_t time) override;
@@ -27,6 +32,8 @@ class Tally : public resolve::Pass {
   const resolve::Resolver* resolver_;
   std::vector<std::unique_ptr<Section>> sections_;
   std::map<resolve::GpuId, Sight> used_;
+  std::vector<resolve::Pass*> others_;
+  std::optional<StepWindow> window_;
 };
 
 /// A resolver with a report's passes on it.
@@ -36,10 +43,17 @@ struct Analysis {
     resolver.add(tally);
   }
 
+  /// Reads the source twice where only some steps are wanted.
+  Report read(const model::Source& source, const OwnCode& own, const resolve::StepChoice& steps);
+
   resolve::Resolver resolver;
   Tally tally;
 };
 
-Report analyse(const model::Source& source, Depth depth, const OwnCode& own = {});
+Report analyse(const model::Source& source, Depth depth, const OwnCode& own = {},
+               const resolve::StepChoice& steps = {});
+
+/// Only its steps and budget are narrowed to the choice.
+Report find_steps(const model::Source& source, const resolve::StepChoice& steps);
 
 }  // namespace warpsight::report

@@ -140,8 +140,7 @@ Owner Places::owner_of(const Place& place) const {
   return entry->second;
 }
 
-const std::vector<Place>& Places::stack_of(model::SiteId site) const {
-  const model::StackId stack = dictionary_->site(site).stack;
+const std::vector<Place>& Places::stack_of(model::StackId stack) const {
   const auto [entry, added] = stacks_.try_emplace(stack);
   if (!added) return entry->second;
   const auto add = [&, &places = entry->second](const model::Frame& frame) {
@@ -161,12 +160,12 @@ const std::vector<Place>& Places::stack_of(model::SiteId site) const {
   return entry->second;
 }
 
-const Place& Places::of(model::SiteId site) const {
-  const auto [entry, added] = lines_.try_emplace(dictionary_->site(site).stack);
+const Place& Places::of(model::StackId frames) const {
+  const auto [entry, added] = lines_.try_emplace(frames);
   if (!added) return entry->second;
   // Of two frames of one owner, one with a line says more than one further in that has none.
   std::pair best(Owner::package, true);
-  const std::vector<Place>& stack = stack_of(site);
+  const std::vector<Place>& stack = stack_of(frames);
   bool under_dynamo = false;
   for (std::size_t depth = 0; depth < stack.size(); ++depth) {
     const Place& place = stack[depth];

@@ -26,9 +26,15 @@ class Places {
   void follow(const model::Batch& batch);
 
   /// All empty where no frame is the user's or a package's.
-  [[nodiscard]] const Place& of(model::SiteId site) const;
+  [[nodiscard]] const Place& of(model::StackId frames) const;
+  [[nodiscard]] const Place& of(model::SiteId site) const {
+    return of(dictionary_->site(site).stack);
+  }
   /// Outermost first, with every frame translated.
-  [[nodiscard]] const std::vector<Place>& stack_of(model::SiteId site) const;
+  [[nodiscard]] const std::vector<Place>& stack_of(model::StackId stack) const;
+  [[nodiscard]] const std::vector<Place>& stack_of(model::SiteId site) const {
+    return stack_of(dictionary_->site(site).stack);
+  }
   [[nodiscard]] Owner owner_of(const Place& place) const;
   [[nodiscard]] std::optional<std::uint64_t> hash_of(const Place& place) const;
   /// The line without its indentation, if its file is here and is as it was during the run.

@@ -13,6 +13,7 @@
 #include "resolve/launch_table.hpp"
 #include "resolve/pass.hpp"
 #include "resolve/places.hpp"
+#include "resolve/step_choice.hpp"
 #include "resolve/transfer_calls.hpp"
 
 namespace warpsight::resolve {
@@ -29,8 +30,9 @@ class Resolver final : public model::Sink {
 
   /// The pass must outlive the reading.
   void add(Pass& pass) { passes_.push_back(&pass); }
-  /// Call it before reading.
+  /// Call these before reading.
   void own(const std::vector<std::string>& paths) { places_.own(paths); }
+  void choose(const StepChoice& steps) { step_choice_ = steps; }
   void read(const model::Source& source);
 
   void begin_process(model::ProcessId id, const model::Process& process) override;
@@ -45,6 +47,7 @@ class Resolver final : public model::Sink {
   [[nodiscard]] const Roster& roster() const { return roster_; }
   [[nodiscard]] const Places& places() const { return places_; }
   [[nodiscard]] const Functions& functions() const { return functions_; }
+  [[nodiscard]] const StepChoice& step_choice() const { return step_choice_; }
   [[nodiscard]] Run run() const;
   [[nodiscard]] Job job() const { return job_of(ended_); }
   [[nodiscard]] Coverage coverage() const;
@@ -68,6 +71,7 @@ class Resolver final : public model::Sink {
   Places places_;
   CoverageCheck check_;
   Run run_;
+  StepChoice step_choice_;
   std::unordered_map<model::ProcessId, InFlight> in_flight_;
   std::vector<const Process*> ended_;
   std::vector<Pass*> passes_;

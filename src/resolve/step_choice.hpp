@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace warpsight::resolve {
 
@@ -12,6 +13,9 @@ struct StepSpan {
   std::uint64_t first = 1;
   std::uint64_t last = UINT64_MAX;
 };
+
+/// From `10:20`, `10:`, `:20` or `10`.
+StepSpan parse_step_span(std::string_view text);
 
 struct StepChoice {
   /// The range that is a step.

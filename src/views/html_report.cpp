@@ -180,16 +180,15 @@ std::string html_report(const DrawnReport& drawn, const Allowance& allowed) {
 
 }  // namespace
 
-DrawnReport read_to_draw(const model::Source& source, const report::OwnCode& own) {
+DrawnReport read_to_draw(const model::Source& source, const report::OwnCode& own,
+                         const resolve::StepChoice& steps) {
   model::Dictionary dictionary;
   report::Analysis analysis(dictionary, report::Depth::everything);
   const auto drawing = timeline::overview_pass(analysis.resolver);
   timeline::StackTimes stacks;
-  analysis.resolver.add(*drawing);
-  analysis.resolver.add(stacks);
-  analysis.resolver.own(own);
-  analysis.resolver.read(source);
-  return {findings::assess(analysis.tally.report()), drawing->finish(),
+  analysis.tally.also_feed(*drawing);
+  analysis.tally.also_feed(stacks);
+  return {findings::assess(analysis.read(source, own, steps)), drawing->finish(),
           stacks.tree(dictionary, analysis.resolver.places())};
 }
 

@@ -14,7 +14,8 @@ struct DrawnReport {
 };
 
 /// Reads the source once for both.
-DrawnReport read_to_draw(const model::Source& source, const report::OwnCode& own = {});
+DrawnReport read_to_draw(const model::Source& source, const report::OwnCode& own = {},
+                         const resolve::StepChoice& steps = {});
 
 /// One file of under 5 MB that needs no network.
 void write_html_report(DrawnReport drawn, OutputFile& out);

@@ -3,15 +3,24 @@
 namespace warpsight::findings {
 
 Findings allocation_in_loop(const report::Report& report) {
+  constexpr auto fit = [](const report::DeviceRow& gpu, const report::WasteSummary::Loss& loss,
+                          Finding& finding) {
+    if (loss.reason == report::Reason::emptied_cache)
+      finding.remedy =
+          "Do not call empty_cache() in the loop: each step then allocates its memory anew.";
+    else if (gpu.budget.framework == report::Framework::pytorch)
+      finding.remedy =
+          "Keep the tensors' sizes the same from step to step, or set "
+          "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.";
+    return true;
+  };
   constexpr WasteRule rule{.waste = report::Waste::allocation_in_loop,
-                           .least_percent = 10,
                            .least_count = 5,
                            .evidence =
                                "{count} allocations and releases, such as {culprit}, came after "
                                "start-up and left {gpu} idle for {stake}.",
-                           .remedy =
-                               "Reuse the buffers, or use cudaMallocAsync; in PyTorch, do not call "
-                               "empty_cache() in the loop."};
+                           .remedy = "Reuse the buffers, or use cudaMallocAsync.",
+                           .fit = fit};
   return rule.apply(report);
 }
 

@@ -3,16 +3,35 @@
 namespace warpsight::findings {
 
 Findings launch_bound(const report::Report& report) {
+  constexpr auto fit = [](const report::DeviceRow& gpu, const report::WasteSummary::Loss& /*loss*/,
+                          Finding& finding) {
+    const report::WasteSummary& waste = gpu.waste;
+    if (waste.kernels_in_graphs * 10 >= waste.kernels) {
+      finding.facts.emplace_back(
+          "outside", fact::Share{waste.kernels - waste.kernels_in_graphs, waste.kernels});
+      finding.remedy =
+          "CUDA graphs are in use, but {outside} of the kernels are launched outside them. Bring "
+          "those into the graph.";
+    } else if (gpu.budget.framework == report::Framework::pytorch) {
+      finding.remedy =
+          "Give each kernel more work with a larger batch, or use CUDA graphs: torch.compile with "
+          "mode=\"reduce-overhead\". That compiles first, which can take minutes, so it pays only "
+          "in a long run.";
+    } else if (gpu.budget.framework == report::Framework::jax) {
+      finding.remedy =
+          "Put the whole step under one jax.jit, or several steps under jax.lax.scan. That "
+          "compiles first.";
+    }
+    return true;
+  };
   constexpr WasteRule rule{
       .waste = report::Waste::launch_bound,
-      .least_percent = 25,
       .least_count = 50,
       .evidence =
           "{count} kernels were launched too late to keep {gpu} busy, which idled for {stake}.",
-      .remedy =
-          "Capture the loop in a CUDA graph (in PyTorch, torch.compile with "
-          "mode=\"reduce-overhead\"), or give each kernel more work.",
-      .where = "{part} of that time is before the work of {place}."};
+      .remedy = "Capture the loop in a CUDA graph, or give each kernel more work.",
+      .where = "{part} of that time is before the work of {place}.",
+      .fit = fit};
   return rule.apply(report);
 }
 

@@ -3,15 +3,24 @@
 namespace warpsight::findings {
 
 Findings low_utilization(const report::Report& report) {
+  constexpr auto fit = [](const report::DeviceRow& /*gpu*/, const report::WasteSummary::Loss& loss,
+                          Finding& finding) {
+    if (loss.reason == report::Reason::not_sampled) {
+      finding.remedy =
+          "Overlap the host's work with the GPU's; if it loads data, use more loader workers or "
+          "prefetching.";
+      finding.where = "{part} of that time is before the work of {place}.";
+    }
+    return true;
+  };
   constexpr WasteRule rule{
       .waste = report::Waste::low_utilization,
-      .least_percent = 40,
       .least_count = 5,
       .evidence = "In {gaps} that no CUDA call explains, {gpu} idled for {stake}.",
       .remedy =
-          "Overlap the host's work with the GPU's; if it loads data, use more loader workers or "
-          "prefetching.",
-      .where = "{part} of that time is before the work of {place}."};
+          "Overlap the host's work with the GPU's: move it to another thread or process, do it "
+          "less often, or do it on the GPU.",
+      .fit = fit};
   return rule.apply(report);
 }
 

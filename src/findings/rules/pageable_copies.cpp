@@ -3,14 +3,23 @@
 namespace warpsight::findings {
 
 Findings pageable_copies(const report::Report& report) {
+  constexpr auto fit = [](const report::DeviceRow& gpu, const report::WasteSummary::Loss& /*loss*/,
+                          Finding& finding) {
+    if (gpu.budget.framework == report::Framework::pytorch) {
+      finding.remedy = "Pin the host memory with pin_memory=True, and copy with non_blocking=True.";
+    } else if (gpu.budget.framework == report::Framework::cupy) {
+      finding.remedy = "Pin the host memory with cupyx.empty_pinned, or keep the data on the GPU.";
+    }
+    return true;
+  };
   constexpr WasteRule rule{
       .waste = report::Waste::pageable_copies,
-      .least_percent = 10,
       .least_count = 5,
       .evidence =
           "{count} {culprit} calls used pageable memory, which makes them block, and kept kernels "
           "off {gpu} for {stake}.",
-      .remedy = "Pin the host memory (cudaMallocHost, or pin_memory=True with non_blocking=True)."};
+      .remedy = "Pin the host memory (cudaMallocHost, or pin_memory=True with non_blocking=True).",
+      .fit = fit};
   return rule.apply(report);
 }
 

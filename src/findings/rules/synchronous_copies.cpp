@@ -5,7 +5,6 @@ namespace warpsight::findings {
 Findings synchronous_copies(const report::Report& report) {
   constexpr WasteRule rule{
       .waste = report::Waste::synchronous_copies,
-      .least_percent = 10,
       .least_count = 5,
       .evidence =
           "{count} synchronous copies, such as {culprit}, kept kernels off {gpu} for {stake}.",

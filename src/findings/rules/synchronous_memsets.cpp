@@ -5,7 +5,6 @@ namespace warpsight::findings {
 Findings synchronous_memsets(const report::Report& report) {
   constexpr WasteRule rule{
       .waste = report::Waste::synchronous_memsets,
-      .least_percent = 10,
       .least_count = 5,
       .evidence =
           "{count} synchronous memsets, such as {culprit}, kept kernels off {gpu} for {stake}.",

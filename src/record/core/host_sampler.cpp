@@ -17,7 +17,8 @@ constexpr std::int64_t longest_sample_period = 5'000'000'000;
 constexpr std::size_t max_sampled_depth = 2048;
 constexpr int tries_per_sample = 3;
 
-// A long silence is still seen to a hundredth of its length, and an idle hour costs next to nothing.
+// A long silence is still seen to a hundredth of its length, and an idle hour costs next to
+// nothing.
 std::int64_t period_after(std::int64_t silence) {
   return std::min(silence / 100, longest_sample_period);
 }
@@ -140,7 +141,8 @@ model::StackId HostSampler::stack_of(const python::Interpreter& python, const Wa
     const python::Address top = python.top_of(memory_, thread.python_state);
     if (top == 0) break;
     if (!copy_frames(python.layout(), memory_, top, max_sampled_depth, frames)) continue;
-    const model::StackId stack = frames.size > 0 ? python_->intern_sample(frames) : model::StackId{};
+    const model::StackId stack =
+        frames.size > 0 ? python_->intern_sample(frames) : model::StackId{};
     if (stack != model::StackId::none) return stack;
   }
   return model::StackId::none;

@@ -132,7 +132,8 @@ std::optional<FrameText> Interpreter::describe(const RawFrame& frame) const {
     if (instruction < load<std::int32_t>(memory_, code + layout.code_first_traceable))
       return FrameText{.hidden = true};
     // Another thread's frame can be reused while it is read.
-    if (instruction >= load<std::int64_t>(memory_, code + layout.object_length)) return std::nullopt;
+    if (instruction >= load<std::int64_t>(memory_, code + layout.object_length))
+      return std::nullopt;
   }
   auto file = text_at(code + layout.code_file);
   auto function = text_at(code + layout.code_name);

@@ -54,6 +54,7 @@ Reason Charge::reason() const {
     if (activity == Activity::loading_without_workers) return Reason::loader_without_workers;
     if (activity == Activity::loading_with_workers) return Reason::loader_with_workers;
   }
+  if (doing == Doing::unseen_host) return Reason::not_sampled;
   if (waste() == Waste::pageable_copies) return Reason::pageable_memory;
   return waste() == Waste::launch_bound ? Reason::late_launches : Reason::none;
 }

@@ -181,14 +181,16 @@ void GpuWalk::add_overlays(const Moment& work, std::int64_t gap) {
   };
   if (work.kind != Moment::Kind::transfer) {
     if (const Moment& small = state_.small_kernel; small.overlay_part > 0) {
-      const std::int64_t alone = std::max<std::int64_t>(std::min(small.end, work.start) - small.start, 0);
+      const std::int64_t alone =
+          std::max<std::int64_t>(std::min(small.end, work.start) - small.start, 0);
       enter({part_of(small, alone), 1, small.overlay, Entry::Kind::overlay});
       state_.small_kernel.overlay_part = 0;
     }
     if (work.overlay_part > 0 && work.start >= state_.running.front().until)
       state_.small_kernel = work;
   } else if (work.overlay_part > 0) {
-    std::int64_t time = std::max<std::int64_t>(work.end - std::max(work.start, state_.busy_until), 0);
+    std::int64_t time =
+        std::max<std::int64_t>(work.end - std::max(work.start, state_.busy_until), 0);
     if (books_->charges[work.overlay].doing == Doing::tiny_copy && gap > 0 &&
         gap <= longest_copy_gap) {
       time += gap;

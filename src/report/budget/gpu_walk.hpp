@@ -14,7 +14,16 @@ namespace warpsight::report {
 inline constexpr std::int64_t shortest_long_gap = 500'000'000;
 
 struct Moment {
-  enum class Kind : std::uint8_t { kernel, collective, transfer, call, range, sample, marker, pause };
+  enum class Kind : std::uint8_t {
+    kernel,
+    collective,
+    transfer,
+    call,
+    range,
+    sample,
+    marker,
+    pause
+  };
 
   std::int64_t start = 0;
   std::int64_t end = 0;  // For a marker, when its range opened.

@@ -19,14 +19,15 @@ constexpr std::int64_t shortest_sampled_gap = 50'000;
 ChargeId IdleBlame::add_call(HostSpan call, const Charges& charges) {
   const Charge charge = charges[call.charge];
   const Charge before = charges[latest_call_.charge];
-  const bool ends_copy =
-      charge.doing == Doing::waiting && call.thread == latest_call_.thread &&
-      before.doing == Doing::pageable_copy && charge.stack != model::StackId::none &&
-      charge.stack == before.stack && call.start - latest_call_.end < longest_delay_of_wait;
+  const bool ends_copy = charge.doing == Doing::waiting && call.thread == latest_call_.thread &&
+                         before.doing == Doing::pageable_copy &&
+                         charge.stack != model::StackId::none && charge.stack == before.stack &&
+                         call.start - latest_call_.end < longest_delay_of_wait;
   if (ends_copy) call.charge = latest_call_.charge;
   calls_.push_back(latest_call_ = call);
   // Only to wait for the GPU is a choice that a program can take back.
-  const bool blocks = charge.doing != Doing::loading_module && charge.activity != Activity::compiling;
+  const bool blocks =
+      charge.doing != Doing::loading_module && charge.activity != Activity::compiling;
   if (blocks && call.end - call.start >= credit_) {
     creditor_ = call.charge;
     credit_ = call.end - call.start;
@@ -107,7 +108,8 @@ void IdleBlame::cover_by_samples(std::int64_t until, ChargeId next, Charges& cha
     // A collection holds up every Python thread.
     if (sample.thread != driver_ && charges[sample.charge].doing != Doing::collecting_garbage)
       continue;
-    if (before != nullptr) cover_as_seen((before->start + sample.start) / 2, before->charge, charges);
+    if (before != nullptr)
+      cover_as_seen((before->start + sample.start) / 2, before->charge, charges);
     before = &sample;
   }
   if (before != nullptr) seen_before_[likeness] = before->charge;

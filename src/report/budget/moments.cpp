@@ -126,9 +126,10 @@ Moments::Marker Moments::marker_of(model::PathId path) {
   }
   if (const auto& chosen = books_->choice.range) {
     // "step" also chooses "step 1", "step_2" and "step#3".
-    const bool matches = name == *chosen || dictionary.text(family) == *chosen ||
-                         (name.starts_with(*chosen) &&
-                          name.find_first_not_of(" _-#:=0123456789", chosen->size()) == std::string_view::npos);
+    const bool matches =
+        name == *chosen || dictionary.text(family) == *chosen ||
+        (name.starts_with(*chosen) &&
+         name.find_first_not_of(" _-#:=0123456789", chosen->size()) == std::string_view::npos);
     return matches ? Marker{Entry::Kind::range, family} : Marker{};
   }
   if (is_optimizer(node.name)) return {Entry::Kind::optimizer, family};

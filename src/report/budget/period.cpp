@@ -71,8 +71,10 @@ std::vector<Loop> loops_of(const Launches& launches, std::size_t parts) {
   for (auto& [count, loop] : by_count) {
     const std::vector<std::uint32_t> intervals = intervals_of(*loop.ends);
     const std::uint32_t usual = loop.kernels_per_round = intervals[intervals.size() / 2];
-    const auto even = static_cast<std::size_t>(std::ranges::count_if(
-        intervals, [&](std::uint32_t one) { return one * 4 >= usual * 3 && one * 4 <= usual * 5; }));
+    const auto even =
+        static_cast<std::size_t>(std::ranges::count_if(intervals, [&](std::uint32_t one) {
+          return one * 4 >= usual * 3 && one * 4 <= usual * 5;
+        }));
     // Rounds may differ in length, if several launches agree on how many there are.
     if (even * 10 >= intervals.size() * 7 || loop.signatures >= 3) loops.push_back(loop);
   }
@@ -90,8 +92,8 @@ bool talks_to_host(const Loop& loop, const Launches& launches) {
 const Loop& step_among(const std::vector<Loop>& loops, const Launches& launches) {
   for (auto loop = loops.begin(); loop + 1 != loops.end(); ++loop) {
     // What an outer loop of one or two launches does is logging, or a check for convergence.
-    const bool outer_is_slight = std::all_of(
-        loop + 1, loops.end(), [](const Loop& outer) { return outer.signatures < 3; });
+    const bool outer_is_slight =
+        std::all_of(loop + 1, loops.end(), [](const Loop& outer) { return outer.signatures < 3; });
     if (talks_to_host(*loop, launches) || (outer_is_slight && loop->signatures >= 3)) return *loop;
   }
   return loops.back();

@@ -62,7 +62,8 @@ bool StepFinder::learn(const Books& books) {
   std::int64_t clock = entries_start_;
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
     clock = entry->clock_after(clock);
-    if (log.add(*entry, books.charges)) std::tie(rest, entries_start_) = std::pair(entry + 1, clock);
+    if (log.add(*entry, books.charges))
+      std::tie(rest, entries_start_) = std::pair(entry + 1, clock);
   }
   entries_.erase(entries_.begin(), rest);
   return log.count() > 0;
@@ -91,10 +92,9 @@ const StepLog* StepFinder::steps() const {
   }
   const StepLog* optimizer = log_of(Entry::Kind::optimizer);
   if (optimizer == nullptr || optimizer->count() == 0) return learned;
-  const bool replaced =
-      learned != nullptr && learned->count() > optimizer->count() &&
-      (optimizer->count() == 1 ||
-       (optimizer->count() <= most_before_capture && learned->ends_in_graphs()));
+  const bool replaced = learned != nullptr && learned->count() > optimizer->count() &&
+                        (optimizer->count() == 1 ||
+                         (optimizer->count() <= most_before_capture && learned->ends_in_graphs()));
   return replaced ? learned : optimizer;
 }
 

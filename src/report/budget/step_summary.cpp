@@ -39,9 +39,8 @@ void name_difference(SlowStep& step, const TimeByCause& extra) {
     if (sum <= most) continue;
     most = sum;
     step.cause = cause;
-    step.place = std::ranges::max_element(by_place, {}, [](const auto& row) {
-                   return row.second;
-                 })->first;
+    step.place =
+        std::ranges::max_element(by_place, {}, [](const auto& row) { return row.second; })->first;
   }
   step.extra_ns = static_cast<std::uint64_t>(most);
 }

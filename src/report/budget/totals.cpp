@@ -12,6 +12,14 @@ Key most_charged(const std::map<Key, std::uint64_t>& times) {
   return most == times.end() ? Key{} : most->first;
 }
 
+Reason reason_of(const Charge& charge, const resolve::Places& places) {
+  if (charge.cause() != Cause::garbage_collection) return charge.reason();
+  const auto text = places.text_of(places.of(charge.stack));
+  if (!text) return Reason::none;
+  return text->find("collect(") == std::string::npos ? Reason::automatic_collection
+                                                     : Reason::asked_collection;
+}
+
 void sum_budget(const Cells& cells, const Charges& charges, const resolve::Places& places,
                 DeviceRow& gpu) {
   Budget& budget = gpu.budget;
@@ -21,7 +29,7 @@ void sum_budget(const Cells& cells, const Charges& charges, const resolve::Place
     if (!is_in_budget(charge.doing) || cell.time == 0) continue;
     // The line that came next is a hint for a finding, but it is not known to be at fault.
     const Place place = charge.cause() == Cause::unknown ? Place{} : places.of(charge.stack);
-    rows[{charge.cause(), place}][charge.reason()] += cell.time;
+    rows[{charge.cause(), place}][reason_of(charge, places)] += cell.time;
     budget.total += cell.time;
     if (is_work(charge.doing)) budget.busy += cell.time;
     if (charge.cause() == Cause::compute) budget.computing += cell.time;
@@ -36,7 +44,7 @@ void sum_budget(const Cells& cells, const Charges& charges, const resolve::Place
 
 struct LossParts {
   Cell sum;
-  std::uint64_t unavoidable = 0;
+  std::uint64_t left_out = 0;
   std::uint64_t steps = 0;
   std::map<Place, std::uint64_t> places;
   std::map<std::string, std::uint64_t> culprits;
@@ -46,9 +54,9 @@ struct LossParts {
 
 WasteSummary::Loss loss_of(const LossParts& parts) {
   const Cell& sum = parts.sum;
-  WasteSummary::Loss loss{sum.time - std::min(sum.time, parts.unavoidable), sum.count,
-                          sum.time - sum.longest - sum.second_longest,
-                          most_charged(parts.culprits), most_charged(parts.places)};
+  WasteSummary::Loss loss{sum.time - std::min(sum.time, parts.left_out), sum.count,
+                          sum.time - sum.longest - sum.second_longest, most_charged(parts.culprits),
+                          most_charged(parts.places)};
   loss.reason = most_charged(parts.reasons);
   loss.steps = parts.steps;
   // The allocations that follow an emptied cache are at other lines, which are not at fault.
@@ -58,9 +66,9 @@ WasteSummary::Loss loss_of(const LossParts& parts) {
     loss.reason = Reason::emptied_cache;
   }
   if (loss.place.file) {
-    loss.time_at_place = static_cast<std::uint64_t>(
-        static_cast<double>(parts.places.at(loss.place)) / static_cast<double>(sum.time) *
-        static_cast<double>(loss.time));
+    loss.time_at_place =
+        static_cast<std::uint64_t>(static_cast<double>(parts.places.at(loss.place)) /
+                                   static_cast<double>(sum.time) * static_cast<double>(loss.time));
   }
   return loss;
 }
@@ -77,14 +85,14 @@ WasteSummary sum_waste(const Cells& cells, const Charges& charges,
     if (!waste) continue;
     LossParts& parts = losses[*waste];
     if (charge.doing == Doing::pinned_transfer) {
-      parts.unavoidable += cell.time;
+      parts.left_out += cell.time;
       continue;
     }
     parts.sum.add(cell);
     if (is_work(charge.doing)) parts.sum.count -= cell.count;  // Its call is counted.
     if (cell.time == 0) continue;
     parts.steps = std::max(parts.steps, cell.steps);
-    parts.reasons[charge.reason()] += cell.time;
+    parts.reasons[reason_of(charge, resolver.places())] += cell.time;
     if (charge.name != model::NameId::none)
       parts.culprits[resolve::full_kernel_name(resolver.dictionary(), charge.name)] += cell.time;
     const Place& place = resolver.places().of(charge.stack);
@@ -92,6 +100,8 @@ WasteSummary sum_waste(const Cells& cells, const Charges& charges,
     parts.places[place] += cell.time;
     if (charge.reason() == Reason::emptied_cache) parts.emptying_places[place] += cell.time;
   }
+  // Long gaps have a finding of their own.
+  losses[Waste::low_utilization].left_out = losses[Waste::gpu_gaps].sum.time;
   for (const auto& [waste, parts] : losses) {
     if (parts.sum.time > 0) summary.losses[waste] = loss_of(parts);
   }

@@ -18,6 +18,8 @@ class BudgetPass : public Section {
  public:
   using Section::Section;
 
+  [[nodiscard]] bool counts_steps() const override { return true; }
+
   void take(const resolve::Events& events) override {
     books_.choice = resolver_->step_choice();
     Host& host = hosts_[events.process->id];
@@ -36,7 +38,8 @@ class BudgetPass : public Section {
     }
     for (const model::HostSample& sample : events.batch->host_samples)
       host.moments.push_back(moments_.of(sample));
-    for (const resolve::GpuId gpu : host.used) ranks_[gpu].insert_or_assign(events.process->id, events.process->rank);
+    for (const resolve::GpuId gpu : host.used)
+      ranks_[gpu].insert_or_assign(events.process->id, events.process->rank);
   }
 
   void settle(const resolve::Process& process, std::int64_t time) override {
@@ -70,9 +73,11 @@ class BudgetPass : public Section {
       for (BudgetRow& entry : row.budget.rows) entry.rank = only_rank(row.gpu);
     }
     // Where some GPUs have steps, one that has none took no part in them.
-    if (report.lead() != nullptr && report.lead()->budget.steps) {
+    if (report.steps() != nullptr) {
       for (DeviceRow& row : report.devices) {
-        if (!row.budget.steps) row.budget = {}, row.waste = {};
+        if (row.budget.steps) continue;
+        row.budget = {};
+        row.waste = {};
       }
     }
     for (RankRow& rank : report.ranks) rank.step_time = step_time_of(rank, report);

@@ -17,7 +17,9 @@ class RangesPass : public Section {
           {1, model::KernelTotal::of(*kernel.record).time, kernel.cause->inherited ? 1U : 0U});
     }
     for (const model::Range& range : events.batch->ranges) {
-      if (!range.mark) ++occurrences_[range.path];
+      if (range.mark) continue;
+      ++occurrences_[range.path].count;
+      if (range.duration >= 0) occurrences_[range.path].add_time(range.duration);
     }
   }
 
@@ -39,12 +41,20 @@ class RangesPass : public Section {
       if (branch.depth == 0) continue;
       path.resize(branch.depth);
       path.back() = dictionary_->text(branch.name);
-      report.ranges.push_back({path, text_or_none(*dictionary_, branch.domain), branch.occurrences,
-                               branch.totals.kernels, branch.totals.time, branch.totals.inherited});
+      report.ranges.push_back({path, text_or_none(*dictionary_, branch.domain),
+                               branch.occurrences.count, branch.totals.kernels, branch.totals.time,
+                               branch.totals.inherited, branch.occurrences.time});
     }
   }
 
  private:
+  struct Occurrences {
+    std::uint64_t count = 0;
+    std::optional<std::uint64_t> time;
+
+    void add_time(std::uint64_t more) { time = time.value_or(0) + more; }
+  };
+
   struct Totals {
     void add(const Totals& more) {
       kernels += more.kernels;
@@ -61,7 +71,7 @@ class RangesPass : public Section {
     std::size_t depth = 0;
     model::NameId name{};
     model::NameId domain{};
-    std::uint64_t occurrences = 0;
+    Occurrences occurrences;
     Totals totals;
     std::vector<std::size_t> children;
   };
@@ -85,8 +95,11 @@ class RangesPass : public Section {
     by_site_.for_each([&](model::SiteId site, const Totals& totals) {
       if (totals.kernels > 0) branch_of(dictionary_->site(site).range).totals.add(totals);
     });
-    occurrences_.for_each([&](PathId path, std::uint64_t count) {
-      if (count > 0) branch_of(path).occurrences += count;
+    occurrences_.for_each([&](PathId path, const Occurrences& more) {
+      if (more.count == 0) return;
+      Occurrences& all = branch_of(path).occurrences;
+      all.count += more.count;
+      if (more.time) all.add_time(*more.time);
     });
     for (std::size_t at = tree.size(); --at > 0;) {
       tree[tree[at].parent].totals.add(tree[at].totals);
@@ -96,7 +109,7 @@ class RangesPass : public Section {
   }
 
   resolve::ById<model::SiteId, Totals> by_site_;
-  resolve::ById<PathId, std::uint64_t> occurrences_;
+  resolve::ById<PathId, Occurrences> occurrences_;
 };
 
 }  // namespace

@@ -3,6 +3,13 @@
 namespace warpsight::views {
 namespace {
 
+/// NVML's mean takes in the start-up, which says nothing of a long run.
+std::optional<double> use_of(const report::DeviceRow& device) {
+  const report::Budget& budget = device.budget;
+  if (!budget.steps || budget.total == 0) return device.mean_utilization;
+  return 100 * static_cast<double>(budget.busy) / static_cast<double>(budget.total);
+}
+
 Table device_table(const Assessment& report, std::size_t top) {
   Table table{.columns = {{"GPU", Column::name},
                           {"Name", Column::name},
@@ -10,7 +17,7 @@ Table device_table(const Assessment& report, std::size_t top) {
                           {"Kernel time"},
                           {"Mean"},
                           {"Busy"},
-                          {"Mean use"},
+                          {report.steps() != nullptr ? "Use in steps" : "Mean use"},
                           {"Mean power"},
                           {"Errors"}},
               .footnote = more_rows(report.devices.size(), shown_devices(report, top).size())};
@@ -21,7 +28,7 @@ Table device_table(const Assessment& report, std::size_t top) {
          sum_cell(metrics.total_kernel_time.count(), device.untimed_kernels),
          cell(metrics.avg_kernel_time, [](auto time) { return format_duration(time.count()); }),
          sum_cell(device.busy_time.count(), device.untimed_kernels),
-         cell(device.mean_utilization, [](double use) { return fmt::format("{:.0f}%", use); }),
+         cell(use_of(device), [](double use) { return fmt::format("{:.0f}%", use); }),
          cell(device.mean_watts, [](double watts) { return fmt::format("{:.0f} W", watts); }),
          cell(metrics.error_count, format_count)});
   }

@@ -3,21 +3,29 @@
 namespace warpsight::views {
 namespace {
 
+std::uint64_t weight_of(const report::RangeRow& range) {
+  return std::max(range.kernel_time, range.host_time.value_or(0));
+}
+
 // The longest ranges, in tree order. A range is at least as long as those in it, so none is
 // orphaned.
 Table range_table(const Assessment& report, std::size_t top) {
   std::vector<const report::RangeRow*> shown;
   for (const auto& range : report.ranges) {
-    if (range.kernels > 0) shown.push_back(&range);
+    // Without kernels, a range matters if the host spent a while in it.
+    if (range.kernels > 0 ||
+        range.host_time.value_or(0) * 100 >= std::max<std::uint64_t>(report.run.duration, 1))
+      shown.push_back(&range);
   }
   Table table{.columns = {{"NVTX range", Column::name},
                           {"Kernels"},
                           {"Inherited"},
                           {"Kernel time"},
-                          {"Share"}},
+                          {"Share"},
+                          {"Host time"}},
               .footnote = more_rows(shown.size(), top)};
   std::stable_sort(shown.begin(), shown.end(),
-                   [](const auto* a, const auto* b) { return a->kernel_time > b->kernel_time; });
+                   [](const auto* a, const auto* b) { return weight_of(*a) > weight_of(*b); });
   shown.resize(std::min(top, shown.size()));
   std::sort(shown.begin(), shown.end(), std::less());
   const std::uint64_t total = total_kernel_time(report);
@@ -25,7 +33,8 @@ Table range_table(const Assessment& report, std::size_t top) {
     const std::string indent(2 * std::min<std::size_t>(range->path.size() - 1, 10), ' ');
     table.rows.push_back({indent + (range->domain ? *range->domain + ":" : "") + range->path.back(),
                           format_count(range->kernels), format_count(range->inherited_kernels),
-                          format_time(range->kernel_time), share_cell(range->kernel_time, total)});
+                          format_time(range->kernel_time), share_cell(range->kernel_time, total),
+                          cell(range->host_time, format_time)});
   }
   return table;
 }
@@ -40,6 +49,7 @@ void describe_row(Document& out, const report::RangeRow& range) {
   out.field("kernel_executions", range.kernels);
   out.field("total_kernel_time_ns", range.kernel_time);
   out.field("inherited_kernels", range.inherited_kernels);
+  out.field("host_time_ns", range.host_time);
 }
 
 Page ranges_page(const Assessment& report, const Layout& layout) {

@@ -49,6 +49,7 @@ void describe_ranks(const Assessment& report, Document& out) {
     out.field("pids", rank.pids);
     out.field("kernel_executions", rank.kernels);
     out.field("total_kernel_time_ns", rank.kernel_time);
+    out.field("step_time_ns", rank.step_time);
     out.field("compute_time_ns", rank.compute);
     out.field("nccl_time_ns", rank.nccl);
     out.field("overlap_time_ns", rank.overlap);

@@ -1,0 +1,27 @@
+#include "findings/waste_rule.hpp"
+
+namespace warpsight::findings {
+
+Findings data_loading(const report::Report& report) {
+  constexpr auto fit = [](const report::DeviceRow& /*gpu*/, const report::WasteSummary::Loss& loss,
+                          Finding& finding) {
+    if (loss.reason == report::Reason::loader_without_workers) {
+      finding.remedy =
+          "Give the DataLoader workers: num_workers=4 or more, with persistent_workers=True.";
+    } else if (loss.reason == report::Reason::loader_with_workers) {
+      finding.remedy =
+          "The DataLoader's workers fall behind. Raise num_workers, keep them with "
+          "persistent_workers=True, or do less for each sample.";
+    }
+    return true;
+  };
+  constexpr WasteRule rule{
+      .waste = report::Waste::data_loading,
+      .least_count = 3,
+      .evidence = "While the program waited for data, {gpu} idled for {stake}.",
+      .remedy = "Load the next batch in a thread or process of its own while this one trains.",
+      .fit = fit};
+  return rule.apply(report);
+}
+
+}  // namespace warpsight::findings

@@ -1,0 +1,191 @@
+#include "views/budget.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "views/places.hpp"
+
+namespace warpsight::views {
+namespace {
+
+using report::Reason;
+
+// In percent of the budget: a cause with a row, a line with a row of its own, and the same for
+// kernels, which have a table of their own.
+constexpr std::uint64_t least_cause = 2;
+constexpr std::uint64_t least_line = 5;
+constexpr std::uint64_t least_kernels = 10;
+constexpr std::size_t most_lines_of_cause = 3;
+
+std::string_view change_for(Cause cause, Reason reason, const report::Budget& budget) {
+  switch (reason) {
+    case Reason::loader_without_workers:
+      return "Give the DataLoader workers";
+    case Reason::loader_with_workers:
+      return "Use more workers, or lighter samples";
+    case Reason::pageable_memory:
+      return "Pin the host memory";
+    case Reason::emptied_cache:
+      return "Do not call empty_cache() in each step";
+    case Reason::late_launches:
+      return "Launch fewer, larger kernels, or a graph";
+    case Reason::asked_collection:
+      return "Do not call gc.collect() in each step";
+    case Reason::automatic_collection:
+      return "Call gc.freeze() after the set-up";
+    default:
+      break;
+  }
+  if (!budget.steps) return "";
+  switch (cause) {
+    case Cause::data_loading:
+      return "Load the next batch in the background";
+    case Cause::synchronization:
+      return "Wait for results less often";
+    case Cause::allocation:
+      return "Reuse the buffers";
+    case Cause::garbage_collection:
+      return "Collect less often";
+    case Cause::compilation:
+      return "Keep the shapes the same";
+    case Cause::checkpoint:
+      return "Save less often, or in the background";
+    case Cause::host:
+      return "Overlap it with the GPU's work";
+    default:
+      return "";
+  }
+}
+
+void add_lines_of(Cause cause, const report::Budget& budget, std::vector<BudgetLine>& lines) {
+  const auto reaches = [&](std::uint64_t time, std::uint64_t percent) {
+    return time * 100 >= budget.total * percent;
+  };
+  const bool computes = cause == Cause::compute;
+  std::size_t listed = 0;
+  std::uint64_t all = 0;
+  std::uint64_t rest = 0;
+  const report::BudgetRow* largest_of_rest = nullptr;
+  std::map<Reason, std::uint64_t> reasons;
+  for (const report::BudgetRow& row : budget.rows) {
+    if (row.cause != cause) continue;
+    all += row.time_ns;
+    if (row.place.file && listed < most_lines_of_cause &&
+        reaches(row.time_ns, computes ? least_kernels : least_line)) {
+      lines.push_back({cause, cause_text(cause), row.time_ns, row.place,
+                       change_for(cause, row.reason, budget)});
+      ++listed;
+      continue;
+    }
+    if (largest_of_rest == nullptr) largest_of_rest = &row;
+    rest += row.time_ns;
+    reasons[row.reason] += row.time_ns;
+  }
+  if (computes || largest_of_rest == nullptr || !reaches(rest, least_cause)) return;
+  const Reason reason =
+      std::ranges::max_element(reasons, {}, [](const auto& row) { return row.second; })->first;
+  lines.push_back(
+      {cause, cause_text(cause), rest,
+       largest_of_rest->time_ns * 2 > rest ? largest_of_rest->place : Place{},
+       listed == 0 && reaches(all, least_line) ? change_for(cause, reason, budget) : ""});
+}
+
+bool is_kernel(Cause cause) { return cause == Cause::compute || cause == Cause::communication; }
+
+}  // namespace
+
+std::string_view cause_text(Cause cause) {
+  switch (cause) {
+    case Cause::compute:
+      return "Kernels";
+    case Cause::communication:
+      return "Collectives";
+    case Cause::copy:
+      return "Copies";
+    case Cause::data_loading:
+      return "Waiting for the data loader";
+    case Cause::synchronization:
+      return "Idle after a wait";
+    case Cause::launch:
+      return "Launching kernels";
+    case Cause::allocation:
+      return "Allocating memory";
+    case Cause::garbage_collection:
+      return "Python's garbage collector";
+    case Cause::compilation:
+      return "Compiling";
+    case Cause::checkpoint:
+      return "Saving a checkpoint";
+    case Cause::host:
+      return "Work on the host";
+    case Cause::unknown:
+      break;
+  }
+  return "Idle, cause not known";
+}
+
+std::vector<BudgetLine> budget_lines(const report::Budget& budget) {
+  std::vector<BudgetLine> lines;
+  std::map<Cause, std::uint64_t> left;
+  for (const report::BudgetRow& row : budget.rows) left[row.cause] += row.time_ns;
+  for (const auto& [cause, time] : left) add_lines_of(cause, budget, lines);
+  std::ranges::stable_sort(lines, std::greater{}, &BudgetLine::time);
+  const auto any = [&](bool kernels) {
+    return std::ranges::any_of(lines,
+                               [&](const auto& line) { return is_kernel(line.cause) == kernels; });
+  };
+  BudgetLine kernels{Cause::compute, any(true) ? "Other kernels" : "Kernels"};
+  BudgetLine idle{Cause::unknown, any(false) ? "Other idle time" : "Idle time"};
+  for (const BudgetLine& line : lines) left[line.cause] -= line.time;
+  for (const auto& [cause, time] : left) (is_kernel(cause) ? kernels : idle).time += time;
+  if (kernels.time > 0) lines.push_back(kernels);
+  if (idle.time > 0) lines.push_back(idle);
+  return lines;
+}
+
+std::string shares_text(const report::Budget& budget) {
+  const auto percent = [&](std::uint64_t time) {
+    return (time * 200 + budget.total) / std::max<std::uint64_t>(budget.total * 2, 1);
+  };
+  std::uint64_t communicating = 0;
+  for (const report::BudgetRow& row : budget.rows)
+    communicating += row.cause == Cause::communication ? row.time_ns : 0;
+  // Each is rounded as a running sum, so that they add up to 100.
+  const std::uint64_t computing = percent(budget.computing);
+  const std::uint64_t in_kernels = percent(budget.computing + communicating);
+  std::string text = fmt::format("GPU computing {}%", computing);
+  if (in_kernels > computing) text += fmt::format(", communicating {}%", in_kernels - computing);
+  return text + fmt::format(", idle {}%", 100 - in_kernels);
+}
+
+void describe_row(render::Document& out, const report::BudgetRow& row) {
+  out.field("cause", to_string(row.cause));
+  out.field("time_ns", row.time_ns);
+  describe_place(out, row.place);
+  out.field("device_id", row.device_id);
+  out.field("rank", row.rank);
+}
+
+void describe_steps(render::Document& out, const report::Steps& steps) {
+  out.field("source", to_string(steps.source));
+  out.field("range", steps.range);
+  out.field("count", steps.count);
+  out.field("warmup_count", steps.warmup_count);
+  out.field("measured_count", steps.measured);
+  out.field("startup_ns", steps.startup_ns);
+  out.field("total_ns", steps.total_ns);
+  out.field("mean_ns", steps.mean_ns);
+  out.field("median_ns", steps.median_ns);
+  out.field("p99_ns", steps.p99_ns);
+  out.field("max_ns", steps.max_ns);
+  out.list("slow", steps.slow, [&](const SlowStep& step) {
+    out.field("step", step.step);
+    out.field("duration_ns", step.duration_ns);
+    out.field("cause", to_string(step.cause));
+    out.field("extra_ns", step.extra_ns);
+    describe_place(out, step.place);
+  });
+}
+
+}  // namespace warpsight::views

@@ -1,0 +1,32 @@
+// The words for steps and causes, which the report, `diff` and `top` share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/report.hpp"
+#include "views/report.hpp"
+
+namespace warpsight::views {
+
+std::string_view cause_text(Cause cause);
+
+/// A row of the first screen: what one line lost to one cause, or the rest of a cause.
+struct BudgetLine {
+  Cause cause{};
+  std::string_view label;
+  std::uint64_t time = 0;
+  Place place;
+  std::string_view change;
+};
+
+/// A few lines that add up to the whole.
+std::vector<BudgetLine> budget_lines(const report::Budget& budget);
+
+/// As in `GPU computing 60%, idle 40%`.
+std::string shares_text(const report::Budget& budget);
+
+void describe_row(render::Document& out, const report::BudgetRow& row);
+void describe_steps(render::Document& out, const report::Steps& steps);
+
+}  // namespace warpsight::views

@@ -1,0 +1,121 @@
+// The first screen: the steps, and where their time went.
+#include "views/budget.hpp"
+
+#include "views/report/section.hpp"
+
+namespace warpsight::views {
+namespace {
+
+constexpr std::size_t slow_steps_shown = 3;
+
+bool is_narrowed(const report::Steps& steps) {
+  return steps.measured + steps.warmup_count < steps.count;
+}
+
+std::string verdict_of(const report::Budget& budget) {
+  if (!budget.steps) {
+    return fmt::format("No steps were found. In the {} from the first kernel on: {}.",
+                       format_time(budget.total), shares_text(budget));
+  }
+  const report::Steps& steps = *budget.steps;
+  std::string which = count_of(steps.count, "step");
+  if (is_narrowed(steps)) {
+    which = fmt::format("Steps {} to {} of {}", steps.first_measured,
+                        steps.first_measured + steps.measured - 1, format_count(steps.count));
+  } else {
+    which += fmt::format(" after {} of start-up", format_time(steps.startup_ns));
+  }
+  return fmt::format("{}. {} a step (median {}). {}.", which, format_time(steps.mean_ns),
+                     format_time(steps.median_ns), shares_text(budget));
+}
+
+std::string origin_of_steps(const Assessment& report, const report::DeviceRow& gpu,
+                            const report::Steps& steps) {
+  std::string text = steps.range ? fmt::format("A step ends with the range {}.",
+                                               shorten(printable(*steps.range), 60))
+                                 : "A step is one round of the launches that repeat.";
+  if (steps.warmup_count > 0) {
+    text += steps.warmup_count == 1
+                ? " The first counts as start-up"
+                : fmt::format(" The first {} count as start-up", steps.warmup_count);
+    const bool compiles = steps.compiling * 10 >= steps.startup_ns && steps.compiling > 0;
+    text += compiles ? fmt::format(", in which compiling took at least {}.",
+                                   format_time(steps.compiling))
+                     : ".";
+  }
+  if (report.devices.size() > 1) text += fmt::format(" This is GPU {}.", gpu_cell(report, gpu));
+  return text;
+}
+
+Table budget_table(const report::Budget& budget) {
+  const std::uint64_t mean = budget.steps ? budget.steps->mean_ns : 0;
+  const bool in_micros = mean < 1'000'000;
+  const double unit =
+      (in_micros ? 1e3 : 1e6) * static_cast<double>(budget.steps ? budget.steps->measured : 1);
+  const char* const per_step = in_micros ? "us/step" : "ms/step";
+  Table table{.columns = {{budget.steps ? per_step : "Time"},
+                          {"Share"},
+                          {"Cause", Column::text},
+                          {"Where", Column::name},
+                          {"Change", Column::text}}};
+  const int decimals = !in_micros && mean < 20'000'000 ? 2 : 1;
+  for (const BudgetLine& line : budget_lines(budget)) {
+    const auto time = static_cast<double>(line.time);
+    table.rows.push_back(
+        {budget.steps ? fmt::format("{:.{}f}", time / unit, decimals) : format_time(line.time),
+         fmt::format("{:.0f}%", 100 * time / static_cast<double>(budget.total)),
+         std::string(line.label), line.place.file ? place_cell(line.place) : "",
+         std::string(line.change)});
+  }
+  while (table.columns.size() > 3 &&
+         std::ranges::all_of(table.rows, [](const auto& row) { return row.back().empty(); })) {
+    table.columns.pop_back();
+    for (auto& row : table.rows) row.pop_back();
+  }
+  return table;
+}
+
+Table slow_step_table(const report::Steps& steps) {
+  Table table{.columns = {{"Slow step"},
+                          {"Time"},
+                          {"What took longer", Column::text},
+                          {"By"},
+                          {"Where", Column::name}}};
+  for (const SlowStep& step : steps.slow) {
+    if (table.rows.size() == slow_steps_shown) break;
+    table.rows.push_back({format_count(step.step), format_time(step.duration_ns),
+                          std::string(cause_text(step.cause)), format_time(step.extra_ns),
+                          step.place.file ? place_cell(step.place) : ""});
+  }
+  return table;
+}
+
+}  // namespace
+
+Page budget_page(const Assessment& report, const Layout& layout) {
+  const report::DeviceRow* gpu = report.lead();
+  if (gpu == nullptr || gpu->budget.total == 0) return {};
+  const report::Budget& budget = gpu->budget;
+  Page page{Paragraph{verdict_of(budget)}};
+  if (layout.by) return page;
+  Table table = budget_table(budget);
+  if (budget.steps) table.footnote = origin_of_steps(report, *gpu, *budget.steps);
+  page.emplace_back(std::move(table));
+  if (budget.steps && !budget.steps->slow.empty())
+    page.emplace_back(slow_step_table(*budget.steps));
+  return page;
+}
+
+void describe_budget(const Assessment& report, Document& out) {
+  if (const report::Steps* steps = report.steps()) {
+    out.object("steps", [&] { describe_steps(out, *steps); });
+  } else {
+    out.field("steps", std::optional<std::uint64_t>());
+  }
+  std::vector<report::BudgetRow> rows;
+  for (const report::DeviceRow& gpu : report.devices)
+    rows.insert(rows.end(), gpu.budget.rows.begin(), gpu.budget.rows.end());
+  out.list("budget", rows, [&](const report::BudgetRow& row) { describe_row(out, row); });
+}
+
+}  // namespace warpsight::views
