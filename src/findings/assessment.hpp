@@ -1,6 +1,7 @@
 #pragma once
 
 #include "findings/finding.hpp"
+#include "resolve/step_choice.hpp"
 
 namespace warpsight::findings {
 

@@ -1,7 +1,8 @@
 #include "report/step_window.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "warpsight/error.hpp"
 
@@ -29,12 +30,11 @@ void expect_steps(const Report& report, const resolve::StepChoice& choice) {
   std::uint64_t found = 0;
   for (const DeviceRow& gpu : report.devices) found = std::max(found, gpu.budget.steps_found);
   if (found > 0) {
-    fail(ErrorKind::bad_input,
-         fmt::format("The run has {}. Choose among 1:{}.", count_of(found, "step"), found));
+    fail(ErrorKind::bad_input, "The run's last step is {0}. Choose among 1:{0}.", found);
   }
   if (choice.range) {
-    fail(ErrorKind::bad_input, fmt::format("No range named {} closed after work on a GPU. {}",
-                                           printable(*choice.range), repeated_ranges(report)));
+    fail(ErrorKind::bad_input, "No range named {} closed after work on a GPU. {}",
+         printable(*choice.range), repeated_ranges(report));
   }
   fail(ErrorKind::bad_input,
        "No steps were found to choose among. Put each in an NVTX range, and name it with --step.");

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "base/fail.hpp"
 #include "base/text.hpp"
 #include "warpsight/error.hpp"
 
@@ -24,9 +25,9 @@ StepSpan parse_step_span(std::string_view text) {
       !read_number(text.substr(colon + 1), span.last) || span.first == 0 ||
       span.first > span.last) {
     fail(ErrorKind::bad_input,
-         "'" + printable(text) +
-             "' is no span of steps. Write 10:20, 10: or 10. The first step is 1, "
-             "and both ends are included.");
+         "'{}' is no span of steps. Write 10:20, 10: or 10. The first step is 1, and both ends are "
+         "included.",
+         printable(text));
   }
   return span;
 }

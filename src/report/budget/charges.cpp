@@ -26,6 +26,7 @@ Cause Charge::cause() const {
     case Doing::transfer:
     case Doing::pageable_transfer:
     case Doing::synchronous_transfer:
+    case Doing::synchronous_fill:
     case Doing::pageable_copy:
     case Doing::synchronous_copy:
     case Doing::synchronous_memset:
@@ -85,6 +86,7 @@ std::optional<Waste> Charge::waste() const {
     case Doing::synchronous_transfer:
     case Doing::synchronous_copy:
       return Waste::synchronous_copies;
+    case Doing::synchronous_fill:
     case Doing::synchronous_memset:
       return Waste::synchronous_memsets;
     case Doing::launching_late:
@@ -104,7 +106,7 @@ std::optional<Waste> Charge::waste() const {
 }
 
 ChargeId Charges::id_of(const Charge& charge) {
-  const std::size_t hash = model::index_of(charge.stack) * 23 + model::index_of(charge.doing) +
+  const std::size_t hash = model::index_of(charge.stack) * 29 + model::index_of(charge.doing) +
                            model::index_of(charge.name) * 7919 +
                            model::index_of(charge.activity) * 1021;
   ChargeId& recent = recent_[hash % recent_.size()];

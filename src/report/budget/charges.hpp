@@ -18,6 +18,7 @@ enum class Doing : std::uint8_t {
   transfer,
   pageable_transfer,
   synchronous_transfer,
+  synchronous_fill,
   // It is idle, and the host is in a call or is late because of one.
   pageable_copy,
   synchronous_copy,
@@ -58,6 +59,9 @@ enum class ChargeId : std::uint32_t {};
 
 class Charges {
  public:
+  static constexpr ChargeId unknown{};
+
+  Charges() { id_of({Doing::held_in_queue}); }
   ChargeId id_of(const Charge& charge);
   ChargeId id_of(Doing doing, Errand errand, model::NameId name = {}) {
     return id_of({doing, errand.activity, errand.stack, name});

@@ -49,11 +49,15 @@ void GpuWalk::fold_before(std::int64_t time) {
 }
 
 void GpuWalk::take(const Moment& moment) {
+  // What the host did before the first work may be a part of the first step.
+  if (!began_ && moment.kind >= Moment::Kind::call && moment.kind <= Moment::Kind::sample)
+    start_at(moment);
   switch (moment.kind) {
     case Moment::Kind::pause:
       // Nothing is known from here to the next work.
       pass_busy_time(model::end_of_time);
       state_ = {.now = state_.now};
+      began_ = true;
       return;
     case Moment::Kind::call:
       take_call(moment);
@@ -88,11 +92,11 @@ void GpuWalk::take_call(const Moment& call) {
 }
 
 void GpuWalk::start_at(const Moment& work) {
-  state_.started = true;
+  began_ = state_.started = true;
   state_.busy_until = state_.now = std::max(state_.now, work.start);
   const std::int64_t called = work.called == model::no_value ? work.start : work.called;
   std::erase_if(state_.markers, [&](const Moment& marker) { return marker.start <= called; });
-  enter({.time = state_.now, .kind = Entry::Kind::resume});
+  enter({state_.now, 0, {}, Entry::Kind::resume});
 }
 
 void GpuWalk::take_work(const Moment& work) {
@@ -116,6 +120,7 @@ void GpuWalk::take_work(const Moment& work) {
   State::Running& running = state_.running[model::index_of(work.kind)];
   if (work.end > running.until) running = {work.end, work.charge};
   state_.busy_until = std::max(state_.busy_until, work.end);
+  if (is_transfer) state_.blame.pass_transfer(work.start, work.end);
   state_.blame.pass_work(work.thread, state_.busy_until);
 }
 

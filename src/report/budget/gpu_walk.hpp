@@ -78,6 +78,7 @@ class GpuWalk {
   std::vector<Moment> kernels_;
   std::vector<Moment> others_;
   std::size_t left_last_time_ = 0;
+  bool began_ = false;
   bool finished_ = false;
 
   struct State {

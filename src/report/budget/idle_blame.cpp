@@ -24,15 +24,9 @@ ChargeId IdleBlame::add_call(HostSpan call, const Charges& charges) {
                          charge.stack != model::StackId::none && charge.stack == before.stack &&
                          call.start - latest_call_.end < longest_delay_of_wait;
   if (ends_copy) call.charge = latest_call_.charge;
+  // To wait while compiling is no choice that a program can take back.
+  if (charge.cause() != Cause::compilation) call.waited = call.end - call.start;
   calls_.push_back(latest_call_ = call);
-  // Only to wait for the GPU is a choice that a program can take back.
-  const bool blocks =
-      charge.doing != Doing::loading_module && charge.activity != Activity::compiling;
-  if (blocks && call.end - call.start >= credit_) {
-    creditor_ = call.charge;
-    credit_ = call.end - call.start;
-    work_on_credit_ = 0;
-  }
   return call.charge;
 }
 
@@ -48,7 +42,23 @@ void IdleBlame::pass_work(model::ThreadId thread, std::int64_t busy_until) {
   if (size() > 0) forget_before(busy_until);
 }
 
+void IdleBlame::pass_transfer(std::int64_t start, std::int64_t end) {
+  for (HostSpan& call : calls_)
+    call.waited -= std::max<std::int64_t>(std::min(call.end, end) - std::max(call.start, start), 0);
+}
+
+void IdleBlame::offer_credit(HostSpan& call) {
+  const std::int64_t waited = std::exchange(call.waited, 0);
+  if (waited <= 0 || waited < credit_) return;
+  creditor_ = call.charge;
+  credit_ = waited;
+  work_on_credit_ = 0;
+}
+
 void IdleBlame::forget_before(std::int64_t time) {
+  for (HostSpan& call : calls_) {
+    if (call.end <= time) offer_credit(call);
+  }
   for (std::vector<HostSpan>* spans : {&calls_, &ranges_, &samples_})
     std::erase_if(*spans, [&](const HostSpan& span) { return span.end <= time; });
 }
@@ -72,10 +82,13 @@ const std::vector<IdleBlame::Piece>& IdleBlame::explain(const Gap& gap, Charges&
   covered_ = gap.from;
   driver_ = driving_thread(charges);
   pieces_.clear();
-  for (const HostSpan& call : calls_) {
-    if (call.end <= covered_ || call.start >= gap.until) continue;
+  for (HostSpan& call : calls_) {
+    if (call.start >= gap.until) continue;
+    const std::int64_t end = std::min(call.end, gap.until);
     cover_outside_calls(call.start, call.charge, charges);
-    cover(std::min(call.end, gap.until), call.charge);
+    cover(end, call.charge);
+    call.waited -= std::max<std::int64_t>(end - std::max(call.start, gap.from), 0);
+    if (call.end <= gap.until) offer_credit(call);
   }
   cover_outside_calls(gap.until, gap.next, charges);
   return pieces_;

@@ -2,7 +2,7 @@
 // and come first. The rest is shared among the samples that fell in it.
 //
 // A call that blocks the host is also charged with the idle time after it that has no cause of its
-// own, up to the call's length: had the host not waited, it would be that far ahead.
+// own, up to the time that it waited for kernels: had it not, the host would be that far ahead.
 #pragma once
 
 #include <array>
@@ -21,7 +21,8 @@ struct HostSpan {
   std::int64_t end = 0;
   ChargeId charge{};
   model::ThreadId thread = model::ThreadId::none;
-  friend auto operator<=>(const HostSpan&, const HostSpan&) = default;
+  /// Of a call: its length, less what has been charged to it or to a copy.
+  std::int64_t waited = 0;
 };
 
 class IdleBlame {
@@ -48,6 +49,7 @@ class IdleBlame {
   void add_sample(const HostSpan& sample, const Charges& charges);
   /// The GPU got work from `thread`, and is busy until then.
   void pass_work(model::ThreadId thread, std::int64_t busy_until);
+  void pass_transfer(std::int64_t start, std::int64_t end);
   void forget_before(std::int64_t time);
   [[nodiscard]] std::size_t size() const {
     return calls_.size() + ranges_.size() + samples_.size();
@@ -57,6 +59,7 @@ class IdleBlame {
   const std::vector<Piece>& explain(const Gap& gap, Charges& charges);
 
  private:
+  void offer_credit(HostSpan& call);
   void cover_outside_calls(std::int64_t until, ChargeId next, Charges& charges);
   void cover_by_samples(std::int64_t until, ChargeId next, Charges& charges);
   void cover_as_seen(std::int64_t until, std::optional<ChargeId> seen, Charges& charges);

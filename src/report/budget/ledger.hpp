@@ -24,10 +24,13 @@ struct Entry {
     profiler_step,
   };
 
-  std::int64_t time = 0;
-  std::uint32_t tag = 0;
-  ChargeId charge : 24 {};
-  Kind kind : 8 {};
+  Entry(std::int64_t time, std::uint32_t tag, ChargeId charge, Kind kind)
+      : time(time), tag(tag), charge(charge), kind(kind) {}
+
+  std::int64_t time;
+  std::uint32_t tag;
+  ChargeId charge : 24;
+  Kind kind : 8;
 
   [[nodiscard]] bool is_marker() const { return kind >= Kind::range; }
   [[nodiscard]] bool is_work() const { return kind <= Kind::transfer; }

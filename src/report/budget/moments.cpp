@@ -95,9 +95,14 @@ void Moments::add(const resolve::Work<model::Copy>& copy, GpuWalk& walk) {
 }
 
 void Moments::add(const resolve::Work<model::Memset>& memset, GpuWalk& walk) {
-  if (memset->timed()) walk.add(work(*memset.record, memset.cause, Doing::transfer));
-  if (memset.cause && !memset.cause->by_graph && !is_asynchronous(memset.cause->api))
-    walk.add(call(*memset.cause, Doing::synchronous_memset));
+  const auto& cause = memset.cause;
+  const bool synchronous = cause && !cause->by_graph && !is_asynchronous(cause->api);
+  if (synchronous) walk.add(call(*cause, Doing::synchronous_memset));
+  if (!memset->timed()) return;
+  // One of device memory returns at once, whatever its name says.
+  const bool blocked = synchronous && cause->call_start + cause->call_duration >
+                                          memset->start + memset->duration / 2;
+  walk.add(work(*memset.record, cause, blocked ? Doing::synchronous_fill : Doing::transfer));
 }
 
 std::optional<Moment> Moments::of(const model::Call& made) {

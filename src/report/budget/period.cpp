@@ -10,6 +10,7 @@ namespace warpsight::report {
 namespace {
 
 constexpr std::size_t fewest_rounds = 5;
+constexpr std::size_t fewest_rounds_of_one_kernel = 10;
 
 struct Launches {
   /// For each signature, its kernels' numbers.
@@ -71,6 +72,7 @@ std::vector<Loop> loops_of(const Launches& launches, std::size_t parts) {
   for (auto& [count, loop] : by_count) {
     const std::vector<std::uint32_t> intervals = intervals_of(*loop.ends);
     const std::uint32_t usual = loop.kernels_per_round = intervals[intervals.size() / 2];
+    if (usual == 1 && count < fewest_rounds_of_one_kernel) continue;
     const auto even =
         static_cast<std::size_t>(std::ranges::count_if(intervals, [&](std::uint32_t one) {
           return one * 4 >= usual * 3 && one * 4 <= usual * 5;

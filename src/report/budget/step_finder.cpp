@@ -26,6 +26,7 @@ std::optional<StepRule> chosen_rule(const Stretch& stretch, const Books& books) 
 
 void StepFinder::add(const Entry& entry, const Books& books) {
   clock_ = entry.clock_after(clock_);
+  if (entry.is_work() && !std::exchange(had_work_, true)) whole_run_.clear();
   if (entry.kind == Entry::Kind::kernel && !std::exchange(had_kernel_, true)) whole_run_.clear();
   if (entry.kind <= Entry::Kind::overlay && !work_ended_) whole_run_.add(entry, clock_);
 

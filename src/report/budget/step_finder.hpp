@@ -39,6 +39,7 @@ class StepFinder {
   std::int64_t clock_ = 0;
   std::vector<StepLog> logs_;
   Ledger whole_run_;
+  bool had_work_ = false;
   bool had_kernel_ = false;
   bool work_ended_ = false;
 };

@@ -11,9 +11,16 @@ bool StepLog::ends_step(const Entry& entry) const {
 
 bool StepLog::add(const Entry& entry, const Charges& charges) {
   if (entry.kind == Entry::Kind::kernel) last_kernel_ = entry.tag;
+  resumed_ = resumed_ || entry.is_work();
   if (entry.kind == Entry::Kind::resume) {
     clock_ = entry.time;
     if (duration_ == 0) start_ = clock_;
+    // The first step may have opened before anything was seen.
+    if (!std::exchange(resumed_, true) && rule_.opening != model::no_value &&
+        rule_.opening < clock_) {
+      start_ = clock_ = rule_.opening;
+      spend({entry.time - clock_, 0, Charges::unknown, Entry::Kind::spent}, charges);
+    }
   } else if (!entry.is_marker()) {
     spend(entry, charges);
   }
@@ -29,6 +36,7 @@ bool StepLog::add(const Entry& entry, const Charges& charges) {
 
 void StepLog::spend(Entry entry, const Charges& charges) {
   const std::int64_t from = std::exchange(clock_, entry.clock_after(clock_));
+  if (count_ == 0 && entry.kind == Entry::Kind::overlay && from <= rule_.opening) return;
   if (count_ == 0 && from < rule_.opening) {
     start_ = std::min(clock_, rule_.opening);
     if (charges[entry.charge].cause() == Cause::compilation) compiling_before_ += start_ - from;

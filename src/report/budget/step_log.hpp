@@ -59,6 +59,7 @@ class StepLog {
   std::uint32_t last_kernel_ = 0;
   std::uint32_t family_ = 0;
   bool ends_in_graphs_ = false;
+  bool resumed_ = false;
   std::uint64_t count_ = 0;
   Distribution all_durations_;
   std::uint64_t compiling_before_ = 0;

@@ -121,11 +121,18 @@ class BudgetPass : public Section {
   }
 
   static void hand_over(Host& host, std::int64_t until, PerGpu<GpuWalk>& walks) {
+    if (host.used.empty()) {
+      // Only the end of a long start-up can be a part of the first step.
+      constexpr std::ptrdiff_t most_kept = 16384;
+      if (std::ssize(host.moments) > 2 * most_kept)
+        host.moments.erase(host.moments.begin(), host.moments.end() - most_kept);
+      return;
+    }
     std::erase_if(host.moments, [&](const Moment& moment) {
       if (moment.start >= until) return false;
       if (moment.kind != Moment::Kind::call) {
         for (const resolve::GpuId gpu : host.used) walks[gpu].add(moment);
-      } else if (!host.used.empty()) {
+      } else {
         const std::int64_t end = std::min(moment.end, moment.start + late_arrival);
         walks[host.gpus.at(moment.thread, end).value_or(*host.used.begin())].add(moment);
       }

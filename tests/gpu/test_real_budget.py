@@ -1,0 +1,119 @@
+"""The steps agree with a program's own clock, and each mistake is named with its line."""
+
+import functools
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from harness import record, require
+from peers import BUILD
+from turns import in_turns
+
+MISTAKES = Path(__file__).with_name("mistakes.py")
+LOOPS = Path(__file__).with_name("loops.py")
+RULES = {
+    "loader": ("data_loading", "enumerate(loader)"),
+    "unpinned": ("pageable_copies", 'images.to("cuda"'),
+    "item": ("blocking_synchronization", "loss.item()"),
+    "gc": ("garbage_collection", "gc.collect()"),
+    "empty_cache": ("allocation_in_loop", "torch.cuda.empty_cache()"),
+    "checkpoint": ("checkpoint", "torch.save("),
+    "recompile": ("recompilation", "total += measure("),
+}
+
+
+def record_all(folder, commands):
+    def job(name, env):
+        env = {**env, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        env["TORCHINDUCTOR_CACHE_DIR"] = folder / f"torchinductor_{name}"
+        return record(folder / f"{name}.warpsight", sys.executable, *commands[name], env=env)
+
+    return in_turns(folder, {name: functools.partial(job, name) for name in commands})
+
+
+@pytest.fixture(scope="module")
+def trainings(tmp_path_factory):
+    require("torch")
+    switches = {"clean": [], **{name: [name] for name in RULES}, "all": list(RULES)}
+    commands = {name: [MISTAKES, "--mistakes", *on] for name, on in switches.items()}
+    return record_all(tmp_path_factory.mktemp("trainings"), commands)
+
+
+@pytest.fixture(scope="module")
+def loops(tmp_path_factory):
+    require("jax")
+    require("transformers")
+    names = "decoding", "graph", "jax_training", "jax_recompiling"
+    return record_all(tmp_path_factory.mktemp("loops"), {name: [LOOPS, name] for name in names})
+
+
+def own_step_ns(result):
+    """The program's own mean, over the same steps."""
+    ends = json.loads(result["process"].stdout.splitlines()[-1])
+    count = min(result["steps"]["measured_count"], len(ends) - 1)
+    return (ends[-1] - ends[-1 - count]) * 1e6 / count
+
+
+def assert_steps(result, source, count):
+    steps = result["steps"]
+    print(f"{steps['count']} steps of {steps['mean_ns']} ns; its own {own_step_ns(result):.0f}")
+    assert (steps["source"], steps["count"]) == (source, count)
+    assert steps["mean_ns"] == pytest.approx(own_step_ns(result), rel=0.02)
+    assert sum(row["time_ns"] for row in result["budget"]) == steps["total_ns"]
+
+
+def finding_at(result, rule, script, text):
+    (finding,) = (finding for finding in result["findings"] if finding["rule"] == rule)
+    assert finding["file"] == str(script)
+    assert text in script.read_text().splitlines()[finding["line"] - 1]
+    return finding
+
+
+@pytest.mark.parametrize("name", ["clean", *RULES, "all"])
+def test_the_steps_of_a_training(trainings, name):
+    assert_steps(trainings[name].result(), "optimizer", 60)
+
+
+def test_a_clean_training_gets_no_advice(trainings):
+    assert trainings["clean"].result()["findings"] == []
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_a_mistake_is_named_with_its_line_and_saving(trainings, name):
+    result = trainings[name].result()
+    saving = own_step_ns(result) - own_step_ns(trainings["clean"].result())
+    rule, text = RULES[name]
+    finding = finding_at(result, rule, MISTAKES, text)
+    predicted = finding["time_at_stake_ns"] / result["steps"]["measured_count"]
+    print(f"{name}: predicted {predicted / 1e6:.2f} ms a step, measured {saving / 1e6:.2f}")
+    assert predicted == pytest.approx(saving, rel=1 / 3)
+
+
+def test_mistakes_do_not_hide_each_other(trainings):
+    result, clean = trainings["all"].result(), own_step_ns(trainings["clean"].result())
+    costs = {name: own_step_ns(trainings[name].result()) - clean for name in RULES}
+    costly = [name for name in RULES if costs[name] >= 0.06 * own_step_ns(result)]
+    assert len(costly) >= 3
+    for name in costly:
+        finding_at(result, RULES[name][0], MISTAKES, RULES[name][1])
+
+
+@pytest.mark.parametrize("name", ["decoding", "graph", "jax_training"])
+def test_steps_are_found_from_the_launches(loops, name):
+    assert_steps(loops[name].result(), "launches", 100)
+
+
+def test_jax_compiles_again(loops):
+    finding_at(loops["jax_recompiling"].result(), "recompilation", LOOPS, "= update(")
+
+
+def test_the_rounds_of_heat(tmp_path):
+    result = record(tmp_path / "c", BUILD / "examples" / "heat")
+    assert (result["steps"]["source"], result["steps"]["count"]) == ("range", 10)
+    # Each round ends by waiting for the GPU, so its two ranges are the program's own clock.
+    own = sum(row["host_time_ns"] for row in result["ranges"] if row["count"] == 10)
+    steps = result["steps"]
+    if steps["warmup_count"] == 0:
+        assert steps["total_ns"] == pytest.approx(own, rel=0.02)
+    assert result["findings"] == []
