@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "warpsight/error.hpp"
 #include "warpsight/lines.hpp"
 
 namespace warpsight {
@@ -31,8 +32,8 @@ enum class Cause : std::uint8_t {
 enum class StepSource : std::uint8_t { optimizer, range, launches };
 
 /// The names that JSON has for them.
-std::string_view to_string(Cause cause);
-std::string_view to_string(StepSource source);
+WARPSIGHT_API std::string_view to_string(Cause cause);
+WARPSIGHT_API std::string_view to_string(StepSource source);
 
 struct BudgetEntry {
   Cause cause = Cause::unknown;

@@ -10,6 +10,7 @@
 
 #include "warpsight/error.hpp"
 #include "warpsight/metrics.hpp"
+#include "warpsight/steps.hpp"
 #include "warpsight/which.hpp"
 
 namespace warpsight {
@@ -45,6 +46,11 @@ class WARPSIGHT_API Trace {
   [[nodiscard]] Completeness completeness() const;
   /// The most kernel time first.
   [[nodiscard]] std::vector<SourceLine> lines() const;
+  /// Those of the busiest GPU that has any.
+  [[nodiscard]] std::optional<TraceSteps> steps() const;
+  /// Where each GPU's time went, GPU by GPU, the most first. A GPU's entries add up to the time of
+  /// its steps or, where it has none, to the time from its first kernel on.
+  [[nodiscard]] std::vector<BudgetEntry> budget() const;
 
   /// These read the input again, so it must still be there.
   [[nodiscard]] Matches which(GridId id, const WhichOptions& options = {}) const;

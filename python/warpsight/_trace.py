@@ -82,6 +82,16 @@ class Trace:
         return self._results().devices
 
     @property
+    def steps(self) -> results.Steps | None:
+        """How many steps the program took, and how long. None if nothing repeats."""
+        return self._results().steps
+
+    @property
+    def budget(self) -> list[results.BudgetRow]:
+        """Where each GPU's time went. A GPU's rows add up to the time of its steps."""
+        return self._results().budget
+
+    @property
     def lines(self) -> list[results.LineRow]:
         """What each line of the program asked of the GPUs, the most kernel time first."""
         return self._results().lines

@@ -9,6 +9,10 @@ from typing import Literal
 from ._row import Row
 
 _Verdict = Literal["no-gpu-code", "native", "jit", "unknown", "partial", "fails"]
+_Cause = Literal[
+    "compute", "communication", "copy", "data_loading", "synchronization", "launch", "allocation",
+    "garbage_collection", "compilation", "checkpoint", "host", "unknown",
+]  # fmt: skip
 
 
 class Gap(Row):
@@ -118,6 +122,49 @@ class LineRow(Place):
     copy_time_ns: int
 
 
+class BudgetRow(Place):
+    """The part of a GPU's time that went to one cause, on one line."""
+
+    cause: _Cause
+    time_ns: int
+    """Over all measured steps."""
+    device_id: int | None
+    rank: int | None
+
+
+class SlowStep(Place):
+    """A step that took over one and a half times the median, and the line that delayed it."""
+
+    step: int
+    """The first is 1."""
+    duration_ns: int
+    cause: _Cause
+    extra_ns: int
+    """How much more that cause took than in the other steps."""
+
+
+class Steps(Row):
+    """The steps of the busiest GPU that has any. The times are of the measured steps."""
+
+    source: Literal["optimizer", "range", "launches"]
+    """What told one step from the next."""
+    range: str | None
+    """The range that ends each step, if one does."""
+    count: int
+    warmup_count: int
+    measured_count: int
+    """Those after the warm-up."""
+    startup_ns: int
+    """From the start of the run to the end of the warm-up."""
+    total_ns: int
+    mean_ns: int
+    median_ns: int
+    p99_ns: int
+    max_ns: int
+    slow: list[SlowStep]
+    """Slowest first."""
+
+
 class KernelRow(Row):
     """All executions of one kernel. The times of one execution are None if none was timed."""
 
@@ -150,6 +197,8 @@ class RangeRow(Row):
     total_kernel_time_ns: int
     inherited_kernels: int
     """Those launched by a thread with no range of its own, which count under the main thread's."""
+    host_time_ns: int | None
+    """From each opening to its closing, summed."""
 
 
 class RankRow(Row):
@@ -169,6 +218,8 @@ class RankRow(Row):
     """The time during which both kinds ran."""
     host_exchange_time_ns: int
     """The time for which data was on the host to be reduced there, as gloo does it."""
+    step_time_ns: int | None
+    """The mean of its steps."""
     status: Literal["finished", "running", "died"]
     straggler: bool
     """Whether this is the rank that holds the others up."""
@@ -256,6 +307,9 @@ class Report(Row):
     """Everything that `warpsight report --format json` gives."""
 
     schema: int
+    steps: Steps | None
+    budget: list[BudgetRow]
+    """GPU by GPU, the most time first."""
     devices: list[DeviceRow]
     lines: list[LineRow]
     """The most kernel time first."""

@@ -11,7 +11,7 @@ namespace warpsight {
 struct Trace::Contents {
   input::Inputs inputs;
   report::OwnCode own;
-  report::Report report = report::analyse(inputs, report::Depth::figures, own);
+  report::Report report = report::analyse(inputs, report::Depth::everything, own);
 };
 
 Trace::Trace(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
@@ -34,6 +34,18 @@ Completeness Trace::completeness() const {
 
 std::vector<SourceLine> Trace::lines() const {
   return {contents_->report.lines.begin(), contents_->report.lines.end()};
+}
+
+std::optional<TraceSteps> Trace::steps() const {
+  const TraceSteps* steps = contents_->report.steps();
+  return steps != nullptr ? std::optional(*steps) : std::nullopt;
+}
+
+std::vector<BudgetEntry> Trace::budget() const {
+  std::vector<BudgetEntry> entries;
+  for (const report::DeviceRow& gpu : contents_->report.devices)
+    entries.insert(entries.end(), gpu.budget.rows.begin(), gpu.budget.rows.end());
+  return entries;
 }
 
 Matches Trace::which(GridId id, const WhichOptions& options) const {

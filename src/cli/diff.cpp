@@ -1,9 +1,11 @@
 #include <cmath>
+#include <map>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/step_options.hpp"
 #include "report/tally.hpp"
 #include "views/comparison.hpp"
 #include "views/gaps.hpp"
@@ -23,8 +25,24 @@ double parse_percent(const std::string& typed) {
   fail(ErrorKind::bad_input, "--fail-over: '{}' is no percentage. Write it as 5% or 0.5%.", typed);
 }
 
-report::Report report_to_compare(const std::string& path, const report::OwnCode& own) {
-  report::Report report = report::analyse(open_inputs({path}), report::Depth::figures, own);
+report::Gate parse_gate(std::string_view name) {
+  using report::Gate;
+  static const std::map<std::string_view, Gate> gates{{"step_time", Gate::step_time},
+                                                      {"kernel_time", Gate::kernel_time},
+                                                      {"bytes_moved", Gate::bytes_moved},
+                                                      {"peak_memory", Gate::peak_memory},
+                                                      {"errors", Gate::errors}};
+  if (const auto found = gates.find(name); found != gates.end()) return found->second;
+  fail(ErrorKind::bad_input,
+       "--gate: there is no figure '{}'. Choose from step_time, kernel_time, bytes_moved, "
+       "peak_memory and errors, with commas between them.",
+       name);
+}
+
+report::Report report_to_compare(const std::string& path, const report::OwnCode& own,
+                                 const resolve::StepChoice& steps) {
+  report::Report report =
+      report::analyse(open_inputs({path}), report::Depth::everything, own, steps);
   if (report.empty()) {
     fail(ErrorKind::bad_input, "{} has nothing to compare: {}. Record it again.", path,
          join(views::reasons(report.coverage), "; "));
@@ -42,18 +60,21 @@ class DiffCommand : public Command {
         {{"OLD", &old_, "", any_input, {}, true},
          {"NEW", &new_, "", "The same, of any kind", {}, true},
          {"--fail-over", &limit_, "PERCENT",
-          "Exit 1 if kernel time, bytes moved or peak memory grew by more, or errors appeared"},
+          "Exit 1 if a figure grew by more, errors appeared, or NEW did not finish"},
+         {"--gate", &gates_, "LIST",
+          "Judge only these: step_time,kernel_time,bytes_moved,peak_memory,errors"},
          {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"},
          own_option(own_)}};
+    steps_.add_options(usage.options);
     printer_.add_options(usage.options);
     return usage;
   }
 
   int execute() override {
     printer_.protect({old_, new_});
-    const auto limit = limit_ ? std::optional(parse_percent(*limit_)) : std::nullopt;
-    const report::Report before = report_to_compare(old_, own_);
-    const report::Report after = report_to_compare(new_, own_);
+    const std::optional<report::Limit> limit = chosen_limit();
+    const report::Report before = report_to_compare(old_, own_, steps_.choice());
+    const report::Report after = report_to_compare(new_, own_, steps_.choice());
     const report::Comparison comparison = report::compare(before, after, limit);
     if (printer_.for_scripts() || printer_.is_file()) {
       for (const std::string& warning : views::comparison_warnings(comparison))
@@ -66,9 +87,24 @@ class DiffCommand : public Command {
   }
 
  private:
+  [[nodiscard]] std::optional<report::Limit> chosen_limit() const {
+    if (!limit_ && gates_) {
+      fail(ErrorKind::bad_input,
+           "--gate chooses the figures that --fail-over judges. Add a limit, as in --fail-over 5%.");
+    }
+    if (!limit_) return std::nullopt;
+    report::Limit limit{parse_percent(*limit_)};
+    if (!gates_) return limit;
+    for (const std::string_view name : split(*gates_, ',')) limit.gates.insert(parse_gate(trim(name)));
+    if (limit.gates.empty()) parse_gate("");
+    return limit;
+  }
+
   std::string old_;
   std::string new_;
   std::optional<std::string> limit_;
+  std::optional<std::string> gates_;
+  StepOptions steps_;
   std::optional<std::uint64_t> top_;
   std::vector<std::string> own_;
   ResultPrinter printer_;

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "report/line_pairing.hpp"
 #include "report/pairing.hpp"
+#include "report/step_comparison.hpp"
 
 namespace warpsight::report {
 namespace {
@@ -73,6 +74,7 @@ void add_totals_of(const Report& report, Side side, Comparison& result) {
   std::uint64_t errors = 0;
   for (const ErrorRow& error : report.errors) errors += error.count;
   result.duration.*side = report.run.duration;
+  if (const Steps* steps = report.steps()) result.step_time.*side = steps->mean_ns;
   result.kernel_time.*side = time;
   result.bytes_moved.*side = bytes;
   if (knows_peak) result.peak_memory.*side = peak;
@@ -92,22 +94,53 @@ std::vector<NewError> errors_that_appeared(const Report& before, const Report& a
   return appeared;
 }
 
+bool ended_worse(const Report& before, const Report& after) {
+  using Kind = model::GapKind;
+  const auto is_new = [&](Kind kind) {
+    const auto has = [kind](const Report& report) {
+      return std::ranges::count(report.coverage.gaps, kind, &model::Gap::kind) > 0;
+    };
+    return has(after) && !has(before);
+  };
+  return (after.run.signal && after.run.signal != before.run.signal) ||
+         (after.run.exit_status.value_or(0) != 0 &&
+          after.run.exit_status != before.run.exit_status) ||
+         std::ranges::any_of(std::array{Kind::cut_short, Kind::launcher_cut_short, Kind::cut_file,
+                                        Kind::cut_export, Kind::missing_rank},
+                             is_new);
+}
+
+bool grew_past(const TotalChange& total, double percent) {
+  return total.before && total.after > total.before &&
+         100 * static_cast<double>(*total.after - *total.before) >
+             percent * static_cast<double>(*total.before);
+}
+
+void judge(const Limit& limit, Comparison& result) {
+  for (const auto& [gate, total] : {std::pair(Gate::step_time, &result.step_time),
+                                    std::pair(Gate::kernel_time, &result.kernel_time),
+                                    std::pair(Gate::bytes_moved, &result.bytes_moved),
+                                    std::pair(Gate::peak_memory, &result.peak_memory)})
+    total->regressed = limit.judges(gate) && grew_past(*total, limit.percent);
+  result.errors.regressed = limit.judges(Gate::errors) && !result.new_errors.empty();
+  if (result.step_time.regressed &&
+      !is_surely_slower(*result.before->steps(), *result.after->steps(), limit.percent)) {
+    result.step_time.regressed = false;
+    result.step_time_is_noise = true;
+  }
+}
+
 }  // namespace
 
-Comparison compare(const Report& before, const Report& after, std::optional<double> limit_percent) {
-  Comparison result{&before, &after, limit_percent};
+Comparison compare(const Report& before, const Report& after, const std::optional<Limit>& limit) {
+  Comparison result{&before, &after, limit};
   pair_rows(before, after, result);
+  compare_budgets(result);
   add_totals_of(before, &TotalChange::before, result);
   add_totals_of(after, &TotalChange::after, result);
   if (result.errors.before) result.new_errors = errors_that_appeared(before, after);
-
-  if (!limit_percent) return result;
-  for (TotalChange* total : {&result.kernel_time, &result.bytes_moved, &result.peak_memory}) {
-    if (!total->before || total->after <= total->before) continue;
-    const auto growth = static_cast<double>(*total->after - *total->before);
-    total->regressed = 100 * growth > *limit_percent * static_cast<double>(*total->before);
-  }
-  result.errors.regressed = !result.new_errors.empty();
+  result.ended_badly = ended_worse(before, after);
+  if (limit) judge(*limit, result);
   return result;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,11 +31,33 @@ struct NewError {
   std::int64_t more = 0;
 };
 
+/// A figure that can fail a comparison.
+enum class Gate : std::uint8_t { step_time, kernel_time, bytes_moved, peak_memory, errors };
+
+struct Limit {
+  double percent = 0;
+  /// Empty for all.
+  std::set<Gate> gates;
+  [[nodiscard]] bool judges(Gate gate) const { return gates.empty() || gates.contains(gate); }
+};
+
+/// What one cause took of the mean step, in nanoseconds.
+struct CauseChange {
+  Cause cause{};
+  double before = 0;
+  double after = 0;
+  /// The line that changed the most in the same direction.
+  Place place;
+};
+
 /// It points into both reports.
 struct Comparison {
   const Report* before = nullptr;
   const Report* after = nullptr;
-  std::optional<double> limit_percent;
+  std::optional<Limit> limit;
+  TotalChange step_time{"step_time_ns"};
+  /// The step time grew past the limit, but no further than the spread of the steps explains.
+  bool step_time_is_noise = false;
   TotalChange kernel_time{"total_kernel_time_ns"};
   TotalChange bytes_moved{"bytes_moved"};
   TotalChange peak_memory{"peak_memory_usage"};
@@ -46,15 +69,19 @@ struct Comparison {
   std::vector<Change<LineRow>> lines;
   std::vector<Change<KernelRow>> kernels;
   std::vector<Change<RangeRow>> ranges;
+  std::vector<Change<BudgetRow>> budget;
+  std::vector<CauseChange> causes;
   std::vector<NewError> new_errors;
+  /// The new run was killed, failed or was cut short, and the old one was not.
+  bool ended_badly = false;
 
   [[nodiscard]] bool regressed() const {
-    return kernel_time.regressed || bytes_moved.regressed || peak_memory.regressed ||
-           errors.regressed;
+    return step_time.regressed || kernel_time.regressed || bytes_moved.regressed ||
+           peak_memory.regressed || errors.regressed || (limit && ended_badly);
   }
 };
 
-/// Without `limit_percent`, nothing counts as a regression.
-Comparison compare(const Report& before, const Report& after, std::optional<double> limit_percent);
+/// Without a limit, nothing counts as a regression.
+Comparison compare(const Report& before, const Report& after, const std::optional<Limit>& limit);
 
 }  // namespace warpsight::report

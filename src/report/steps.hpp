@@ -47,6 +47,8 @@ struct Steps : TraceSteps {
   std::int64_t until = 0;
   /// The standard deviation of a step's time.
   double deviation = 0;
+  /// From the lower quartile to the upper one.
+  std::uint64_t middle_half = 0;
   /// Of the start-up.
   std::uint64_t compiling = 0;
   std::vector<Bar> bars;

@@ -93,6 +93,27 @@ void add_lines_of(Cause cause, const report::Budget& budget, std::vector<BudgetL
 
 bool is_kernel(Cause cause) { return cause == Cause::compute || cause == Cause::communication; }
 
+void describe_step_fields(render::Document& out, const report::Steps& steps) {
+  out.field("source", to_string(steps.source));
+  out.field("range", steps.range);
+  out.field("count", steps.count);
+  out.field("warmup_count", steps.warmup_count);
+  out.field("measured_count", steps.measured);
+  out.field("startup_ns", steps.startup_ns);
+  out.field("total_ns", steps.total_ns);
+  out.field("mean_ns", steps.mean_ns);
+  out.field("median_ns", steps.median_ns);
+  out.field("p99_ns", steps.p99_ns);
+  out.field("max_ns", steps.max_ns);
+  out.list("slow", steps.slow, [&](const SlowStep& step) {
+    out.field("step", step.step);
+    out.field("duration_ns", step.duration_ns);
+    out.field("cause", to_string(step.cause));
+    out.field("extra_ns", step.extra_ns);
+    describe_place(out, step.place);
+  });
+}
+
 }  // namespace
 
 std::string_view cause_text(Cause cause) {
@@ -139,7 +160,10 @@ std::vector<BudgetLine> budget_lines(const report::Budget& budget) {
   BudgetLine idle{Cause::unknown, any(false) ? "Other idle time" : "Idle time"};
   for (const BudgetLine& line : lines) left[line.cause] -= line.time;
   for (const auto& [cause, time] : left) (is_kernel(cause) ? kernels : idle).time += time;
-  if (kernels.time > 0) lines.push_back(kernels);
+  // What is all the kernels' time is no remainder, and takes its place by size.
+  const auto smaller = [&](const BudgetLine& line) { return line.time < kernels.time; };
+  if (kernels.time > 0)
+    lines.insert(any(true) ? lines.end() : std::ranges::find_if(lines, smaller), kernels);
   if (idle.time > 0) lines.push_back(idle);
   return lines;
 }
@@ -167,25 +191,12 @@ void describe_row(render::Document& out, const report::BudgetRow& row) {
   out.field("rank", row.rank);
 }
 
-void describe_steps(render::Document& out, const report::Steps& steps) {
-  out.field("source", to_string(steps.source));
-  out.field("range", steps.range);
-  out.field("count", steps.count);
-  out.field("warmup_count", steps.warmup_count);
-  out.field("measured_count", steps.measured);
-  out.field("startup_ns", steps.startup_ns);
-  out.field("total_ns", steps.total_ns);
-  out.field("mean_ns", steps.mean_ns);
-  out.field("median_ns", steps.median_ns);
-  out.field("p99_ns", steps.p99_ns);
-  out.field("max_ns", steps.max_ns);
-  out.list("slow", steps.slow, [&](const SlowStep& step) {
-    out.field("step", step.step);
-    out.field("duration_ns", step.duration_ns);
-    out.field("cause", to_string(step.cause));
-    out.field("extra_ns", step.extra_ns);
-    describe_place(out, step.place);
-  });
+void describe_steps(render::Document& out, std::string_view key, const report::Steps* steps) {
+  if (steps == nullptr) {
+    out.field(key, std::nullopt);
+  } else {
+    out.object(key, [&] { describe_step_fields(out, *steps); });
+  }
 }
 
 }  // namespace warpsight::views

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
+#include "views/budget.hpp"
 #include "views/gaps.hpp"
 #include "views/places.hpp"
 #include "views/report.hpp"
@@ -39,6 +42,10 @@ Table total_table(const Comparison& comparison) {
     table.rows.push_back(figure_row(name, total.before, total.after, format));
     table.rows.back().emplace_back(total.regressed ? "regressed" : "");
   };
+  if (comparison.step_time.before || comparison.step_time.after) {
+    add("Step time", comparison.step_time, format_time);
+    if (comparison.step_time_is_noise) table.rows.back().back() = "within the noise";
+  }
   add("Kernel time", comparison.kernel_time, format_time);
   add("Bytes moved", comparison.bytes_moved, format_bytes);
   add("Peak memory", comparison.peak_memory, format_bytes);
@@ -46,6 +53,24 @@ Table total_table(const Comparison& comparison) {
   table.rows.push_back(figure_row("Length of the run", comparison.duration.before,
                                   comparison.duration.after, format_time));
   table.rows.back().emplace_back();
+  return table;
+}
+
+Table changed_causes(const Comparison& comparison) {
+  Table table{.columns = {{"In each step", Column::text},
+                          {"Old"},
+                          {"New"},
+                          {"Change"},
+                          {"Mostly at", Column::name}}};
+  const auto time = [](double ns) { return format_time(static_cast<std::uint64_t>(ns)); };
+  const auto step = static_cast<double>(comparison.step_time.before.value_or(0));
+  for (const auto& [cause, before, after, place] : comparison.causes) {
+    // Less than a hundredth of the step is seldom more than chance.
+    if (std::abs(after - before) * 100 < step) continue;
+    table.rows.push_back({std::string(cause_text(cause)), time(before), time(after),
+                          (after < before ? "-" : "+") + time(std::abs(after - before)),
+                          place.file ? place_cell(place) : ""});
+  }
   return table;
 }
 
@@ -152,6 +177,41 @@ std::string gpus_of(const report::Report& report) {
   return join(parts, " and ");
 }
 
+std::string ending_of(const resolve::Run& run) {
+  if (run.signal) return fmt::format("was killed by signal {}", *run.signal);
+  if (run.exit_status.value_or(0) != 0)
+    return fmt::format("exited with status {}", *run.exit_status);
+  return "was cut short";
+}
+
+std::string step_mark(const report::Steps& steps) {
+  return steps.range ? "the range " + *steps.range : "the launches that repeat";
+}
+
+void warn_of_steps(const Comparison& comparison, std::vector<std::string>& warnings) {
+  const report::Steps* before = comparison.before->steps();
+  const report::Steps* after = comparison.after->steps();
+  if (before != nullptr && after != nullptr) {
+    if (before->source == after->source) return;
+    warnings.push_back(fmt::format("OLD's steps were found from {}, and NEW's from {}",
+                                   step_mark(*before), step_mark(*after)));
+  } else if (before != after ||
+             (comparison.limit && comparison.limit->gates.contains(report::Gate::step_time))) {
+    warnings.push_back(
+        fmt::format("no steps were found in {}, so step time is not compared. Name a range with --step",
+                    before != nullptr  ? "NEW"
+                    : after != nullptr ? "OLD"
+                                       : "either run"));
+  }
+}
+
+std::string title_of(const Comparison& comparison) {
+  if (!comparison.limit) return "What changed on the GPU";
+  if (comparison.ended_badly) return "Regressed: NEW " + ending_of(comparison.after->run);
+  return fmt::format("{} the limit of {}%", comparison.regressed() ? "Regressed, past" : "Within",
+                     comparison.limit->percent);
+}
+
 std::vector<std::string> new_errors(const Comparison& comparison) {
   std::vector<std::string> lines;
   lines.reserve(comparison.new_errors.size());
@@ -165,6 +225,7 @@ std::vector<std::string> new_errors(const Comparison& comparison) {
 std::vector<std::string> comparison_warnings(const Comparison& comparison) {
   const auto [before, after] = std::pair(comparison.before, comparison.after);
   std::vector<std::string> warnings;
+  if (comparison.ended_badly) warnings.push_back("NEW " + ending_of(after->run));
   for (const auto& [side, name] : {std::pair(before, "OLD"), std::pair(after, "NEW")}) {
     if (side->coverage.whole()) continue;
     warnings.push_back(
@@ -180,6 +241,7 @@ std::vector<std::string> comparison_warnings(const Comparison& comparison) {
     warnings.push_back(fmt::format("{} did not record {}, so that is not compared",
                                    total->before ? "NEW" : "OLD", name));
   }
+  warn_of_steps(comparison, warnings);
   return warnings;
 }
 
@@ -191,16 +253,11 @@ Page comparison_page(const Comparison& comparison, std::size_t top) {
   ranges.reserve(comparison.ranges.size());
   for (const auto& range : comparison.ranges) ranges.push_back(join(range.latest().path, " > "));
 
-  std::string title = "What changed on the GPU";
-  if (comparison.limit_percent) {
-    title =
-        fmt::format("{} the limit of {}%", comparison.regressed() ? "Regressed, past" : "Within",
-                    *comparison.limit_percent);
-  }
-  Page page{Paragraph{title, Paragraph::title}};
+  Page page{Paragraph{title_of(comparison), Paragraph::title}};
   if (const auto warnings = comparison_warnings(comparison); !warnings.empty())
     page.emplace_back(Paragraph{"Compare with care:", Paragraph::warning, warnings});
   page.emplace_back(total_table(comparison));
+  page.emplace_back(changed_causes(comparison));
   if (!comparison.new_errors.empty())
     page.emplace_back(Paragraph{"Errors appeared:", Paragraph::warning, new_errors(comparison)});
   page.emplace_back(changed_devices(comparison, top));
@@ -216,9 +273,14 @@ Page comparison_page(const Comparison& comparison, std::size_t top) {
 
 void describe_comparison(const Comparison& comparison, Document& document) {
   document.field("regressed", comparison.regressed());
-  document.field("fail_over_percent", comparison.limit_percent);
+  document.field("fail_over_percent", 
+                 comparison.limit ? std::optional(comparison.limit->percent) : std::nullopt);
+  for (const auto& [key, side] :
+       {std::pair("old_steps", comparison.before), std::pair("new_steps", comparison.after)})
+    describe_steps(document, key, side->steps());
+  document.field("ended_badly", comparison.ended_badly);
   const std::array totals{comparison.kernel_time, comparison.bytes_moved, comparison.peak_memory,
-                          comparison.errors, comparison.duration};
+                          comparison.errors, comparison.duration, comparison.step_time};
   document.list("totals", totals, [&](const report::TotalChange& total) {
     document.field("name", total.name);
     document.field("old_value", total.before);
@@ -241,6 +303,10 @@ void describe_comparison(const Comparison& comparison, Document& document) {
   });
   describe_changes(document, "lines", comparison.lines,
                    [&](const report::LineRow& line) { describe_place(document, line); });
+  describe_changes(document, "budget", comparison.budget, [&](const report::BudgetRow& row) {
+    document.field("cause", to_string(row.cause));
+    describe_place(document, row.place);
+  });
   document.field("new_errors", new_errors(comparison));
   document.field("warnings", comparison_warnings(comparison));
 }

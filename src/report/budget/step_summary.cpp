@@ -119,6 +119,8 @@ std::optional<std::pair<Steps, Cells>> StepLog::summary(const Charges& charges,
   steps.max_ns = slow.front()->duration;
   steps.median_ns = std::min(percentile_from(steps.warmup_count, 50), steps.max_ns);
   steps.p99_ns = std::min(percentile_from(steps.warmup_count, 99), steps.max_ns);
+  steps.middle_half =
+      percentile_from(steps.warmup_count, 75) - percentile_from(steps.warmup_count, 25);
   std::erase_if(slow, [&](const Step* step) { return !is_slow(step->duration, steps.median_ns); });
   if (slow.size() > slowest_steps) slow.resize(slowest_steps);
 

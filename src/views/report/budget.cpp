@@ -107,11 +107,7 @@ Page budget_page(const Assessment& report, const Layout& layout) {
 }
 
 void describe_budget(const Assessment& report, Document& out) {
-  if (const report::Steps* steps = report.steps()) {
-    out.object("steps", [&] { describe_steps(out, *steps); });
-  } else {
-    out.field("steps", std::optional<std::uint64_t>());
-  }
+  describe_steps(out, "steps", report.steps());
   std::vector<report::BudgetRow> rows;
   for (const report::DeviceRow& gpu : report.devices)
     rows.insert(rows.end(), gpu.budget.rows.begin(), gpu.budget.rows.end());
