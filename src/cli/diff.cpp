@@ -53,18 +53,17 @@ report::Report report_to_compare(const std::string& path, const report::OwnCode&
 class DiffCommand : public Command {
  public:
   Usage usage() override {
-    Usage usage{
-        "diff",
-        "Say what changed between two runs, and fail on a regression",
-        "warpsight diff main.warpsight branch.warpsight --fail-over 5% --format markdown",
-        {{"OLD", &old_, "", any_input, {}, true},
-         {"NEW", &new_, "", "The same, of any kind", {}, true},
-         {"--fail-over", &limit_, "PERCENT",
-          "Exit 1 if a figure grew by more, errors appeared, or NEW did not finish"},
-         {"--gate", &gates_, "LIST",
-          "Judge only these: step_time,kernel_time,bytes_moved,peak_memory,errors"},
-         {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"},
-         own_option(own_)}};
+    Usage usage{"diff",
+                "Say what changed between two runs, and fail on a regression",
+                "warpsight diff main.warpsight branch.warpsight --fail-over 5% --format markdown",
+                {{"OLD", &old_, "", any_input, {}, true},
+                 {"NEW", &new_, "", "The same, of any kind", {}, true},
+                 {"--fail-over", &limit_, "PERCENT",
+                  "Exit 1 if a figure grew by more, errors appeared, or NEW did not finish"},
+                 {"--gate", &gates_, "LIST",
+                  "Judge only these: step_time,kernel_time,bytes_moved,peak_memory,errors"},
+                 {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"},
+                 own_option(own_)}};
     steps_.add_options(usage.options);
     printer_.add_options(usage.options);
     return usage;
@@ -89,13 +88,15 @@ class DiffCommand : public Command {
  private:
   [[nodiscard]] std::optional<report::Limit> chosen_limit() const {
     if (!limit_ && gates_) {
-      fail(ErrorKind::bad_input,
-           "--gate chooses the figures that --fail-over judges. Add a limit, as in --fail-over 5%.");
+      fail(
+          ErrorKind::bad_input,
+          "--gate chooses the figures that --fail-over judges. Add a limit, as in --fail-over 5%.");
     }
     if (!limit_) return std::nullopt;
     report::Limit limit{parse_percent(*limit_)};
     if (!gates_) return limit;
-    for (const std::string_view name : split(*gates_, ',')) limit.gates.insert(parse_gate(trim(name)));
+    for (const std::string_view name : split(*gates_, ','))
+      limit.gates.insert(parse_gate(trim(name)));
     if (limit.gates.empty()) parse_gate("");
     return limit;
   }

@@ -53,6 +53,9 @@ void FollowedJob::take(const resolve::Events& events) {
   Rank& rank = rank_of(process);
   rank.totals.take(events);
   rank.pids[process.id] = process.pid;
+  for (const resolve::Kernel& kernel : events.kernels) {
+    if (kernel->timed()) rank.last_kernel = std::max(rank.last_kernel.value_or(0), kernel->end());
+  }
   if (!events.batch->launches.empty()) rank.site = events.batch->launches.back().site;
 }
 
@@ -72,7 +75,10 @@ RankState FollowedJob::state_of(const Rank& rank) const {
   // A segment that cannot be opened may be any rank's.
   RankState state{.report = rank.totals.figures(), .damaged = !unreadable().empty()};
   for (const auto& [id, pid] : rank.pids) state.pids.push_back(pid);
-  if (!state.pids.empty()) state.range = range_names(dictionary_, rank.site);
+  if (!state.pids.empty()) {
+    state.range = range_names(dictionary_, rank.site);
+    state.last_kernel = rank.last_kernel;
+  }
   keep_longest(state.report.kernels, &report::KernelRow::total);
   std::erase_if(state.report.ranges, [](const auto& range) { return range.kernels == 0; });
   keep_longest(state.report.ranges, &report::RangeRow::kernel_time);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/host.hpp"
 #include "capture/capture_follower.hpp"
 #include "report/tally.hpp"
 
@@ -21,8 +22,16 @@ struct RankState {
   report::Report report;
   /// Where its latest launch was made.
   std::vector<std::string> range;
+  /// When the latest kernel that has been written ended, on the wall clock. Empty once it has
+  /// ended.
+  std::optional<std::int64_t> last_kernel;
   std::uint64_t dropped_kernels = 0;
   bool damaged = false;
+
+  [[nodiscard]] std::optional<std::uint64_t> age_of_last_kernel() const {
+    if (!last_kernel) return std::nullopt;
+    return std::max<std::int64_t>(now_ns() - *last_kernel, 0);
+  }
 };
 
 struct JobState {
@@ -47,10 +56,12 @@ class FollowedJob : private resolve::Pass {
 
  private:
   struct Rank {
-    explicit Rank(const resolve::Resolver& resolver) : totals(resolver, report::Depth::figures) {}
+    explicit Rank(const resolve::Resolver& resolver)
+        : totals(resolver, report::Depth::everything) {}
     report::Tally totals;
     std::map<model::ProcessId, std::uint32_t> pids;
     model::SiteId site{};
+    std::optional<std::int64_t> last_kernel;
   };
 
   void take(const resolve::Events& events) override;

@@ -96,6 +96,21 @@ void add_gpu(const GpuReading& gpu, const Latest& latest, PrometheusText& out) {
   add_health(gpu, labels, out);
 }
 
+void add_steps(const report::Budget& budget, const std::string& labels, PrometheusText& out) {
+  if (budget.steps) {
+    out.add("job_steps", "Steps done.", labels, budget.steps->count);
+    out.add("job_step_time_seconds", "The mean step after the warm-up.", labels,
+            seconds_in(budget.steps->mean_ns));
+    out.add("job_recent_step_time_seconds", "The mean of the latest steps.", labels,
+            seconds_in(budget.steps->recent_ns()));
+  }
+  for (const auto& [cause, time] : budget.by_cause()) {
+    out.add("job_budget_ratio", "The share of the GPU's time that went to one cause.",
+            labels + "," + label("cause", to_string(cause)),
+            static_cast<double>(time) / static_cast<double>(budget.total));
+  }
+}
+
 void add_job_gpu(const report::DeviceRow& gpu, std::string labels, PrometheusText& out) {
   const DeviceMetrics& metrics = gpu.metrics;
   if (metrics.device_id) labels += fmt::format(",gpu=\"{}\"", *metrics.device_id);
@@ -116,6 +131,7 @@ void add_job_gpu(const report::DeviceRow& gpu, std::string labels, PrometheusTex
       scaled(metrics.current_utilization, 1, 100));
   add("job_peak_memory_bytes", "The highest sum of live allocations.", metrics.peak_memory_usage);
   add("job_errors_total", "CUDA calls that failed.", metrics.error_count);
+  add_steps(gpu.budget, labels, out);
 }
 
 // Short names repeat, and full ones can be kilobytes long. The hash keeps each function's series
@@ -131,6 +147,8 @@ void add_rank(const RankState& rank, const std::string& job, PrometheusText& out
   out.add("job_dropped_kernels_total", "Kernels whose records were lost.", labels,
           rank.dropped_kernels);
   out.add("job_damaged", "Whether part of the capture could not be read.", labels, rank.damaged);
+  out.add("job_last_kernel_age_seconds", "How long ago its latest recorded kernel ended.", labels,
+          scaled(rank.age_of_last_kernel(), 1, 1e9));
   for (const report::DeviceRow& gpu : report.devices) add_job_gpu(gpu, labels, out);
   for (std::size_t row = 0; row < std::min(report.kernels.size(), max_kernel_series); ++row) {
     const report::KernelRow& kernel = report.kernels[row];

@@ -6,6 +6,7 @@
 
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
+#include "live/step_lines.hpp"
 #include "render/page.hpp"
 
 namespace warpsight::live {
@@ -82,6 +83,7 @@ std::vector<Line> job_lines(const FollowedCapture& job, const RankState& rank,
                              join(rank.range, " > "))),
        Line::heading}};
   if (gpu != nullptr) {
+    for (std::string& line : step_lines(rank, gpu->budget)) lines.push_back({std::move(line)});
     const DeviceMetrics& metrics = gpu->metrics;
     lines.push_back({fmt::format(
         "{} in {}, mean {}; peak memory {}; {} errors",

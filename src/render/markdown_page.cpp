@@ -47,6 +47,7 @@ void write_block(const Table& table, OutputFile& out) {
   }
   out.write("\n");
   if (!table.footnote.empty()) out.write(markdown_text(table.footnote) + "\n\n");
+  if (!table.note.empty()) out.write(markdown_text(table.note) + "\n\n");
 }
 
 }  // namespace

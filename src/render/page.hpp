@@ -28,6 +28,8 @@ struct Table {
   std::vector<Column> columns;
   std::vector<std::vector<std::string>> rows;
   std::string footnote;
+  /// Explains the table. The footnote says that rows are left out.
+  std::string note;
 };
 
 struct Paragraph {

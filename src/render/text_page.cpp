@@ -32,6 +32,7 @@ class TextWriter {
     if (!join(headings, "").empty()) write_line(row_text(table, headings, widths), "2");
     for (const auto& row : table.rows) write_line(row_text(table, row, widths), "");
     if (!table.footnote.empty()) write_wrapped(table.footnote, "", "2");
+    if (!table.note.empty()) write_wrapped(table.note, "", "2");
   }
 
  private:

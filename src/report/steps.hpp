@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,6 +53,11 @@ struct Steps : TraceSteps {
   /// Of the start-up.
   std::uint64_t compiling = 0;
   std::vector<Bar> bars;
+
+  /// The mean of the last bar, which holds a small part of the steps.
+  [[nodiscard]] std::uint64_t recent_ns() const {
+    return bars.empty() ? mean_ns : bars.back().total / bars.back().steps;
+  }
 };
 
 struct Budget {
@@ -65,6 +71,12 @@ struct Budget {
   std::uint64_t busy = 0;
   std::uint64_t computing = 0;
   Framework framework = Framework::none;
+
+  [[nodiscard]] std::map<Cause, std::uint64_t> by_cause() const {
+    std::map<Cause, std::uint64_t> times;
+    for (const BudgetRow& row : rows) times[row.cause] += row.time_ns;
+    return times;
+  }
 };
 
 }  // namespace warpsight::report

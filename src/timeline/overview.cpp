@@ -6,6 +6,8 @@
 
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
+#include "timeline/busy_curve.hpp"
+#include "timeline/host_states.hpp"
 
 namespace warpsight::timeline {
 namespace {
@@ -64,7 +66,13 @@ class OverviewBuilder : public OverviewPass {
   void take(const resolve::Events& events) override {
     const model::ProcessId id = events.process->id;
     using enum Overview::Kind;
-    for (const auto& work : events.kernels) add_work(id, work, label(kernel, index_of(work->name)));
+    for (const auto& work : events.kernels) {
+      add_work(id, work, label(kernel, index_of(work->name)));
+      if (work->timed())
+        busy_.try_emplace(work.gpu, id, BusyCurve())
+            .first->second.second.add(work->start, work->end());
+    }
+    for (const model::HostSample& sample : events.batch->host_samples) add_state(id, sample);
     for (const auto& work : events.copies)
       add_work(id, work, label(transfer, index_of(work->direction)));
     for (const auto& work : events.memsets) add_work(id, work, label(transfer, no_direction));
@@ -76,7 +84,6 @@ class OverviewBuilder : public OverviewPass {
     for (const model::Sample& sample : events.batch->samples) {
       const resolve::GpuId gpu = events.process->gpu(sample.device);
       add_point(id, gpu, memory_in_use, sample.time, sample.memory_used);
-      add_point(id, gpu, utilization, sample.time, sample.utilization);
       add_point(id, gpu, power, sample.time, sample.milliwatts);
     }
     if (new_spans_ < max_overview_spans) return;
@@ -84,17 +91,27 @@ class OverviewBuilder : public OverviewPass {
     new_spans_ = 0;
   }
 
+  void settle(const resolve::Process& process, std::int64_t time) override {
+    for (const auto& [number, device] : process.devices) {
+      if (const auto curve = busy_.find(device.gpu); curve != busy_.end())
+        curve->second.second.settle(time);
+    }
+  }
+
   Overview finish() override {
     const std::int64_t duration = roster_->duration();
     name_labels();
     std::vector<Overview::Track> sorted;
     for (const auto& [key, position] : tracks_) {
-      const auto [process, is_gpu, first, second] = key;
+      const auto [process, lane, first, second] = key;
       Overview::Track& track = sorted.emplace_back(std::move(result_.tracks[position]));
       track.name = owner(process) +
-                   (is_gpu ? fmt::format("{} stream {}", gpu_name(resolve::GpuId{first}), second)
-                    : second == 0 ? fmt::format("Ranges, thread {}", first)
-                                  : fmt::format("nested {}", second));
+                   (lane == Lane::stream
+                        ? fmt::format("{} stream {}", gpu_name(resolve::GpuId{first}), second)
+                    : lane == Lane::thread ? fmt::format("Host, thread {}", first)
+                    : second == 0          ? fmt::format("Ranges, thread {}", first)
+                                           : fmt::format("nested {}", second));
+      if (lane == Lane::thread) join_like_spans(track.spans, result_.labels);
       const std::int64_t origin = origin_of(process);
       for (Span& span : track.spans) {
         span.start -= origin;
@@ -116,11 +133,12 @@ class OverviewBuilder : public OverviewPass {
   };
   static constexpr SeriesKind allocated{0, "allocated", "bytes"};
   static constexpr SeriesKind memory_in_use{1, "memory in use", "bytes"};
-  static constexpr SeriesKind utilization{2, "utilisation", "percent"};
+  static constexpr SeriesKind busy{-1, "busy", "percent"};
   static constexpr SeriesKind power{3, "power", "milliwatts"};
   static constexpr std::size_t no_direction = 256;
-  /// The process, whether it is a GPU's, and then GPU and stream, or thread and depth.
-  using TrackKey = std::tuple<model::ProcessId, bool, std::uint32_t, std::uint32_t>;
+  enum class Lane : std::uint8_t { thread, ranges, stream };
+  /// The numbers are a GPU and a stream, or a thread and a depth.
+  using TrackKey = std::tuple<model::ProcessId, Lane, std::uint32_t, std::uint32_t>;
 
   std::uint32_t label(Overview::Kind kind, std::size_t id) {
     return labels_.try_emplace(id << 2U | model::index_of(kind), labels_.size()).first->second;
@@ -143,7 +161,7 @@ class OverviewBuilder : public OverviewPass {
   template <class Work>
   void add_work(model::ProcessId id, const Work& work, std::uint32_t label) {
     if (!work->timed()) return;
-    add_span({id, true, model::number_of(work.gpu), number_of(work->stream)},
+    add_span({id, Lane::stream, model::number_of(work.gpu), number_of(work->stream)},
              {work->start, work->end(), static_cast<std::uint64_t>(work->duration), 1,
               work->duration, label});
   }
@@ -156,10 +174,19 @@ class OverviewBuilder : public OverviewPass {
       return;
     }
     const std::int64_t duration = std::max<std::int64_t>(range.duration, 0);
-    add_span({id, false, number_of(range.thread), nodes.size() - 1},
+    add_span({id, Lane::ranges, number_of(range.thread), nodes.size() - 1},
              {range.start, range.duration < 0 ? model::end_of_time : range.start + duration,
               static_cast<std::uint64_t>(duration), 1, duration,
               label(Overview::Kind::range, model::index_of(nodes.back().name))});
+  }
+
+  void add_state(model::ProcessId id, const model::HostSample& sample) {
+    const TrackKey key{id, Lane::thread, number_of(sample.thread), 0};
+    const std::int64_t since = std::exchange(last_samples_[key], sample.time);
+    const std::int64_t length = sample.time - since;
+    if (length <= 0 || length > longest_between_samples) return;
+    add_span(key, {since, sample.time, static_cast<std::uint64_t>(length), 1, length,
+                   label(Overview::Kind::host, state_number(sample, *dictionary_))});
   }
 
   // Each launcher on a host samples every GPU, and one's samples are enough.
@@ -195,6 +222,7 @@ class OverviewBuilder : public OverviewPass {
           kind, kind == Overview::Kind::kernel
                     ? resolve::full_kernel_name(*dictionary_, model::NameId(id))
                 : kind == Overview::Kind::range ? std::string(dictionary_->text(model::NameId(id)))
+                : kind == Overview::Kind::host  ? state_text(id, resolver_->places())
                 : id == no_direction            ? "Memset"
                                                 : copy_label(static_cast<model::Direction>(id))};
     }
@@ -204,6 +232,11 @@ class OverviewBuilder : public OverviewPass {
     std::set<std::optional<std::string>> hosts;
     for (const resolve::Gpu& gpu : roster_->gpus()) {
       if (gpu.used) hosts.insert(gpu.host);
+    }
+    for (auto& [gpu, owned] : busy_) {
+      auto& [process, curve] = owned;
+      curve.settle(model::end_of_time);
+      series_[{gpu, busy, {}}] = {process, curve.points()};
     }
     for (auto& [key, line] : series_) {
       const auto [gpu, kind, process] = key;
@@ -228,7 +261,9 @@ class OverviewBuilder : public OverviewPass {
   std::map<TrackKey, std::size_t> tracks_;
   std::unordered_map<std::size_t, std::uint32_t> labels_;
   std::map<std::tuple<resolve::GpuId, SeriesKind, model::ProcessId>, GrowingSeries> series_;
-
+  /// With a process that has the GPU's clock.
+  std::map<resolve::GpuId, std::pair<model::ProcessId, BusyCurve>> busy_;
+  std::map<TrackKey, std::int64_t> last_samples_;
   std::size_t new_spans_ = 0;
 };
 

@@ -12,7 +12,7 @@
 namespace warpsight::timeline {
 
 struct Overview {
-  enum class Kind : std::uint8_t { kernel, transfer, range };
+  enum class Kind : std::uint8_t { kernel, transfer, range, host };
   struct Label {
     Kind kind{};
     std::string text;

@@ -148,8 +148,7 @@ std::string_view cause_text(Cause cause) {
 
 std::vector<BudgetLine> budget_lines(const report::Budget& budget) {
   std::vector<BudgetLine> lines;
-  std::map<Cause, std::uint64_t> left;
-  for (const report::BudgetRow& row : budget.rows) left[row.cause] += row.time_ns;
+  std::map<Cause, std::uint64_t> left = budget.by_cause();
   for (const auto& [cause, time] : left) add_lines_of(cause, budget, lines);
   std::ranges::stable_sort(lines, std::greater{}, &BudgetLine::time);
   const auto any = [&](bool kernels) {
@@ -172,9 +171,7 @@ std::string shares_text(const report::Budget& budget) {
   const auto percent = [&](std::uint64_t time) {
     return (time * 200 + budget.total) / std::max<std::uint64_t>(budget.total * 2, 1);
   };
-  std::uint64_t communicating = 0;
-  for (const report::BudgetRow& row : budget.rows)
-    communicating += row.cause == Cause::communication ? row.time_ns : 0;
+  const std::uint64_t communicating = budget.by_cause()[Cause::communication];
   // Each is rounded as a running sum, so that they add up to 100.
   const std::uint64_t computing = percent(budget.computing);
   const std::uint64_t in_kernels = percent(budget.computing + communicating);

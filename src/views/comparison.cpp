@@ -197,11 +197,11 @@ void warn_of_steps(const Comparison& comparison, std::vector<std::string>& warni
                                    step_mark(*before), step_mark(*after)));
   } else if (before != after ||
              (comparison.limit && comparison.limit->gates.contains(report::Gate::step_time))) {
-    warnings.push_back(
-        fmt::format("no steps were found in {}, so step time is not compared. Name a range with --step",
-                    before != nullptr  ? "NEW"
-                    : after != nullptr ? "OLD"
-                                       : "either run"));
+    warnings.push_back(fmt::format(
+        "no steps were found in {}, so step time is not compared. Name a range with --step",
+        before != nullptr  ? "NEW"
+        : after != nullptr ? "OLD"
+                           : "either run"));
   }
 }
 
@@ -273,14 +273,14 @@ Page comparison_page(const Comparison& comparison, std::size_t top) {
 
 void describe_comparison(const Comparison& comparison, Document& document) {
   document.field("regressed", comparison.regressed());
-  document.field("fail_over_percent", 
+  document.field("fail_over_percent",
                  comparison.limit ? std::optional(comparison.limit->percent) : std::nullopt);
   for (const auto& [key, side] :
        {std::pair("old_steps", comparison.before), std::pair("new_steps", comparison.after)})
     describe_steps(document, key, side->steps());
   document.field("ended_badly", comparison.ended_badly);
   const std::array totals{comparison.kernel_time, comparison.bytes_moved, comparison.peak_memory,
-                          comparison.errors, comparison.duration, comparison.step_time};
+                          comparison.errors,      comparison.duration,    comparison.step_time};
   document.list("totals", totals, [&](const report::TotalChange& total) {
     document.field("name", total.name);
     document.field("old_value", total.before);

@@ -71,6 +71,8 @@ std::string html_of(const Table& table, const Allowance& allowed) {
   html += "</tbody></table></div>\n";
   if (table.rows.size() > allowed.rows || !table.footnote.empty())
     html += "<p class=\"note\">There are more rows, which --format json gives.</p>\n";
+  if (!table.note.empty())
+    html += "<p class=\"note\">" + html_text(table.note, allowed.name_width) + "</p>\n";
   return html;
 }
 
@@ -135,6 +137,17 @@ std::string track_json(const timeline::Overview::Track& track) {
                      }));
 }
 
+std::string steps_json(const report::Steps* steps) {
+  if (steps == nullptr) return "null";
+  const std::int64_t origin = steps->from - static_cast<std::int64_t>(steps->startup_ns);
+  return fmt::format(R"({{"firstMeasured":{},"measured":{},"median":{},"max":{},"bars":{}}})",
+                     steps->first_measured, steps->measured, steps->median_ns, steps->max_ns,
+                     json_list(steps->bars, [&](const report::Steps::Bar& bar) {
+                       return fmt::format("[{},{},{},{},{}]", bar.first_step, bar.steps,
+                                          bar.start - origin, bar.total, bar.longest);
+                     }));
+}
+
 std::string data_json(const DrawnReport& drawn, const Allowance& allowed) {
   const auto& [report, overview, stacks] = drawn;
   using Overview = timeline::Overview;
@@ -151,10 +164,11 @@ std::string data_json(const DrawnReport& drawn, const Allowance& allowed) {
   };
   return fmt::format(
       R"({{"duration":{},"resolution":{},"tracksLeftOut":{},"kernelCount":{},"kernels":{},)"
-      R"("labels":{},"tracks":{},"series":{},"flame":{}}})",
+      R"("labels":{},"tracks":{},"series":{},"steps":{},"flame":{}}})",
       report.run.duration, overview.resolution, overview.tracks_left_out, report.kernels.size(),
       kernels_json(report, allowed), json_list(overview.labels, label, allowed.labels),
       json_list(overview.tracks, track_json), json_list(overview.series, series, allowed.rows),
+      steps_json(report.steps()),
       flame_json(stacks, allowed.stack_nodes,
                  [&](std::string_view text) { return script_string(text, allowed.name_width); }));
 }
@@ -173,7 +187,9 @@ std::string html_report(const DrawnReport& drawn, const Allowance& allowed) {
   return fmt::format(
       fmt::runtime(report_html), arg("title", html_text(report_title(report.run).text, 200)),
       arg("style", report_css),
-      arg("script", std::string(format_js) + timeline_js + flame_js + kernels_js + report_js),
+      arg("script",
+          std::string(format_js) + steps_js + timeline_js + flame_js + kernels_js + report_js),
+      arg("verdict", html[ReportSection::verdict]),
       arg("summary", html[ReportSection::summary] + html[ReportSection::problems]),
       arg("details", html[ReportSection::details]), arg("data", data_json(drawn, allowed)));
 }

@@ -60,9 +60,7 @@ def test_the_page_has_every_part(visit):
     for part in ("Out of memory", "cudaErrorMemoryAllocation", "Complete: 132 kernels", "replayed"):
         assert part in text
     names = [series["name"] for series in data_of(page)["series"]]
-    assert names == [
-        f"GPU 0 {name}" for name in ("allocated", "memory in use", "utilisation", "power")
-    ]
+    assert names == [f"GPU 0 {name}" for name in ("busy", "allocated", "memory in use", "power")]
     assert page.locator("#kernels svg").count() == len(kernel_labels(page)) > 1
 
 

@@ -24,8 +24,8 @@ struct Entry {
     profiler_step,
   };
 
-  Entry(std::int64_t time, std::uint32_t tag, ChargeId charge, Kind kind)
-      : time(time), tag(tag), charge(charge), kind(kind) {}
+  Entry(std::int64_t its_time, std::uint32_t its_tag, ChargeId its_charge, Kind its_kind)
+      : time(its_time), tag(its_tag), charge(its_charge), kind(its_kind) {}
 
   std::int64_t time;
   std::uint32_t tag;

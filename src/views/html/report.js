@@ -11,6 +11,7 @@ function setTheme(dark) {
 setTheme(prefersDark.matches);
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 byId("theme").onclick = () => setTheme(root.dataset.theme !== "dark");
+showSteps(data.steps, timeline);
 showKernels(data, data.flame && new Flame(data.flame));
 
 const limits = [];

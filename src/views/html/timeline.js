@@ -1,6 +1,6 @@
 const GUTTER = 230;
 const AXIS = 22;
-const KIND = { kernel: 0, transfer: 1, range: 2 };
+const KIND = { kernel: 0, transfer: 1, range: 2, host: 3 };
 
 function hueOf(text) {
   let hash = 0;
@@ -21,6 +21,9 @@ function rowsOf(data) {
     }
     return { name, spans, height: 22 };
   });
+  const steps = barsOf(data.steps).map(({ start, end, name }, index) =>
+    ({ start, end, label: { kind: KIND.range, text: name, hue: 200 + 40 * (index % 2) }, events: 1, busy: end - start }));
+  if (steps.length) rows.unshift({ name: "Steps", spans: steps, height: 22 });
   for (const { name, unit, points } of data.series) {
     const spans = points.map(([start, peak, last], index) =>
       ({ start, end: points[index + 1]?.[0] ?? data.duration, peak, last }));
@@ -41,7 +44,7 @@ class Timeline {
     this.span = null;
     this.listen();
     // A program's start-up often dwarfs its GPU work, so the first view is of the work.
-    const work = this.rows.filter((row) => !row.unit && row.spans[0]?.label.kind !== KIND.range);
+    const work = this.rows.filter((row) => !row.unit && row.spans[0]?.label.kind < KIND.range);
     const from = Math.min(this.length, ...work.map((row) => row.spans[0].start));
     const to = Math.max(0, ...work.map((row) => row.spans.at(-1).end));
     if (from < to) this.frame(from, to, 0.02);
@@ -209,7 +212,7 @@ class Timeline {
     const pixel = this.width / this.plotWidth;
     const paint = ({ kind, hue }, left, width, filled) => {
       pen.globalAlpha = 0.45 + 0.55 * Math.min(filled, 1);
-      pen.fillStyle = `hsl(${hue} ${kind === KIND.transfer ? 0 : kind === KIND.range ? 30 : 65}% ${lightness})`;
+      pen.fillStyle = `hsl(${hue} ${kind === KIND.transfer ? 0 : kind >= KIND.range ? 30 : 65}% ${lightness})`;
       pen.fillRect(left, row.top + 2, width, row.height - 4);
       pen.globalAlpha = 1;
     };

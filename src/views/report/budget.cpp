@@ -99,7 +99,7 @@ Page budget_page(const Assessment& report, const Layout& layout) {
   Page page{Paragraph{verdict_of(budget)}};
   if (layout.by) return page;
   Table table = budget_table(budget);
-  if (budget.steps) table.footnote = origin_of_steps(report, *gpu, *budget.steps);
+  if (budget.steps) table.note = origin_of_steps(report, *gpu, *budget.steps);
   page.emplace_back(std::move(table));
   if (budget.steps && !budget.steps->slow.empty())
     page.emplace_back(slow_step_table(*budget.steps));

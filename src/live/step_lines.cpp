@@ -1,0 +1,34 @@
+#include "live/step_lines.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "views/budget.hpp"
+#include "views/places.hpp"
+
+namespace warpsight::live {
+
+std::vector<std::string> step_lines(const RankState& rank, const report::Budget& budget) {
+  constexpr std::size_t most_losses = 3;
+  std::vector<std::string> parts;
+  if (budget.steps) {
+    parts.push_back(fmt::format("{}, {} a step (lately {})", count_of(budget.steps->count, "step"),
+                                format_time(budget.steps->mean_ns),
+                                format_time(budget.steps->recent_ns())));
+  }
+  if (budget.total > 0) parts.push_back(views::shares_text(budget));
+  if (const auto age = rank.age_of_last_kernel())
+    parts.push_back(fmt::format("last kernel {} ago", format_time(*age)));
+  if (parts.empty()) return {};
+  std::vector<std::string> lines{join(parts, "; ")};
+  if (!budget.steps) return lines;
+  for (const views::BudgetLine& line : views::budget_lines(budget)) {
+    const std::uint64_t percent = (line.time * 200 + budget.total) / (2 * budget.total);
+    if (line.cause == Cause::compute || percent < 5 || lines.size() > most_losses) continue;
+    lines.push_back(printable(fmt::format("{:>8}%  {}  {}", percent, line.label,
+                                          line.place.file ? views::place_cell(line.place) : "")));
+  }
+  return lines;
+}
+
+}  // namespace warpsight::live

@@ -1,0 +1,36 @@
+// Neighbouring steps share a bar where there are many.
+function barsOf(steps) {
+  return (steps?.bars ?? []).map(([first, number, start, total, longest]) => ({
+    start, end: start + total, mean: total / number, longest,
+    measured: first + number > steps.firstMeasured && first < steps.firstMeasured + steps.measured,
+    name: number === 1 ? `Step ${count(first)}` : `Steps ${count(first)} to ${count(first + number - 1)}`,
+  }));
+}
+
+function showSteps(steps, timeline) {
+  const bars = barsOf(steps);
+  if (!bars.length) return;
+  byId("steps").hidden = false;
+  // A warm-up that compiles would flatten all the rest.
+  const top = Math.max(...bars.filter((bar) => bar.measured).map((bar) => bar.mean), steps.max, 1);
+  byId("steps-top").textContent = duration(top);
+  const height = (time) => `${Math.min((100 * time) / top, 100)}%`;
+  const buttons = bars.map((bar, index) => {
+    const button = element("button");
+    const text = bar.mean === bar.longest ? `${bar.name}: ${duration(bar.mean)}`
+      : `${bar.name}: ${duration(bar.mean)} each, the longest ${duration(bar.longest)}`;
+    button.ariaLabel = text;
+    button.tabIndex = index ? -1 : 0;
+    button.className = !bar.measured ? "unmeasured" : bar.mean > 1.5 * steps.median ? "slow" : "";
+    button.style.setProperty("--mean", height(bar.mean));
+    button.style.setProperty("--longest", height(bar.longest));
+    button.onfocus = button.onpointerenter = () => (byId("steps-selection").textContent = text);
+    button.onkeydown = ({ key }) => buttons[index + { ArrowLeft: -1, ArrowRight: 1 }[key]]?.focus();
+    button.onclick = () => {
+      timeline.frame(bar.start, bar.end, 0.1);
+      byId("lanes").scrollIntoView({ block: "center" });
+    };
+    return button;
+  });
+  byId("step-bars").append(...buttons);
+}
