@@ -69,7 +69,6 @@ bool diagnose_missing_code(findings::Assessment& report) {
       found.push_back({.evidence = "{error} came from {file}.",
                        .facts = {{"error", error.name}, {"file", file}},
                        .place = error.place,
-                       .where = "The call was made at {place}.",
                        .rule = "missing_gpu_code"});
       add_what_check_says(file, error.device_id, nvml, found.back());
     }

@@ -142,6 +142,10 @@ class ChromeWriter {
                       json_string(log_->text(failure.file)), context_.site(failure.site)));
   }
 
+  void add(const LoggedEvent& event, const model::HostSample& sample) {
+    context_.add(event, sample);
+  }
+
   void add(const LoggedEvent& event, const model::Sample& sample) {
     context_.add(event, sample);
     for (const auto& [name, unit, value] : readings_of(sample)) {

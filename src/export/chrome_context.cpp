@@ -147,4 +147,11 @@ void ChromeContext::add(const LoggedEvent& event, const model::Sample& sample) {
                   sample.max_sm_mhz));
 }
 
+void ChromeContext::add(const LoggedEvent& event, const model::HostSample& sample) {
+  lines_->metadata(
+      "warpsight_host_sample", layout_->unique_pid(event.process), 0,
+      fmt::format(R"("time":{},"thread":{},"site":{},"state":{})", event.start,
+                  number_of(sample.thread), site(sample.site), number_of(sample.state)));
+}
+
 }  // namespace warpsight::exports

@@ -47,6 +47,7 @@ class ChromeContext {
   /// The processes, the GPUs and the gaps.
   void declare();
   void add(const LoggedEvent& event, const model::Sample& sample);
+  void add(const LoggedEvent& event, const model::HostSample& sample);
   /// Defines the site, unless it has been, and gives its number.
   std::uint32_t site(model::SiteId id);
 

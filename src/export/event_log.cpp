@@ -51,6 +51,8 @@ class EventCollector : public resolve::Pass {
     }
     for (const model::Sample& sample : batch.samples)
       log({.start = sample.time, .gpu = process_->gpu(sample.device), .event = sample});
+    for (const model::HostSample& sample : batch.host_samples)
+      log({.start = sample.time, .thread = sample.thread, .site = sample.site, .event = sample});
   }
 
   void end_process(const resolve::Process& process) override { launches_.erase(process.id); }

@@ -23,8 +23,9 @@ struct Cut {
   std::optional<std::string> range;
 };
 
-using AnyEvent = std::variant<model::Range, model::Call, model::Kernel, model::Copy, model::Memset,
-                              model::MemoryChange, model::Failure, model::Sample>;
+using AnyEvent =
+    std::variant<model::Range, model::Call, model::Kernel, model::Copy, model::Memset,
+                 model::MemoryChange, model::Failure, model::Sample, model::HostSample>;
 /// One of AnyEvent's alternatives.
 enum class EventKind : std::size_t {};
 inline EventKind kind_of(const AnyEvent& event) { return EventKind{event.index()}; }

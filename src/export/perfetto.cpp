@@ -55,7 +55,7 @@ class PerfettoWriter {
       });
     }
     while ((event_ = log_->next()) != nullptr)
-      std::visit([this](const auto& content) { add(content); }, event_->event);
+      std::visit([this](const auto& content) { this->add(content); }, event_->event);
   }
 
  private:
@@ -239,6 +239,8 @@ class PerfettoWriter {
               log_->text(failure.name),
               {{"api", log_->text(failure.api)}, {"code", failure.code}}});
   }
+
+  static void add(const model::HostSample& /*sample*/) {}
 
   void add(const model::Sample& sample) {
     for (const auto& [name, unit, value] : readings_of(sample)) {

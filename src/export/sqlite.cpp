@@ -112,6 +112,7 @@ class SqliteWriter {
     const Statement sites = insert_into("stored_sites", site_columns().size() + 1);
     std::unordered_set<model::SiteId> stored_sites;
     while (const LoggedEvent* event = log.next()) {
+      if (std::holds_alternative<model::HostSample>(event->event)) continue;
       if (stored_sites.insert(event->site).second) {
         row = {key_of(event->site)};
         store(sites, site_columns(), *event);

@@ -1,9 +1,9 @@
 import shutil
 
 import pytest
-from harness import FIXTURES, as_json, report, warpsight, words
+from harness import FIXTURES, as_json, record, report, warpsight, words
 from peers import ROOT
-from traces import HOSTILE, training, with_names
+from traces import HOSTILE, Trace, training, with_names
 
 
 @pytest.fixture
@@ -93,3 +93,66 @@ def test_bad_input_is_refused(old, host):
     assert "part of the input" in warpsight("diff", old, new, "-o", new, "--force", status=2).stderr
     host.record("pass")
     assert "nothing to compare" in warpsight("diff", old, host.capture, status=2).stderr
+
+
+def paced(path, pauses):
+    """Each step has 4 ms of kernels, and then an allocation of so many ms."""
+    trace = Trace()
+    for pause in pauses:
+        start = trace.now
+        trace.launch("forward", 4000)
+        trace.wait()
+        trace.call("cudaMalloc", 1 + int(pause * 1000))
+        trace.annotate("step", start)
+    return trace.save(path)
+
+
+def test_a_slower_step_fails_and_its_cause_is_named(tmp_path):
+    old, new = paced(tmp_path / "old.json", [0] * 30), paced(tmp_path / "new.json", [4.8] * 30)
+    assert regressions(old, new) == ["step_time_ns"]
+    assert regressions(new, old) == []
+    row = as_json("diff", old, new)["budget"][0]
+    assert (row["cause"], row["new"]["time_ns"] > 100 * row["old"]["time_ns"]) == ("allocation", 1)
+    text = words(warpsight("diff", old, new).stdout)
+    assert text.index("Step time") < text.index("Kernel time")
+    assert "Allocating memory 1.00 us 4.80 ms +4.80 ms" in text
+
+
+def test_the_spread_of_the_steps_tells_noise_from_a_regression(tmp_path):
+    def judged(*pauses):
+        return regressions(old, paced(tmp_path / "new.json", pauses))
+
+    old = paced(tmp_path / "old.json", [1] * 40)
+    assert judged(*[1] * 20, 60, *[1] * 19) == []
+    assert (
+        "within the noise" in warpsight("diff", old, tmp_path / "new.json", "--fail-over=5%").stdout
+    )
+    assert judged(*[1, 1, 1, 1, 20] * 8) == ["step_time_ns"]
+    assert judged(*[2] * 20, 5000, *[2] * 19) == ["step_time_ns"]
+
+
+def test_gates_choose_the_figures(old, tmp_path):
+    new = training(duration=2000).save(tmp_path / "new.json")
+    for gates, status in [
+        ("bytes_moved,errors", 0),
+        ("errors, kernel_time", 1),
+        ("speed", 2),
+        ("", 2),
+    ]:
+        warpsight("diff", old, new, "--fail-over", "5%", "--gate", gates, status=status)
+    assert "--fail-over" in warpsight("diff", old, new, "--gate", "errors", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("ending", "status", "words_for_it"),
+    [("os.kill(os.getpid(), 9)", -9, "killed by signal 9"), ("exit(3)", 3, "exited with status 3")],
+)
+def test_a_run_that_did_not_finish_fails_whatever_the_gates(host, ending, status, words_for_it):
+    work = "import os, time\nlaunch('k', times={}); synchronize(); time.sleep(1)\n"
+    old, new = host.folder / "old.warpsight", host.folder / "new.warpsight"
+    record(old, *host.program(work.format(20)), env=host.env())
+    record(new, *host.program(work.format(10) + ending), env=host.env(), status=status)
+    failed = warpsight("diff", old, new, "--fail-over", "5%", "--gate", "peak_memory", status=1)
+    assert words_for_it in failed.stdout
+    assert as_json("diff", old, new)["ended_badly"]
+    warpsight("diff", new, new, "--fail-over", "5%")

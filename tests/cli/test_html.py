@@ -80,7 +80,7 @@ def test_the_keyboard_reaches_and_moves_the_timeline(visit, tmp_path):
         assert page.inner_text("#window") != before[0] and picture(page) != before[1]
     page.keyboard.press("0")
     assert picture(page) == whole
-    for key in ("ArrowDown", "ArrowDown", "n", "n", "n", "p"):
+    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "n", "n", "n", "p"):
         page.keyboard.press(key)
     assert page.inner_text("#selection") == "GPU 0 stream 7: forward, 1.00 ms, at 56 us"
 
@@ -89,9 +89,23 @@ def test_the_mouse_zooms_and_points(visit):
     page = visit(DEMO)
     box = page.locator("canvas").bounding_box()
     page.mouse.move(box["x"] + 500, box["y"] + 32)
+    assert page.inner_text("#selection").startswith("Steps")
+    page.mouse.move(box["x"] + 500, box["y"] + 54)
     assert "simulate" in page.inner_text("#selection")
     before = page.inner_text("#window")
     page.click("#zoom-in")
+    assert page.inner_text("#window") != before
+
+
+def test_a_step_in_the_chart_leads_to_the_timeline(visit):
+    page = visit(DEMO)
+    assert page.inner_text("main").startswith("10 steps")
+    bars = page.locator("#step-bars button")
+    assert bars.count() == 10
+    before = page.inner_text("#window")
+    bars.first.press("ArrowRight")
+    assert page.inner_text("#steps-selection").startswith("Step 2: ")
+    page.keyboard.press("Enter")
     assert page.inner_text("#window") != before
 
 

@@ -323,7 +323,8 @@ def test_endless_stacks_stop_at_a_limit(host):
     """
     result = run(host, source)
     result.check(2)
-    assert 199_000 < len(result.frames) <= 200_000
+    # The sampler's stacks come on top, within a limit of their own.
+    assert 199_000 < len(result.frames) < 215_000
     assert result.kernels["endless"] == []
     assert "too many different Python stacks" in reasons(result.report)
 

@@ -234,18 +234,32 @@ def test_what_cannot_be_served_has_its_message(host):
     warpsight("serve", "--listen", "0", env=host.watcher_env(FAKE_NVML_INIT=9), status=3)
 
 
+def test_a_running_job_shows_its_steps_and_the_age_of_its_last_kernel(host):
+    host.start("""
+        for _ in range(20): launch("forward"); launch("backward"); synchronize()
+        ready(); sys.stdin.read()
+    """)
+    with serving(env=host.watcher_env()) as server:
+        eventually(lambda: server.values("job_steps") == [20])
+        assert server.values("job_step_time_seconds") == [
+            report(host.capture)["steps"]["mean_ns"] / 1e9
+        ]
+        assert sum(server.values("job_budget_ratio")) == pytest.approx(1)
+        (age,) = server.values("job_last_kernel_age_seconds")
+        assert age < 60
+        eventually(lambda: server.values("job_last_kernel_age_seconds")[0] > age + 0.3)
+
+
 def test_promtool_passes_the_configuration_and_the_alerts():
     subprocess.run(["promtool", "check", "config", DEPLOY / "prometheus.yml"], check=True)
     subprocess.run(["promtool", "test", "rules", FIXTURES / "alerts-test.yml"], check=True)
 
 
 def test_prometheus_scrapes_what_is_shipped_and_documented(host, tmp_path):
-    host.start(JOB)
+    step(host.start(JOB))
     with serving(env=host.watcher_env(FAKE_MISHAPS=tmp_path)) as server:
         (tmp_path / "xid-0").touch()
-        eventually(
-            lambda: server.values("gpu_last_xid") and server.values("range_kernel_executions_total")
-        )
+        eventually(lambda: server.values("gpu_last_xid") and server.values("job_steps"))
         text = server.get("/metrics")[1]
         subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
         served = set(re.findall(r"# TYPE (\w+)", text))

@@ -11,8 +11,8 @@ import termios
 
 import pyte
 import pytest
-from harness import FIXTURES, environment, warpsight, words
-from peers import WARPSIGHT
+from harness import FIXTURES, environment, report, warpsight, words
+from peers import ROOT, WARPSIGHT
 from serving import eventually
 
 ENTER, LEAVE = b"\x1b[?1049h", b"\x1b[?25h\x1b[?1049l"
@@ -99,7 +99,8 @@ def test_eight_gpus_and_a_job_fit_80_by_24(top, host):
     assert top.selected().startswith(f"0 {job.pid_of_program} ")
     job.stdin.write("\n")
     job.stdin.flush()
-    top.expect("Job test, in train 11 kernels")
+    top.expect("Job test, in train")
+    top.expect("ago 11 kernels")
 
 
 def test_keys_select_sort_graph_and_help(top):
@@ -154,11 +155,21 @@ def test_a_lost_and_a_stuck_gpu_are_said(top, tmp_path):
     assert "1 GPU 1 " in words(top.text()) and "2 Fake H100" in words(top.text())
 
 
+def test_it_shows_the_steps_and_their_budget(host):
+    steps = report(ROOT / "examples" / "heat.warpsight")["steps"]
+    text = words(
+        warpsight("top", ROOT / "examples" / "heat.warpsight", env=host.watcher_env()).stdout
+    )
+    assert f"10 steps, {steps['mean_ns'] / 1e6:.2f} ms a step" in text
+    assert "GPU computing" in text
+
+
 def test_piped_it_prints_one_snapshot(host):
     result = warpsight(
         "top", FIXTURES / "format-1.warpsight", env=host.watcher_env(FAKE_HOST="unified")
     )
     assert "\x1b" not in result.stdout
     assert "0 GB10 40% n/a n/a n/a 250W" in words(result.stdout)
-    assert "Job format-1, finished 132 kernels in 10.1 ms" in words(result.stdout)
+    assert "Job format-1, finished" in words(result.stdout)
+    assert "132 kernels in 10.1 ms" in words(result.stdout)
     warpsight("top", env=host.watcher_env(FAKE_NVML_INIT=9), status=3)

@@ -135,6 +135,11 @@ void PyTorchEvents::declare(const TraceEvent& event) {
                                args.id("mhz", 0),
                                args.id("max_mhz", 0)};
     trace_->events.add({sample.time + clock_skew, 0, track, sample});
+  } else if (what == "host_sample") {
+    const model::HostSample sample{args.signed_number("time"), model::ThreadId{args.id("thread")},
+                                   site_in(args),
+                                   static_cast<model::ThreadState>(args.id("state", 0))};
+    trace_->events.add({sample.time + clock_skew, 0, track, sample});
   }
 }
 

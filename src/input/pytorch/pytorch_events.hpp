@@ -34,7 +34,7 @@ struct SortedEvent {
   std::int64_t length = 0;
   std::uint32_t track = 0;  // The event's "pid", which for GPU work PyTorch sets to the device.
   std::variant<Annotation, StatedCall, model::Kernel, model::Copy, model::Memset,
-               model::MemoryChange, model::Failure, model::Sample>
+               model::MemoryChange, model::Failure, model::Sample, model::HostSample>
       event;
 
   /// A range comes before what it holds.

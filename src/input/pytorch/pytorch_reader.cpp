@@ -102,6 +102,10 @@ class TraceReplay {
     process.calls.add_range(range.thread, range.domain, range.name, range.start, range.duration);
   }
 
+  static void add(Replayed& process, const model::HostSample& sample) {
+    process.calls.batch.host_samples.push_back(sample);
+  }
+
   void add(Replayed& process, const StatedCall& call) const {
     const std::string_view api = context_->dictionary.text(call.api);
     if (!call.states_site) {

@@ -1,0 +1,99 @@
+"""What a real interpreter does while the fake GPU idles is named, with its line."""
+
+import pytest
+from harness import record, report, warpsight, words
+from lined import Lined
+from test_python_stacks import prefix_of
+from test_torch_lines import python  # noqa: F401
+
+LOOP = """
+    import gc, time
+    litter = [[number] for number in range(300_000)]
+    for _ in range(12):
+        launch("forward", 1000); launch("backward", 1000)
+        {}  # <fault>
+    synchronize()
+"""
+
+
+def largest(result):
+    return max(result["budget"], key=lambda row: row["time_ns"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("time.sleep(0.05)", "host"),
+        ("sum(range(3_000_000))", "host"),
+        ("for _ in range(5): gc.collect()", "garbage_collection"),
+    ],
+)
+def test_idle_time_goes_to_what_the_host_did(host, fault, cause):
+    program = Lined(host, LOOP.format(fault))
+    row = largest(program.result)
+    assert (program.result["steps"]["count"], row["cause"]) == (12, cause)
+    assert program.tag_of(row) == program.tag_of(program.result["findings"][0]) == "fault"
+    assert f"train.py:{program.lines['fault']}" in program.result["process"].stderr
+
+
+def test_an_export_has_the_same_budget(host, tmp_path):
+    program = Lined(host, LOOP.format("time.sleep(0.03); gc.collect()"))
+    warpsight("export", program.capture, "--to", "chrome", "-o", tmp_path / "trace.json")
+    assert report(tmp_path / "trace.json")["budget"] == program.result["budget"]
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14", "3.13t", "3.14t"])
+def test_automatic_collections_are_seen(host, version):
+    source = """
+import gc
+litter = [[number] for number in range(100_000)]
+class Slow:
+    def __init__(self): self.cycle = self
+    def __del__(self): sum(range(1_500_000))
+for _ in range(12):
+    launch("forward", 1000); launch("backward", 1000)
+    Slow()
+    kept = [[] for _ in range(40_000)]
+synchronize()
+"""
+    script = host.program(source)[-1]
+    result = record(host.capture, prefix_of(version) / "bin" / "python", script, env=host.env())
+    (finding,) = (one for one in result["findings"] if one["rule"] == "garbage_collection")
+    assert "gc.freeze()" in finding["remedy"]
+
+
+TRAINING = """
+import time, torch
+from fake_cuda import *
+class Slow(torch.utils.data.Dataset):
+    def __len__(self): return 15
+    def __getitem__(self, index): time.sleep(0.04); return torch.ones(4)
+class Slowly:
+    def __reduce__(self): time.sleep(0.04); return int, ()
+weight = torch.ones(4, requires_grad=True)
+optimizer = torch.optim.SGD([weight], lr=0.1)
+launch("set_up")
+for batch in torch.utils.data.DataLoader(Slow()):
+    with torch.profiler.record_function("forward"):
+        launch("forward")
+    (weight * batch).sum().backward()
+    optimizer.step(lambda: launch("update"))
+    torch.save(Slowly(), "/dev/null")
+synchronize()
+"""
+
+
+def test_pytorch_gives_its_steps_ranges_loader_and_checkpoints(host, python):  # noqa: F811
+    script = host.folder / "train.py"
+    script.write_text(TRAINING)
+    result = record(host.capture, python, script, env=host.env())
+    assert (result["steps"]["source"], result["steps"]["count"]) == ("optimizer", 15)
+    ranges = {row["name"]: row["kernel_executions"] for row in result["ranges"]}
+    assert ranges["forward"] == ranges["Optimizer.step#SGD.step"] == 15
+    found = {one["rule"]: one for one in result["findings"]}
+    assert set(found) == {"data_loading", "checkpoint"}
+    lines = TRAINING.split("\n")
+    assert "DataLoader(" in lines[found["data_loading"]["line"] - 1]
+    assert "num_workers" in found["data_loading"]["remedy"]
+    assert "torch.save(" in lines[found["checkpoint"]["line"] - 1]
+    assert "Give the DataLoader workers" in words(result["process"].stderr)

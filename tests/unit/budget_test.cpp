@@ -1,0 +1,79 @@
+#include <rapidcheck/gtest.h>
+
+#include "hand_built.hpp"
+#include "timeline/busy_curve.hpp"
+
+namespace warpsight::test {
+namespace {
+
+using Budgets = HandBuilt;
+
+RC_GTEST_FIXTURE_PROP(Budgets, AddUpForAnyEvents, ()) {
+  const auto below = [](std::int64_t limit) {
+    return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::int64_t>(0, limit));
+  };
+  const auto id = begin();
+  const std::array ranges{"step", "Optimizer.step#SGD.step", "enumerate(DataLoader)#__next__"};
+  const std::array roles{std::pair("cudaMalloc", model::CallRole::allocate),
+                         std::pair("cudaStreamSynchronize", model::CallRole::synchronize)};
+  std::int64_t now = millisecond;
+  std::int64_t first = model::end_of_time;
+  std::int64_t last = 0;
+  for (std::int64_t left = 1 + below(300); left > 0; --left) {
+    now += below(below(10) == 0 ? 300 * millisecond : 50'000);
+    const std::int64_t length = 1 + below(2 * millisecond);
+    stream = static_cast<model::StreamId>(7 + below(2));
+    switch (left == 1 ? 0 : below(8)) {
+      case 1:
+        call("cudaMemcpyAsync", model::CallRole::copy, now, length);
+        batch.copies.push_back({work(now + 1, length), 1024, 1, model::Direction::to_device});
+        break;
+      case 2: {
+        const auto [api, role] = roles.at(below(2));
+        call(api, role, now, length);
+        break;
+      }
+      case 3:
+        batch.ranges.push_back({now, length, thread, path({ranges.at(below(3))})});
+        break;
+      case 4:
+        batch.host_samples.push_back({now, thread, {}, static_cast<model::ThreadState>(below(3))});
+        break;
+      default:
+        kernel(below(3) == 0 ? "ncclDevKernel_AllReduce" : "gemm", now, length);
+        first = std::min(first, now);
+        last = std::max(last, now + length);
+    }
+    if (below(20) == 0) send(id);
+  }
+  end(id);
+
+  const report::DeviceRow gpu = result().devices.at(0);
+  std::uint64_t sum = 0;
+  for (const BudgetEntry& row : gpu.budget.rows) sum += row.time_ns;
+  RC_ASSERT(sum == gpu.budget.total);
+  RC_ASSERT(gpu.budget.computing <= static_cast<std::uint64_t>(gpu.busy_time.count()));
+  if (const auto& steps = gpu.budget.steps) {
+    RC_ASSERT(sum == steps->total_ns);
+    RC_ASSERT(sum == static_cast<std::uint64_t>(steps->until - steps->from));
+  } else {
+    RC_ASSERT(sum >= static_cast<std::uint64_t>(last - first));
+    RC_ASSERT(sum <= static_cast<std::uint64_t>(now + 2 * millisecond + 1 - first));
+  }
+}
+
+TEST(BusyCurve, ShowsAGapAndCountsOverlapOnce) {
+  timeline::BusyCurve curve;
+  constexpr std::int64_t part = 1 << 20;
+  curve.add(3 * part, 4 * part);
+  curve.add(0, part);
+  curve.add(part / 2, 2 * part);
+  curve.settle(model::end_of_time);
+  using Point = std::array<std::int64_t, 3>;
+  EXPECT_EQ(curve.points(),
+            (std::vector<Point>{
+                {0, 100, 100}, {2 * part, 0, 0}, {3 * part, 100, 100}, {4 * part, 0, 0}}));
+}
+
+}  // namespace
+}  // namespace warpsight::test
