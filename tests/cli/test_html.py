@@ -87,6 +87,7 @@ def test_the_keyboard_reaches_and_moves_the_timeline(visit, tmp_path):
 
 def test_the_mouse_zooms_and_points(visit):
     page = visit(DEMO)
+    page.locator("canvas").scroll_into_view_if_needed()
     box = page.locator("canvas").bounding_box()
     page.mouse.move(box["x"] + 500, box["y"] + 32)
     assert page.inner_text("#selection").startswith("Steps")

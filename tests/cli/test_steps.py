@@ -15,9 +15,9 @@ def passes(trace, layers=4, duration=1000):
     trace.launch("loss", duration)
 
 
-def update(trace, name=OPTIMIZER):
+def update(trace, name=OPTIMIZER, kernel="update"):
     start = trace.now
-    trace.launch("update", 1000)
+    trace.launch(kernel, 1000)
     trace.annotate(name, start)
 
 
@@ -88,7 +88,7 @@ def test_accumulated_gradients_make_one_step(steps_of):
 def test_two_optimizers_make_one_step(steps_of):
     def step(trace, _):
         passes(trace)
-        update(trace, "Optimizer.step#SGD.step")
+        update(trace, "Optimizer.step#SGD.step", "sgd")
         passes(trace, 2)
         update(trace, "Optimizer.step#Adam.step")
 
@@ -112,6 +112,7 @@ def test_evaluation_is_a_slow_step_and_no_more_steps(steps_of, step):
 def test_lengths_may_vary(steps_of):
     def step(trace, number):
         passes(trace, 4 + 2 * (number * number % 5), 800 + number * 37 % 400)
+        trace.launch("clip", 100)
         trace.launch("update", 1000)
 
     assert steps_of(looped(step))["count"] == 30
@@ -181,9 +182,9 @@ def test_a_span_of_steps_narrows_reports_and_exports(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--steps", "20:10"], "--steps"),
-        (["--steps", "ten"], "--steps"),
-        (["--steps", "0:3"], "--steps"),
+        (["--steps", "20:10"], "is no span of steps"),
+        (["--steps", "ten"], "is no span of steps"),
+        (["--steps", "0:3"], "is no span of steps"),
         (["--steps", "40:50"], "30"),
         (["--step", "absent"], "absent"),
     ],
@@ -203,4 +204,4 @@ def test_a_range_with_no_kernels_is_shown_with_its_host_time(tmp_path):
     path = looped(step).save(tmp_path / "trace.json")
     (row,) = (row for row in report(path)["ranges"] if row["name"] == "load_batch")
     assert (row["host_time_ns"], row["kernel_executions"]) == (60e6, 0)
-    assert "load_batch 30" in words(warpsight("report", path).stdout)
+    assert "load_batch 0 0 0 ns 0.0% 60.0 ms" in words(warpsight("report", path).stdout)

@@ -15,7 +15,7 @@ RC_GTEST_FIXTURE_PROP(Budgets, AddUpForAnyEvents, ()) {
   const auto id = begin();
   const std::array ranges{"step", "Optimizer.step#SGD.step", "enumerate(DataLoader)#__next__"};
   const std::array roles{std::pair("cudaMalloc", model::CallRole::allocate),
-                         std::pair("cudaStreamSynchronize", model::CallRole::synchronize)};
+                         std::pair("cudaStreamSynchronize", model::CallRole::sync_stream)};
   std::int64_t now = millisecond;
   std::int64_t first = model::end_of_time;
   std::int64_t last = 0;

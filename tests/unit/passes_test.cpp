@@ -176,8 +176,8 @@ TEST_F(Passes, IdleTimeDuringACopyIsChargedToIt) {
   const findings::Assessment report = result();
   ASSERT_EQ(report.findings.size(), 1);
   EXPECT_EQ(report.findings[0].rule, "synchronous_copies");
-  // The first tenth is start-up, and the last copy is tear-down.
-  EXPECT_EQ(report.findings[0].time_at_stake, 45 * 6 * millisecond);
+  // The last copy follows the last step.
+  EXPECT_EQ(report.findings[0].time_at_stake, millisecond * 49 * 6);
 }
 
 TEST_F(Passes, TheTimelineCountsFromTheStartOfTheRun) {

@@ -153,7 +153,8 @@ void GpuWalk::pass_gap(const Moment& work) {
 
 void GpuWalk::blame_host(const IdleBlame::Gap& gap) {
   const Charges& charges = books_->charges;
-  bool counted = false;
+  // A gap counts once for each of its causes.
+  std::array<bool, model::index_of(Cause::unknown) + 1> counted{};
   for (const auto& [id, until] : state_.blame.explain(gap, books_->charges)) {
     const Charge charge = charges[id];
     const bool is_call = charge.doing < Doing::launching_late;
@@ -161,7 +162,8 @@ void GpuWalk::blame_host(const IdleBlame::Gap& gap) {
       state_.plain_idle += until - state_.now;
       state_.longest_plain = std::max(state_.longest_plain, {until - state_.now, id});
     }
-    spend(id, until, is_call || std::exchange(counted, true) ? 0 : 1);
+    spend(id, until,
+          is_call || std::exchange(counted.at(model::index_of(charge.cause())), true) ? 0 : 1);
   }
 }
 
