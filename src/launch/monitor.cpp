@@ -22,6 +22,15 @@ model::Process launcher_process() {
   return process;
 }
 
+// A chunk for each reading of an idle GPU would make 1.5 MB an hour.
+bool can_wait(const model::Batch& batch) {
+  constexpr std::int64_t longest_wait = 5'000'000'000;
+  return batch.notes.empty() && batch.devices.empty() &&
+         std::ranges::all_of(batch.samples, [now = now_ns()](const model::Sample& sample) {
+           return sample.utilization <= 0 && now - sample.time < longest_wait;
+         });
+}
+
 }  // namespace
 
 // All that the sampler's threads touch, since they can outlive the monitor.
@@ -111,13 +120,14 @@ void Monitor::write_inbox() {
   inbox_->post([&](Inbox::Mail& posted) { std::swap(mail, posted); });
   for (const auto& [index, uuid] : mail.uuids)
     batch_.devices.push_back({model::DeviceNumber{index}, index, dictionary_.intern(uuid)});
-  batch_.samples = std::move(mail.samples);
+  batch_.samples.insert(batch_.samples.end(), mail.samples.begin(), mail.samples.end());
   for (const std::string& lost : mail.lost_gpus) note(model::NoteKind::remark, 0, lost);
   if (mail.no_nvml && !unrecorded_) {
     note(model::NoteKind::remark, 0,
          fmt::format("GPU indices, utilisation and power are unknown, because of NVML: {}",
                      *mail.no_nvml));
   }
+  if (can_wait(batch_)) return;
   writer_.write(batch_);
   batch_.clear();
 }

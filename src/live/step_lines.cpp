@@ -25,8 +25,8 @@ std::vector<std::string> step_lines(const RankState& rank, const report::Budget&
   for (const views::BudgetLine& line : views::budget_lines(budget)) {
     const std::uint64_t percent = (line.time * 200 + budget.total) / (2 * budget.total);
     if (line.cause == Cause::compute || percent < 5 || lines.size() > most_losses) continue;
-    lines.push_back(printable(fmt::format("{:>8}%  {}  {}", percent, line.label,
-                                          line.place.file ? views::place_cell(line.place) : "")));
+    lines.push_back(printable(
+        fmt::format("{:>8}%  {}  {}", percent, line.label, views::short_place(line.place))));
   }
   return lines;
 }

@@ -67,8 +67,7 @@ struct Budget {
   /// Largest first. They add up to `total`.
   std::vector<BudgetRow> rows;
   std::uint64_t total = 0;
-  /// While a kernel, copy or memset ran, and while a kernel did that is no collective.
-  std::uint64_t busy = 0;
+  /// While a kernel ran that is no collective.
   std::uint64_t computing = 0;
   Framework framework = Framework::none;
 

@@ -58,10 +58,23 @@ std::string_view change_for(Cause cause, Reason reason, const report::Budget& bu
   }
 }
 
+// The allocations that follow an emptied cache are at other lines, which are not at fault.
+bool add_emptied_cache(const report::Budget& budget, std::vector<BudgetLine>& lines) {
+  const auto row =
+      std::ranges::find(budget.rows, Reason::emptied_cache, &report::BudgetRow::reason);
+  const std::uint64_t all = budget.by_cause()[Cause::allocation];
+  if (row == budget.rows.end() || row->time_ns * 10 < all || all * 100 < budget.total * least_line)
+    return false;
+  lines.push_back({Cause::allocation, cause_text(Cause::allocation), all, row->place,
+                   change_for(Cause::allocation, row->reason, budget)});
+  return true;
+}
+
 void add_lines_of(Cause cause, const report::Budget& budget, std::vector<BudgetLine>& lines) {
   const auto reaches = [&](std::uint64_t time, std::uint64_t percent) {
     return time * 100 >= budget.total * percent;
   };
+  if (cause == Cause::allocation && add_emptied_cache(budget, lines)) return;
   const bool computes = cause == Cause::compute;
   std::size_t listed = 0;
   std::uint64_t all = 0;
@@ -85,10 +98,10 @@ void add_lines_of(Cause cause, const report::Budget& budget, std::vector<BudgetL
   if (computes || largest_of_rest == nullptr || !reaches(rest, least_cause)) return;
   const Reason reason =
       std::ranges::max_element(reasons, {}, [](const auto& row) { return row.second; })->first;
-  lines.push_back(
-      {cause, cause_text(cause), rest,
-       largest_of_rest->time_ns * 2 > rest ? largest_of_rest->place : Place{},
-       listed == 0 && reaches(all, least_line) ? change_for(cause, reason, budget) : ""});
+  lines.push_back({cause, cause_text(cause), rest,
+                   largest_of_rest->time_ns * 2 > rest ? largest_of_rest->place : Place{},
+                   listed == 0 && reaches(all, least_line) ? change_for(cause, reason, budget) : "",
+                   listed > 0});
 }
 
 bool is_kernel(Cause cause) { return cause == Cause::compute || cause == Cause::communication; }

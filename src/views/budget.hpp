@@ -18,6 +18,8 @@ struct BudgetLine {
   std::uint64_t time = 0;
   Place place;
   std::string_view change;
+  /// Other rows have the larger parts of its cause.
+  bool is_rest = false;
 };
 
 /// A few lines that add up to the whole.

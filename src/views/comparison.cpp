@@ -69,7 +69,7 @@ Table changed_causes(const Comparison& comparison) {
     if (std::abs(after - before) * 100 < step) continue;
     table.rows.push_back({std::string(cause_text(cause)), time(before), time(after),
                           (after < before ? "-" : "+") + time(std::abs(after - before)),
-                          place.file ? place_cell(place) : ""});
+                          short_place(place)});
   }
   return table;
 }

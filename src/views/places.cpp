@@ -25,6 +25,12 @@ std::string place_cell(const Place& place) {
   return at == std::string::npos ? text : text.substr(at + packages.size());
 }
 
+std::string short_place(const Place& place) {
+  if (!place.file) return {};
+  const std::string text = place_text(place);
+  return place.line ? text.substr(text.rfind('/') + 1) : text;
+}
+
 std::string frame_text(const Place& place) {
   const std::string function = place.function.value_or("(unknown)");
   if (!place.file) return function;

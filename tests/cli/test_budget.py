@@ -1,7 +1,9 @@
 """What a real interpreter does while the fake GPU idles is named, with its line."""
 
+import sqlite3
+
 import pytest
-from harness import record, report, warpsight, words
+from harness import FIXTURES, record, report, warpsight, words
 from lined import Lined
 from test_python_stacks import prefix_of
 from test_torch_lines import python  # noqa: F401
@@ -97,3 +99,30 @@ def test_pytorch_gives_its_steps_ranges_loader_and_checkpoints(host, python):  #
     assert "num_workers" in found["data_loading"]["remedy"]
     assert "torch.save(" in lines[found["checkpoint"]["line"] - 1]
     assert "Give the DataLoader workers" in words(result["process"].stderr)
+
+
+def test_jax_compiling_for_new_shapes_on_an_h200():
+    """Each shape has a graph of its own, and the autotuner runs more kernels than the steps do."""
+    result = report(FIXTURES / "format-1-jax.warpsight")
+    assert [step["step"] for step in result["steps"]["slow"]] == [81, 41]
+    assert [(one["rule"], one["line"]) for one in result["findings"]] == [("recompilation", 73)]
+    assert result["steps"]["count"] == 100
+
+
+def test_the_samples_of_an_idle_gpu_are_all_kept_in_few_chunks(host):
+    def launchers_bytes(name, utilization):
+        capture = host.folder / name
+        program = host.program("import time; launch('k'); synchronize(); time.sleep(4)")
+        record(capture, *program, env=host.env(FAKE_UTILIZATION=utilization, FAKE_HOST="unified"))
+        warpsight("export", capture, "--to", "sqlite", "-o", f"{capture}.db")
+        (samples,) = (
+            sqlite3.connect(f"{capture}.db").execute("select count(*) from samples").fetchone()
+        )
+        assert samples >= 15
+        return (
+            min(capture.glob("*.wsseg"), key=lambda file: int(file.name.split("-")[-3]))
+            .stat()
+            .st_size
+        )
+
+    assert launchers_bytes("idle", 0) < launchers_bytes("busy", 40) / 2

@@ -70,9 +70,13 @@ def test_the_whole_cpp_snippets_compile():
     assert len(blocks) >= 4
 
 
-def test_the_readmes_output_is_the_demos():
-    shown = re.search(r"\n(heat: .*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    assert shown == warpsight("report", ROOT / "examples" / "heat.warpsight").stdout
+@pytest.mark.parametrize("page", ["README.md", "docs/findings.md", "docs/lines.md"])
+def test_its_output_is_that_of_the_bundled_recording(page):
+    blocks = re.findall(
+        r"```(?:console\n\$ .*?|report)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL
+    )
+    output = warpsight("report", "examples/wasteful.warpsight", cwd=ROOT).stdout
+    assert blocks and all(block in output for block in blocks)
 
 
 @every_page

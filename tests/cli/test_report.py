@@ -36,7 +36,7 @@ def test_the_demo_capture_has_the_examples_figures():
 
 
 @pytest.mark.parametrize(
-    "name", ["format-1", "format-1-fault", "format-1-ranks", "format-1-window"]
+    "name", ["format-1", "format-1-fault", "format-1-ranks", "format-1-window", "format-1-jax"]
 )
 def test_every_released_format_still_gives_its_figures(name):
     capture = FIXTURES / f"{name}.warpsight"

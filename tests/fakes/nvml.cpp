@@ -142,7 +142,7 @@ nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t d, nvmlBAR1Memory_t* memor
   return give(d, memory, {128 * gib, 127 * gib, gib}, board(d).own_memory);
 }
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t d, nvmlUtilization_t* use) {
-  return give(d, use, {40 + index_of(d), 10}, !board(d).mig);
+  return give(d, use, {fake::setting("FAKE_UTILIZATION", 40) + index_of(d), 10}, !board(d).mig);
 }
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t d, nvmlClockType_t type, unsigned* mhz) {
   return give(d, mhz, type == NVML_CLOCK_SM ? fake::setting("FAKE_SM_MHZ", 1500) : 2600);

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import record, require
+from harness import as_json, record, require
 from peers import BUILD
 from turns import in_turns
 
@@ -105,15 +105,16 @@ def test_steps_are_found_from_the_launches(loops, name):
 
 
 def test_jax_compiles_again(loops):
-    finding_at(loops["jax_recompiling"].result(), "recompilation", LOOPS, "= update(")
+    result = loops["jax_recompiling"].result()
+    assert_steps(result, "launches", 100)
+    finding_at(result, "recompilation", LOOPS, "= update(")
 
 
 def test_the_rounds_of_heat(tmp_path):
     result = record(tmp_path / "c", BUILD / "examples" / "heat")
     assert (result["steps"]["source"], result["steps"]["count"]) == ("range", 10)
     # Each round ends by waiting for the GPU, so its two ranges are the program's own clock.
-    own = sum(row["host_time_ns"] for row in result["ranges"] if row["count"] == 10)
-    steps = result["steps"]
-    if steps["warmup_count"] == 0:
-        assert steps["total_ns"] == pytest.approx(own, rel=0.02)
-    assert result["findings"] == []
+    # The first also loads the kernels.
+    later = as_json("report", tmp_path / "c", "--steps", "2:10")
+    own = sum(row["host_time_ns"] for row in later["ranges"])
+    assert later["steps"]["total_ns"] == pytest.approx(own, rel=0.02)

@@ -74,8 +74,11 @@ Activity activity_of_range(std::string_view name) {
     return name.find("_MultiProcessing") != std::string_view::npos ? Activity::loading_with_workers
                                                                    : Activity::loading;
   }
-  // Of XLA's ranges that are so named, only XlaModule is about running.
-  const bool xla = name.starts_with("Xla") && !name.starts_with("XlaModule");
+  // Of XLA's ranges that are so named, only XlaModule is about running. The modules that its
+  // autotuner tries belong to no program.
+  const bool is_trial = name.starts_with("XlaModule:#hlo_module=") &&
+                        name.find("program_id") == std::string_view::npos;
+  const bool xla = is_trial || (name.starts_with("Xla") && !name.starts_with("XlaModule"));
   return xla || name.ends_with("(dynamo_timed)") ? Activity::compiling : Activity::none;
 }
 

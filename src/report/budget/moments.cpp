@@ -14,7 +14,9 @@ constexpr double pinned_bytes_per_ns = 50;
 std::uint32_t signature_of(const model::Kernel& kernel, model::StackId stack) {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
   std::uint64_t hash = (std::uint64_t{number_of(kernel.name)} << 32U | number_of(stack)) * odd;
-  hash = (hash ^ (hash >> 32U) ^ number_of(kernel.graph_node)) * odd;
+  // A node's id has its graph above its place in it, and a new shape gets a new graph.
+  const auto place_in_graph = static_cast<std::uint32_t>(number_of(kernel.graph_node));
+  hash = (hash ^ (hash >> 32U) ^ place_in_graph) * odd;
   return static_cast<std::uint32_t>(hash >> 32U);
 }
 

@@ -31,7 +31,6 @@ void sum_budget(const Cells& cells, const Charges& charges, const resolve::Place
     const Place place = charge.cause() == Cause::unknown ? Place{} : places.of(charge.stack);
     rows[{charge.cause(), place}][reason_of(charge, places)] += cell.time;
     budget.total += cell.time;
-    if (is_work(charge.doing)) budget.busy += cell.time;
     if (charge.cause() == Cause::compute) budget.computing += cell.time;
   }
   for (const auto& [key, by_reason] : rows) {

@@ -64,7 +64,8 @@ Table budget_table(const report::Budget& budget) {
     table.rows.push_back(
         {budget.steps ? fmt::format("{:.{}f}", time / unit, decimals) : format_time(line.time),
          fmt::format("{:.0f}%", 100 * time / static_cast<double>(budget.total)),
-         std::string(line.label), line.place.file ? place_cell(line.place) : "",
+         std::string(line.label),
+         line.is_rest && !line.place.file ? "elsewhere" : short_place(line.place),
          std::string(line.change)});
   }
   while (table.columns.size() > 3 &&
@@ -85,7 +86,7 @@ Table slow_step_table(const report::Steps& steps) {
     if (table.rows.size() == slow_steps_shown) break;
     table.rows.push_back({format_count(step.step), format_time(step.duration_ns),
                           std::string(cause_text(step.cause)), format_time(step.extra_ns),
-                          step.place.file ? place_cell(step.place) : ""});
+                          short_place(step.place)});
   }
   return table;
 }

@@ -7,7 +7,8 @@ namespace {
 std::optional<double> use_of(const report::DeviceRow& device) {
   const report::Budget& budget = device.budget;
   if (!budget.steps || budget.total == 0) return device.mean_utilization;
-  return 100 * static_cast<double>(budget.busy) / static_cast<double>(budget.total);
+  return 100 * static_cast<double>(budget.computing + budget.by_cause()[Cause::communication]) /
+         static_cast<double>(budget.total);
 }
 
 Table device_table(const Assessment& report, std::size_t top) {
