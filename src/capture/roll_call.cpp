@@ -32,8 +32,8 @@ RollAddress own_roll_address() {
   RollAddress address;
   const char* value = std::getenv(model::launcher_variable);
   const std::string_view text = value != nullptr ? value : "";
-  const char* end = text.data() + text.size();
-  const char* colon = std::from_chars(text.data(), end, address.launcher_token, 16).ptr;
+  const char* end = text.end();
+  const char* colon = std::from_chars(text.begin(), end, address.launcher_token, 16).ptr;
   if (colon != end) std::from_chars(colon + 1, end, address.page_id);
   return address;
 }

@@ -64,7 +64,8 @@ class CorrelationTable {
 
   Entry* find_queued(model::Correlation id) {
     const auto is_at = [&](std::size_t at) { return at < queue_.size() && queue_[at].id == id; };
-    if (!is_at(latest_) && !is_at(++latest_)) {
+    if (!is_at(latest_)) ++latest_;
+    if (!is_at(latest_)) {
       latest_ = std::partition_point(queue_.begin(), queue_.end(),
                                      [id](const Entry& entry) { return entry.id < id; }) -
                 queue_.begin();

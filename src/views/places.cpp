@@ -32,7 +32,7 @@ std::string short_place(const Place& place) {
 }
 
 std::string frame_text(const Place& place) {
-  const std::string function = place.function.value_or("(unknown)");
+  std::string function = place.function.value_or("(unknown)");
   if (!place.file) return function;
   return fmt::format("{} ({}{})", function, *place.file,
                      place.line ? fmt::format(":{}", *place.line) : "");

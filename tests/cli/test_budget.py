@@ -1,10 +1,13 @@
 """What a real interpreter does while the fake GPU idles is named, with its line."""
 
 import sqlite3
+import subprocess
+import sys
 
 import pytest
 from harness import FIXTURES, record, report, warpsight, words
 from lined import Lined
+from peers import ROOT, WARPSIGHT
 from test_python_stacks import prefix_of
 from test_torch_lines import python  # noqa: F401
 
@@ -126,3 +129,16 @@ def test_the_samples_of_an_idle_gpu_are_all_kept_in_few_chunks(host):
         )
 
     assert launchers_bytes("idle", 0) < launchers_bytes("busy", 40) / 2
+
+
+def test_a_million_steps_take_no_more_memory_than_a_quarter_of_them(host):
+    def megabytes(steps):
+        capture = host.folder / str(steps)
+        program = host.program(f"for _ in range({steps}): launch('k', 100)\nsynchronize()")
+        assert record(capture, *program, env=host.env())["steps"]["count"] == steps
+        # A child's peak is never below its parent's size, so the parent must be small.
+        measure = "import peers, sys; print(peers.peak_megabytes(*sys.argv[1:]))"
+        command = [sys.executable, "-c", measure, WARPSIGHT, "report", capture]
+        return float(subprocess.check_output(command, cwd=ROOT / "bench"))
+
+    assert megabytes(1_000_000) < megabytes(250_000) + 30

@@ -6,7 +6,7 @@ import signal
 import sqlite3
 
 import pytest
-from harness import range_counts, reasons, report, warpsight
+from harness import range_counts, reasons, record, report, warpsight
 from serving import eventually, serving
 from test_nsight import export, global_id, tables
 from traces import Trace, with_names
@@ -55,6 +55,12 @@ def test_a_name_for_each_step_is_one_row_and_small_families_stay_apart(host):
     with serving(host.capture, env=host.env()) as server:
         name = "range_kernel_executions_total"
         eventually(lambda: server.values(name, range="step <N>") == [1500])
+
+
+def test_all_range_names_are_kept_on_request(host):
+    program = host.program("for step in range(1500):\n  with nvtx(f'step {step}'): launch('k')")
+    record(host.capture, *program, flags=["--all-range-names"], env=host.env())
+    assert query(host.capture, "SELECT count(DISTINCT range_path) FROM kernels") == [(1500,)]
 
 
 def test_ids_marks_and_registered_strings_are_grouped(host):

@@ -5,6 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.
 list(REMOVE_ITEM sources recorder_test.cpp)
 add_executable(unit_tests ${sources})
 target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(unit_tests PRIVATE warpsight_api warpsight_export warpsight_record
   GTest::gtest_main rapidcheck -Wl,--no-as-needed fake_cuda fake_nvml)
 add_test(NAME unit_tests COMMAND unit_tests --gtest_shuffle --gtest_random_seed=1)

@@ -62,6 +62,16 @@ RC_GTEST_FIXTURE_PROP(Budgets, AddUpForAnyEvents, ()) {
   }
 }
 
+TEST(PublicTrace, GivesStepsBudgetAndLines) {
+  const Trace trace = Trace::open(EXAMPLES "/wasteful.warpsight");
+  EXPECT_EQ(trace.steps().value().count, 400);
+  EXPECT_EQ(to_string(trace.steps().value().source), "optimizer");
+  EXPECT_EQ(trace.budget().at(0).cause, Cause::copy);
+  EXPECT_EQ(trace.budget().at(0).place.line, 26);
+  EXPECT_EQ(trace.lines().at(0).line, 28);
+  EXPECT_EQ(trace.lines().at(0).kernel_executions, 5600);
+}
+
 TEST(BusyCurve, ShowsAGapAndCountsOverlapOnce) {
   timeline::BusyCurve curve;
   constexpr std::int64_t part = 1 << 20;

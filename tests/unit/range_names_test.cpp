@@ -22,7 +22,7 @@ TEST(RangeNames, CountersAndIdsLeaveAPattern) {
 }
 
 TEST(RangeNames, APatternHasNoDigitAndIsItsOwnPattern) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   constexpr std::string_view letters = "0019abcdefx- \xff";
   for (int round = 0; round < 5000; ++round) {
     std::string name(random() % 50, ' ');
