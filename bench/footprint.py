@@ -7,9 +7,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from subprocess import PIPE
 
 from overhead import EMPTY, TRAIN, command_under
 from peers import WARPSIGHT, find_nsys, nsys_export, nsys_import, peak_megabytes, seconds
+
+IDLE_SECONDS = 20
 
 
 def run_under(tool: str, program: list[str], output: Path) -> float:
@@ -25,14 +28,33 @@ def completeness(capture: Path) -> dict[str, int]:
     return dict(json.loads(output)["completeness"])
 
 
+def bytes_in(capture: Path) -> int:
+    return sum(path.stat().st_size for path in capture.iterdir())
+
+
 def capture_size(folder: Path) -> None:
     program = [*TRAIN, "launch-bound", "300"]
     run_under("warpsight", program, folder / "size")
     run_under("nsys", program, folder / "size-nsys")
     kernels = completeness(folder / "size")["recorded"]
-    ours = sum(path.stat().st_size for path in (folder / "size").iterdir()) / kernels
+    ours = bytes_in(folder / "size") / kernels
     theirs = os.path.getsize(nsys_import(folder / "size-nsys")) / kernels
     print(f"bytes per kernel, {kernels} of PyTorch's: {ours:.1f}; Nsight Systems {theirs:.1f}")
+
+
+def idle_growth(folder: Path) -> None:
+    """Needs the GPU to itself. It waits out the first seconds, in which sampling slows down."""
+    program = "import cupy; cupy.zeros(1).get(); print(flush=True); input()"
+    command = [str(WARPSIGHT), "run", "-q", "-o", str(folder / "idle"), sys.executable, "-c"]
+    with subprocess.Popen([*command, program], stdin=PIPE, stdout=PIPE) as run:
+        assert run.stdout
+        run.stdout.readline()
+        time.sleep(IDLE_SECONDS)
+        before = bytes_in(folder / "idle")
+        time.sleep(IDLE_SECONDS)
+        growth = bytes_in(folder / "idle") - before
+        run.communicate(b"\n")
+    print(f"MB for each idle hour: {growth / IDLE_SECONDS * 3600 / 1e6:.2f}")
 
 
 def recorder_memory(folder: Path) -> None:
@@ -64,7 +86,12 @@ def report_speed(folder: Path) -> None:
 
 def main() -> None:
     """Arguments name the measures to take. The default is all."""
-    measures = {"size": capture_size, "memory": recorder_memory, "speed": report_speed}
+    measures = {
+        "size": capture_size,
+        "idle": idle_growth,
+        "memory": recorder_memory,
+        "speed": report_speed,
+    }
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or measures:
             measures[name](Path(folder))
