@@ -78,8 +78,7 @@ def test_run_names_the_file_at_fault(tmp_path):
     )
     summary = words(record(tmp_path / "a", tmp_path / "caller")["process"].stderr)
     print(summary)
-    assert f"came from {library}. The call was made at" in summary
-    assert "Nothing in it runs" in summary
+    assert f"came from {library}. Nothing in it runs" in summary
     assert "cubins for sm_75 and no PTX. Rebuild it with -gencode" in summary
     program = with_ptx_from_the_future(tmp_path / "future")
     summary = words(record(tmp_path / "b", program)["process"].stderr)

@@ -92,32 +92,21 @@ def test_a_full_disk(tmp_path):
 
 
 def test_a_stalled_disk(tmp_path):
-    (tmp_path / "stall").touch()
-    stalled = [
-        "env",
-        f"STALL_WHILE={tmp_path}/stall",
-        f"LD_PRELOAD={BUILD}/tests/fakes/slow_disk/libslow_disk.so",
-    ]
-    run = subprocess.Popen(
-        [
-            WARPSIGHT,
-            "run",
-            "-q",
-            "-o",
-            tmp_path / "c",
-            *stalled,
-            BUILD / "bench/empty_kernels",
-            "graph",
-            "1500000",
-        ],
-        stdout=subprocess.PIPE,
-    )
+    capture, stall, nodes = tmp_path / "c", tmp_path / "stall", 3_000_000
+    slow_disk = BUILD / "tests/fakes/slow_disk/libslow_disk.so"
+    program = ["env", f"STALL_WHILE={stall}", f"LD_PRELOAD={slow_disk}"]
+    program += [BUILD / "bench/empty_kernels", "graph", str(nodes)]
+    run = subprocess.Popen([WARPSIGHT, "run", "-q", "-o", capture, *program])
+    # A stall before the first kernels would only delay the start, which waits for its segment.
+    while run.poll() is None and sum(f.stat().st_size for f in capture.glob("*.wsseg")) < 10_000:
+        time.sleep(0.01)
+    stall.touch()
     time.sleep(4)
-    (tmp_path / "stall").unlink()
-    print("ns per node, stalled:", run.communicate()[0])
-    completeness = report(tmp_path / "c")["completeness"]
+    stall.unlink()
+    assert run.wait() == 0
+    completeness = report(capture)["completeness"]
     assert completeness["dropped"] > 0
-    assert completeness["recorded"] + completeness["dropped"] == 1_500_000
+    assert completeness["recorded"] + completeness["dropped"] == nodes
 
 
 def test_fork_reset_and_short_lived_threads(tmp_path):
