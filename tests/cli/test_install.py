@@ -55,8 +55,9 @@ def test_the_cpack_archive_serves_find_package_from_anywhere(tmp_path, project, 
 def test_add_subdirectory_configures_and_compiles_a_users_code(project):
     run("cmake", "-G", "Ninja", "-B", "build", f"-DWARPSIGHT_SOURCE={ROOT}", cwd=project)
     run("ninja", "-C", "build", "CMakeFiles/print_metrics.dir/print_metrics.cpp.o", cwd=project)
-    plan = run("ninja", "-C", "build", "-n", cwd=project)
-    assert "libwarpsight.so" in plan and "libwarpsight_recorder.so" in plan and "tests" not in plan
+    plan = run("ninja", "-C", "build", "-t", "commands", cwd=project)
+    assert "libwarpsight.so" in plan and "libwarpsight_recorder.so" in plan
+    assert f"{ROOT}/tests" not in plan
 
 
 def test_each_public_header_compiles_alone():

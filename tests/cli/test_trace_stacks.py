@@ -58,3 +58,9 @@ def test_names_that_are_no_frames_are_passed_over(tmp_path):
         return events + [{**wave, "name": name, "ts": wave["ts"] + 0.01} for name in names]
 
     assert kernels_by_function(changed(tmp_path, with_odd_calls)) == kernels_by_function(TRACE)
+
+
+def test_whole_numbers_written_with_a_point_read_the_same(tmp_path):
+    trace = json.loads(gzip.decompress(TRACE.read_bytes()), parse_int=float)
+    (tmp_path / "trace.json").write_text(json.dumps(trace))
+    assert report(tmp_path / "trace.json")["lines"] == report(TRACE)["lines"]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -20,6 +21,13 @@ Number number_in(std::string_view text, Number otherwise) {
   if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc{})
     return otherwise;
   return text.starts_with('-') ? otherwise : static_cast<Number>(value);
+}
+
+/// A JSON number that must be whole. Tools that pass a trace through floats write 7 as 7.0.
+template <class Number>
+std::optional<Number> whole_number(std::string_view text) {
+  if (text.ends_with(".0")) text.remove_suffix(2);
+  return parse_integer<Number>(text);
 }
 
 /// The members of one JSON object, which JsonCursor has passed over before.
@@ -51,7 +59,7 @@ class EventArgs {
   }
   [[nodiscard]] std::int64_t signed_number(std::string_view key) const {
     constexpr std::int64_t limit = std::int64_t{1} << 61;
-    return std::clamp(parse_integer<std::int64_t>(text(key)).value_or(0), -limit, limit);
+    return std::clamp(whole_number<std::int64_t>(text(key)).value_or(0), -limit, limit);
   }
   [[nodiscard]] bool flag(std::string_view key) const { return text(key) == "true"; }
 

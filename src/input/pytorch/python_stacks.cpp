@@ -45,7 +45,7 @@ void PythonStacks::add_operator(const TraceEvent& event, std::int64_t start,
 
 void PythonStacks::add_flow(const TraceEvent& event) {
   const auto time = microseconds_as_ns(event.start);
-  const auto id = parse_integer<std::uint32_t>(event.id);
+  const auto id = whole_number<std::uint32_t>(event.id);
   if (!time || !id) return;
   const Kind kind = event.phase == "s" ? Kind::forward_end : Kind::backward_end;
   events_.add({.start = *time, .end = *time, .kind = kind, .thread = tid_of(event), .number = *id});

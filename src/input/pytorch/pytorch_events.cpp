@@ -215,7 +215,7 @@ void PyTorchEvents::describe_device(const EventArgs& args, std::string_view key)
 void PyTorchEvents::member(std::string_view key, std::string_view value) try {
   JsonCursor json(value);
   if (key == "baseTimeNanoseconds") {
-    trace_->base_time = std::clamp<std::int64_t>(parse_integer<std::int64_t>(value).value_or(0), 0,
+    trace_->base_time = std::clamp<std::int64_t>(whole_number<std::int64_t>(value).value_or(0), 0,
                                                  std::int64_t{1} << 61);
   } else if (key == "host_name") {
     trace_->process.host = unescape_json(value);
