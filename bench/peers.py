@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -18,10 +19,14 @@ def seconds(*command: str | Path) -> float:
 
 
 def peak_megabytes(*command: str | Path) -> float:
-    """Of the command's largest process. It is never below this interpreter's own, about 16 MB."""
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, stdout=quiet, stderr=quiet) as process:
-        return os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
+    """Of the command's largest process. It is never below a bare interpreter's, about 10 MB."""
+    # A child's peak is never below its parent's size, so the parent must be small.
+    measure = (
+        "import os, subprocess as s, sys\n"
+        "child = s.Popen(sys.argv[1:], stdout=s.DEVNULL, stderr=s.DEVNULL)\n"
+        "print(os.wait4(child.pid, 0)[2].ru_maxrss)"
+    )
+    return int(subprocess.check_output([sys.executable, "-Sc", measure, *command])) * 1024 / 1e6
 
 
 def find_nsys() -> Path | None:

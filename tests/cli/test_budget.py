@@ -1,13 +1,11 @@
 """What a real interpreter does while the fake GPU idles is named, with its line."""
 
 import sqlite3
-import subprocess
-import sys
 
 import pytest
 from harness import FIXTURES, record, report, warpsight, words
 from lined import Lined
-from peers import ROOT, WARPSIGHT
+from peers import WARPSIGHT, peak_megabytes
 from test_python_stacks import prefix_of
 from test_torch_lines import python  # noqa: F401
 
@@ -136,9 +134,6 @@ def test_a_million_steps_take_no_more_memory_than_a_quarter_of_them(host):
         capture = host.folder / str(steps)
         program = host.program(f"for _ in range({steps}): launch('k', 100)\nsynchronize()")
         assert record(capture, *program, env=host.env())["steps"]["count"] == steps
-        # A child's peak is never below its parent's size, so the parent must be small.
-        measure = "import peers, sys; print(peers.peak_megabytes(*sys.argv[1:]))"
-        command = [sys.executable, "-c", measure, WARPSIGHT, "report", capture]
-        return float(subprocess.check_output(command, cwd=ROOT / "bench"))
+        return peak_megabytes(WARPSIGHT, "report", capture)
 
     assert megabytes(1_000_000) < megabytes(250_000) + 30

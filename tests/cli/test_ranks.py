@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from harness import SHARED, environment, needs_samples, reasons, report, warpsight, words
-from peers import BUILD, WARPSIGHT
+from peers import BUILD, WARPSIGHT, peak_megabytes
 from traces import Trace
 
 WORK = "launch('work', times=10); synchronize()"
@@ -210,3 +210,13 @@ def test_hosts_clocks_are_never_compared_and_the_text_stays_short(tmp_path):
     text = warpsight("report", tmp_path / "job").stdout
     assert "Rank 5 on node000 is the straggler" in words(text)
     assert len(text.splitlines()) < 100
+
+
+def test_a_host_that_has_been_read_gives_its_memory_back(tmp_path):
+    def megabytes(ranks):
+        job = tmp_path / str(ranks)
+        synthetic = BUILD / "bench" / "synthetic_capture"
+        subprocess.run([synthetic, "ranks", "30000", job, str(ranks)], check=True)
+        return peak_megabytes(WARPSIGHT, "report", job)
+
+    assert megabytes(80) < megabytes(16) + 40

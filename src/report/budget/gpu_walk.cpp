@@ -27,7 +27,9 @@ void GpuWalk::finish(Books& books) {
   close_last_ranges();
   flush();
   finder_.finish(books);
-  kernels_ = others_ = {};
+  // Assigning `{}` would keep their memory.
+  kernels_ = std::vector<Moment>();
+  others_ = std::vector<Moment>();
   state_ = {};
   finished_ = true;
 }

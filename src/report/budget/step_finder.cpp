@@ -72,7 +72,7 @@ bool StepFinder::learn(const Books& books) {
 
 void StepFinder::finish(const Books& books) {
   for (std::size_t tries = 0; tries < most_rules && learn(books);) ++tries;
-  entries_ = {};
+  entries_ = std::vector<Entry>();
 }
 
 const StepLog* StepFinder::log_of(Entry::Kind kind) const {
