@@ -45,8 +45,9 @@ def capture_size(folder: Path) -> None:
 def idle_growth(folder: Path) -> None:
     """Needs the GPU to itself. It waits out the first seconds, in which sampling slows down."""
     program = "import cupy; cupy.zeros(1).get(); print(flush=True); input()"
-    command = [str(WARPSIGHT), "run", "-q", "-o", str(folder / "idle"), sys.executable, "-c"]
-    with subprocess.Popen([*command, program], stdin=PIPE, stdout=PIPE) as run:
+    command = command_under("warpsight", [sys.executable, "-c", program], folder / "idle")
+    assert command
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE) as run:
         assert run.stdout
         run.stdout.readline()
         time.sleep(IDLE_SECONDS)
