@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from intervals import Bursts, added_with_interval
@@ -104,13 +105,11 @@ class Subject:
         return float(self.replies.readline())
 
     def warm_up(self) -> None:
-        if self.tool != "between-windows":
-            self.burst()
-            return
-        for request in ("resume", "pause"):
+        for request in ("resume", "pause") if self.tool == "between-windows" else ():
             subprocess.run([WARPSIGHT, request, self.pipes[0].with_suffix("")], check=True)
             time.sleep(1)  # It loads CUPTI.
             self.burst()
+        self.burst()
 
 
 def measure(workload: str, tools: list[str], processes: int, rounds: int) -> dict[str, Bursts]:
@@ -124,8 +123,8 @@ def measure(workload: str, tools: list[str], processes: int, rounds: int) -> dic
         with contextlib.ExitStack() as stack:
             for subject in subjects:
                 subject.connect(stack)
-            for subject in subjects:
-                subject.warm_up()
+            with ThreadPoolExecutor(len(subjects)) as pool:
+                list(pool.map(Subject.warm_up, subjects))
             for turn in range(rounds):
                 first = turn % len(subjects)
                 for subject in subjects[first:] + subjects[:first]:

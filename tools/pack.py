@@ -92,7 +92,7 @@ def main(pack: Path) -> None:
         for built in (ROOT / "build").glob(pattern):
             if built.is_file() and os.access(built, os.X_OK):
                 packed = copy(built, pack)
-                tested_for_lines = built.name == "heat" or built.name.startswith("lines")
+                tested_for_lines = built.name.startswith(("heat", "lines", "forgotten_free"))
                 if not packed.is_symlink() and not tested_for_lines:
                     subprocess.run(["strip", packed], check=True)
     for name in PYTEST:

@@ -32,6 +32,11 @@ struct Cuda {
   decltype(&cuPointerGetAttribute) pointer_attribute = library.required("cuPointerGetAttribute");
   decltype(&cuDevicePrimaryCtxGetState) primary_context_state =
       library.required("cuDevicePrimaryCtxGetState");
+  // These four serve only a program that has a pool of memory.
+  decltype(&cuStreamIsCapturing) is_capturing = library.optional("cuStreamIsCapturing");
+  decltype(&cuCtxGetDevice) current_device = library.optional("cuCtxGetDevice");
+  decltype(&cuDeviceGetDefaultMemPool) default_pool = library.optional("cuDeviceGetDefaultMemPool");
+  decltype(&cuMemPoolGetAttribute) pool_attribute = library.optional("cuMemPoolGetAttribute");
   // These two came with CUDA 12.4.
   decltype(&cuFuncGetParamInfo) function_parameter = library.optional("cuFuncGetParamInfo");
   decltype(&cuKernelGetParamInfo) kernel_parameter = library.optional("cuKernelGetParamInfo");

@@ -92,10 +92,12 @@ struct Whereabouts {
   resolve::Fate fate;
   /// The one that directs the others comes first.
   std::vector<Thread> threads;
-  /// These three are about that thread.
+  /// These four are about that thread.
   Cause activity = Cause::host;
   bool is_at_own_line = false;
   bool is_in_distributed_code = false;
+  /// It imports a module, or NCCL makes a communicator.
+  bool is_setting_up = false;
 
   /// How long it went with no work begun or done. Empty if it did none, or is paused.
   std::optional<std::uint64_t> silence;

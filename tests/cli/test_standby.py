@@ -95,6 +95,48 @@ def test_each_window_has_whole_steps_and_is_never_taken_for_the_run(host):
     assert totals["total_kernel_time_ns"]["new_value"] is None
 
 
+def open_windows(host, source, steps, flags=(), **env):
+    run = host.start(source, flags=["--standby", *flags], **env)
+    for number, length in enumerate(steps, 1):
+        warpsight("resume", host.capture, "--steps", length)
+        eventually(lambda: len(windows_of(host.capture)) == number)  # noqa: B023
+    time.sleep(0.6)
+    run.communicate()
+    assert run.returncode == 0
+    result = report(host.capture)
+    assert result["completeness"]["complete"]
+    return result, [(row["steps"], row["kernel_executions"]) for row in windows_of(host.capture)]
+
+
+def test_a_thread_that_is_always_inside_a_call_keeps_its_kernels_apart(host):
+    source = """def step():
+    with nvtx("step"): launch("long", 20_000_000); launch("short"); synchronize()
+step(); ready(); until_told()"""
+    _, windows = open_windows(host, LOOP + source, [3, 4, 5])
+    assert windows == [(3, 6), (4, 8), (5, 10)]
+
+
+@pytest.mark.parametrize(("flags", "each"), [([], 3), (["--graphs", "whole"], 1)])
+def test_the_last_replay_in_a_window_keeps_its_time(host, flags, each):
+    source = """begin_capture(); launch("layer", 100_000, times=3); graph = end_capture()
+def step():
+    with nvtx("step"): launch_graph(graph, 0); synchronize(); time.sleep(0.004)
+step(); ready(); until_told()"""
+    result, windows = open_windows(host, LOOP + source, [5, 5], flags)
+    assert windows == [(5, 5 * each)] * 2
+    (kernel,) = result["kernels"]
+    assert kernel["count"] == 10 * each and 3e6 <= kernel["total_ns"] < 3.5e6
+
+
+def test_a_window_opens_at_a_steps_end_however_long_cupti_takes_to_load(host):
+    source = """def step():
+    with nvtx("step"): launch("first"); time.sleep(0.15); launch("last")
+for _ in range(5): step()
+ready(); until_told()"""
+    _, windows = open_windows(host, LOOP + source, [3], FAKE_CUPTI_START_MS=1500)
+    assert windows == [(3, 6)]
+
+
 def test_a_window_for_a_time_needs_no_steps(host):
     source = """
         import select

@@ -47,6 +47,23 @@ def findings(result):
     return {row["rule"]: row for row in result["findings"] if row["rule"] in rules}
 
 
+@pytest.mark.parametrize("flags", [[], ["--standby"]])
+def test_the_async_backend_counts_its_pool_and_not_what_a_library_takes(run, flags):
+    source = """
+        allocate("device", 128 * MIB)
+        weights = pool_tensor(10 * MIB)
+        free_pool_tensor(pool_tensor(30 * MIB))
+        kept = pool_tensor(5 * MIB)
+        pool_tensor(1 << 50)
+        begin_capture(); pool_tensor(100 * MIB); end_capture()
+    """
+    (heap,) = run(source, flags=flags)["tensors"]
+    assert (heap["peak_allocated"], heap["peak_reserved"]) == (40 * MIB, 64 * MIB)
+    assert (heap["allocator"], heap["out_of_memory"]["line"]) == ("pytorch", 6)
+    if not flags:
+        assert by_line(heap["at_peak"]) == {3: 10, 4: 30}
+
+
 def test_the_peak_is_exact_and_gradients_belong_to_their_forward_line(run, python):
     source = """
         with tensors():

@@ -1,5 +1,6 @@
 """`run --graphs whole`, and the hint that leads to it."""
 
+import pytest
 from harness import as_json, kernel_counts, reasons, warpsight, words
 from lined import installed_fakes
 
@@ -30,12 +31,14 @@ def test_a_run_that_lives_in_graphs_is_told_of_it(host):
     assert "--graphs whole" in words(warpsight("report", host.capture).stdout)
 
 
-def test_replays_in_a_pause_are_left_out(host):
+@pytest.mark.parametrize("graphs", ["whole", "nodes"])
+def test_replays_in_a_pause_are_left_out_and_lengthen_no_other(host, graphs):
     source = """
-        begin_capture(); launch("layer"); graph = end_capture()
-        for recording in (0, 1, 0, 1):
-            profile(recording); launch_graph(graph, 0); synchronize()
+        begin_capture(); launch("layer", 1000); graph = end_capture()
+        for recording in (0, 1, 0, 1, 0):
+            profile(recording); launch_graph(graph, 0); memset(64); synchronize()
     """
-    result = host.record(source, flags=["--graphs", "whole"])
-    assert kernel_counts(result) == {"CUDA graph replay": 2}
+    result = host.record(source, flags=["--graphs", graphs])
+    assert [(row["count"], row["total_ns"]) for row in result["kernels"]] == [(2, 2000)]
+    assert result["devices"][0]["transfers"]["memset"]["count"] == 2
     assert result["completeness"]["complete"]

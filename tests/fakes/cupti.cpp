@@ -1,6 +1,8 @@
 // Like the real one, it delivers records late and out of order, holds everything back behind a hung
 // kernel, and gives no times to what a forced flush or a fault cuts short.
 // Each thread has buffers of its own, and destroying a context hands all of them over at once.
+// A replay that is not traced overwrites the ends of the last that was, and a graph that is older
+// than the tracing of whole graphs crashes.
 // FAKE_CUPTI_VERSION=24 gives CUPTI 12.6's shorter records; FAKE_CUPTI_HOLDER names another tool.
 // FAKE_CUPTI_START_MS holds up a tool's start.
 // From FAKE_CUPTI_VERSION=130100 it names calls that a CUDA 13.0 driver lacks, and on such a driver
@@ -30,6 +32,8 @@ struct State {
   std::atomic<CUpti_CallbackFunc> callback = nullptr;
   std::atomic<void*> user_data = nullptr;
   std::array<std::array<std::atomic<bool>, 2048>, 4> enabled_callbacks{};
+  std::array<std::array<std::atomic<bool>, 2048>, 4> switched_off{};
+  std::atomic<std::uint64_t> first_whole_node = 0;
   std::array<std::atomic<bool>, CUPTI_ACTIVITY_KIND_COUNT> enabled_kinds{};
   std::atomic<CUpti_BuffersCallbackRequestFunc> request = nullptr;
   std::atomic<CUpti_BuffersCallbackCompleteFunc> complete = nullptr;
@@ -144,8 +148,21 @@ void deliver(bool forced, std::uint64_t lag) {
   }
 }
 
+void overwrite_end(const Work& work) {
+  const std::scoped_lock lock(state().mutex);
+  Work* last = nullptr;
+  for (Work& one : state().undelivered) {
+    if (one.node == work.node && one.kind == work.kind &&
+        (last == nullptr || one.start > last->start))
+      last = &one;
+  }
+  if (last != nullptr) last->end = work.end;
+}
+
 void on_work(const Work& work) {
   static const bool blind = std::getenv("FAKE_CUPTI_BLIND") != nullptr;
+  if (work.node != 0 && work.node < state().first_whole_node) std::abort();
+  if (work.node != 0 && !state().enabled_kinds.at(work.kind)) return overwrite_end(work);
   if (blind || !state().enabled_kinds.at(work.kind)) return;
   // A graph is traced whole or by its nodes, but never both.
   if (work.node != 0 && work.kind != CUPTI_ACTIVITY_KIND_GRAPH_TRACE &&
@@ -167,7 +184,11 @@ void on_event(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data
   }
 }
 
-constexpr fake::Tool hooks{on_event, on_work};
+bool was_switched_off(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return state().switched_off.at(domain).at(id);
+}
+
+constexpr fake::Tool hooks{on_event, on_work, was_switched_off};
 
 template <class Value, class Source>
 CUptiResult answer(Value* place, Source value) {
@@ -257,6 +278,7 @@ CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   if (refuses(domain, id)) return CUPTI_ERROR_INVALID_PARAMETER;
   state().enabled_callbacks.at(domain).at(id) = enable != 0;
+  state().switched_off.at(domain).at(id) = enable == 0;
   return CUPTI_SUCCESS;
 }
 
@@ -296,7 +318,8 @@ CUptiResult cuptiGetGraphNodeId(CUgraphNode node, std::uint64_t* id) {
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-  state().enabled_kinds.at(kind) = true;
+  if (!state().enabled_kinds.at(kind).exchange(true) && kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE)
+    state().first_whole_node = fake::gpu().last_handle.load();
   return CUPTI_SUCCESS;
 }
 

@@ -98,6 +98,22 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetDevice(CUdevice* device) {
+  if (fake::current_context() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  *device = static_cast<CUdevice>(fake::current_context()->device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool*, CUdevice) { return CUDA_SUCCESS; }
+
+// A pool grows by 32 MiB at a time.
+CUresult cuMemPoolGetAttribute(CUmemoryPool, CUmemPool_attribute attribute, void* value) {
+  if (attribute != CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT) return CUDA_ERROR_INVALID_VALUE;
+  constexpr std::uint64_t step = 32 << 20;
+  *static_cast<cuuint64_t*>(value) = (fake::gpu().pooled + step - 1) / step * step;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSynchronize() { return static_cast<CUresult>(fake_synchronize()); }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned*, int* active) {

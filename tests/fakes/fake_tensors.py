@@ -8,8 +8,12 @@ from pathlib import Path
 import torch
 
 _fakes = Path(os.environ["LD_LIBRARY_PATH"].split(":")[0]).parent
-_report = ctypes.CDLL(str(_fakes / "c10_cuda" / "libc10_cuda.so")).fake_report_tensor
+_allocator = ctypes.CDLL(str(_fakes / "c10_cuda" / "libc10_cuda.so"))
+_report = _allocator.fake_report_tensor
 _report.argtypes = [ctypes.c_void_p, *[ctypes.c_int64] * 4]
+pool_tensor, free_pool_tensor = _allocator.fake_pool_tensor, _allocator.fake_free_pool_tensor
+pool_tensor.argtypes, pool_tensor.restype = [ctypes.c_size_t], ctypes.c_void_p
+free_pool_tensor.argtypes = [ctypes.c_void_p]
 
 import fake_cuda  # noqa: E402
 

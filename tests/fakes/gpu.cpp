@@ -68,12 +68,13 @@ int call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* parameter
   CUpti_CallbackData data{CUPTI_API_ENTER,   "", parameters, &result,         symbol,
                           current_context(), 0,  &scratch,   open_correlation};
   const Tool* tool = gpu().tool;
+  const bool was_on = tool != nullptr && !tool->was_switched_off(domain, id);
   if (tool != nullptr) tool->callback(domain, id, &data);
   result = current_context()->sticky_error;
   if (result == 0) result = body();
   data.callbackSite = CUPTI_API_EXIT;
   if (tool != nullptr) tool->callback(domain, id, &data);
-  if (outermost) open_correlation = 0;
+  if (outermost && !(was_on && tool->was_switched_off(domain, id))) open_correlation = 0;
   return result;
 }
 

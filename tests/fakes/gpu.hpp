@@ -53,6 +53,7 @@ struct Work {
 struct Tool {
   void (*callback)(CUpti_CallbackDomain, CUpti_CallbackId, const void*);
   void (*work)(const Work&);
+  bool (*was_switched_off)(CUpti_CallbackDomain, CUpti_CallbackId);
 };
 
 struct Gpu {
@@ -63,6 +64,7 @@ struct Gpu {
   std::atomic<std::uint64_t> last_grid_id = 0;
   std::atomic<std::uint64_t> last_handle = 0x10000;
   std::atomic<std::uint64_t> allocated = 0;
+  std::atomic<std::uint64_t> pooled = 0;
   std::atomic<std::uint64_t> synchronised_at = 0;
 
   std::mutex mutex;
@@ -87,6 +89,7 @@ void select_device(unsigned ordinal);
 void initialise();
 
 /// Runs `body` between a tool's callbacks. A driver call inside a runtime call shares its id.
+/// So do all the thread's later calls, if the callback is switched off before it returns.
 int call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* parameters,
          const std::function<int()>& body, const char* symbol = nullptr);
 void announce(CUpti_CallbackId resource_event, CUpti_GraphData* graph = nullptr);

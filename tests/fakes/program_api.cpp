@@ -240,6 +240,23 @@ int fake_free(const char* allocator, std::uint64_t address) {
                  succeed);
 }
 
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
+  *status = capturing != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
+// The runtime's own two, for a library that is linked against it. The pool gives nothing back.
+cudaError_t cudaMallocAsync(void** address, std::size_t bytes, cudaStream_t) {
+  *address = as_handle<void*>(fake_allocate("async", bytes));
+  if (*address == nullptr) return cudaErrorMemoryAllocation;
+  if (capturing == nullptr) gpu().pooled += bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeAsync(void* address, cudaStream_t) {
+  return static_cast<cudaError_t>(fake_free("async", reinterpret_cast<std::uint64_t>(address)));
+}
+
 std::uint64_t fake_map(std::uint64_t handle) {
   const cuMemMap_params map{new_handle(), 0x1000, 0, handle};
   call(DRIVER(cuMemMap), &map, succeed);
@@ -304,9 +321,13 @@ int fake_update_graph(std::uint64_t executable) {
 
 int fake_set_node(std::uint64_t executable, std::uint64_t index, void** parameters) {
   const Work& work = as_handle<Graph*>(executable)->at(index);
-  const CUDA_KERNEL_NODE_PARAMS node{
-      .func = reinterpret_cast<CUfunction>(const_cast<char*>(work.name)),
-      .kernelParams = parameters};
+  // The runtime has another handle for the kernel here than in a launch.
+  char* handle = const_cast<char*>(work.name) + 1;
+  std::unique_lock lock(gpu().mutex);
+  gpu().parameter_sizes[handle] = gpu().parameter_sizes[work.name];
+  lock.unlock();
+  const CUDA_KERNEL_NODE_PARAMS node{.func = reinterpret_cast<CUfunction>(handle),
+                                     .kernelParams = parameters};
   const cuGraphExecKernelNodeSetParams_v2_params set{
       as_handle<CUgraphExec>(executable), as_handle<CUgraphNode>(work.original_node), &node};
   return call(DRIVER(cuGraphExecKernelNodeSetParams_v2), &set, succeed);

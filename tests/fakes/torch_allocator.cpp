@@ -1,4 +1,5 @@
-// Makes the two calls by which libc10_cuda.so tells PyTorch's profiler of its tensors.
+// Makes the two calls by which libc10_cuda.so tells PyTorch's profiler of its tensors, and the two
+// of its cudaMallocAsync backend.
 #include <cstddef>
 #include <cstdint>
 
@@ -15,6 +16,9 @@ void reportMemoryUsageToProfiler(void*, std::int64_t, std::size_t, std::size_t, 
 void reportOutOfMemoryToProfiler(std::int64_t, std::size_t, std::size_t, Device) {}
 #endif
 }  // namespace c10
+
+extern "C" int cudaMallocAsync(void**, std::size_t, void*);
+extern "C" int cudaFreeAsync(void*, void*);
 // NOLINTEND(readability-identifier-naming)
 
 #ifndef AS_C10
@@ -25,4 +29,12 @@ extern "C" void fake_report_tensor(void* address, std::int64_t bytes, std::size_
   if (address == nullptr) return c10::reportOutOfMemoryToProfiler(bytes, allocated, reserved, gpu);
   c10::reportMemoryUsageToProfiler(address, bytes, allocated, reserved, gpu);
 }
+
+extern "C" void* fake_pool_tensor(std::size_t bytes) {
+  void* address = nullptr;
+  cudaMallocAsync(&address, bytes, nullptr);
+  return address;
+}
+
+extern "C" void fake_free_pool_tensor(void* address) { cudaFreeAsync(address, nullptr); }
 #endif

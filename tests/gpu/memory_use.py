@@ -34,6 +34,12 @@ for step in range(200):
         losses = losses + forward(256).mean()
     if mode == "cache" and step < 100:
         cache = torch.cat([cache, cache[:1]])
+if mode == "captured":
+    with torch.no_grad(), torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        output = forward(30_000)
+    graph.replay()
+    for batch in torch.utils.data.DataLoader(torch.ones(64, 1024), 8, num_workers=2):
+        kept.append(batch.cuda())
 if mode == "holes":
     kept = [torch.empty(1 << 20, device="cuda") for _ in range(200)][::2]
     torch.empty(1 << 26, device="cuda")  # holes

@@ -18,12 +18,12 @@ def run(tmp_path, mode, **options):
 
 
 @pytest.mark.parametrize("setting", ["", "expandable_segments:True", "backend:cudaMallocAsync"])
-@pytest.mark.parametrize("mode", ["healthy", "cache"])
+@pytest.mark.parametrize("mode", ["healthy", "cache", "captured"])
 def test_peaks_are_pytorchs_own_and_a_healthy_run_has_no_finding(tmp_path, mode, setting):
     result, heap, lines = run(tmp_path, mode, env={"PYTORCH_CUDA_ALLOC_CONF": setting})
     allocated, reserved = map(int, result["process"].stdout.split())
     assert heap["peak_allocated"] == allocated
-    assert heap["peak_reserved"] == (None if "Async" in setting else reserved)
+    assert heap["peak_reserved"] == reserved
     assert lines == {}
 
 

@@ -4,11 +4,12 @@ import random
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from harness import environment, kernel_counts, record, report, require, warpsight
-from peers import WARPSIGHT
+from peers import BUILD, WARPSIGHT
 from serving import eventually
 
 PROGRAM = Path(__file__).with_name("windowed.py")
@@ -24,7 +25,9 @@ for steps in (3, 40):
         for _ in range(steps):
             model(x).sum().backward()
     on_gpu = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
-    print(len(on_gpu), sum(len(e.kernels) for e in profile.events()))
+    print(len(on_gpu))
+    # Some count twice here, by chance, since PyTorch gives CUPTI's own events an operator's id.
+    assert sum(len(e.kernels) for e in profile.events()) >= len(on_gpu)
     assert all(0 < e.time_range.start < e.time_range.end < 60e6 for e in on_gpu)
 """
 
@@ -75,6 +78,32 @@ def test_200_windows_change_nothing_and_each_equals_a_full_recording(tmp_path):
         print(kind, per_step, len(windows), result["completeness"])
         assert len(windows) >= 190 and result["completeness"]["complete"]
         assert all(row["kernel_executions"] == per_step * row["steps"] for row in windows), kind
+        if kind[0] != "ahead":
+            assert all(row["total_kernel_time_ns"] < row["duration_ns"] for row in windows), kind
+
+
+@pytest.mark.parametrize("work", ["plain", "threads", "graph", "graph whole"])
+def test_the_first_window_harms_no_program_that_launches_without_pause(tmp_path, work):
+    mode, *whole = work.split()
+    program = [BUILD / "bench" / "empty_kernels", mode, "1000000000"]
+
+    def open_one(capture):
+        flags = ["--standby", *(["--graphs", "whole"] if whole else [])]
+        with subprocess.Popen(
+            [WARPSIGHT, "run", "-q", "-o", capture, *flags, "--", *program]
+        ) as run:
+            try:
+                eventually(lambda: len(list(capture.glob("*.wsseg"))) == 2, 60)
+                time.sleep(3)
+                warpsight("resume", capture, "--for", "100ms")
+                eventually(lambda: report(capture)["completeness"]["recorded"], 60)
+                time.sleep(1)
+                assert run.poll() is None
+            finally:
+                run.terminate()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(open_one, [tmp_path / str(number) for number in range(4)]))
 
 
 def test_a_slowdown_in_mid_run_is_caught_and_its_line_named(tmp_path):

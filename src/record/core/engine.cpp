@@ -59,6 +59,8 @@ void Engine::start(const model::RecordOptions& options) {
   origins_.start(options);
   try {
     if (!options.standby) gate_.take_cupti();
+    // CUPTI can crash if it begins to trace whole graphs after some were made.
+    if (options.whole_graphs) gate_.need_tracer();
   } catch (const std::exception&) {
     release(gate_.shut());
     throw;
@@ -163,8 +165,13 @@ bool Engine::tick(bool may_wait) {
         gate_.obey(*request);
       }
     }
-    quiet_ticks_ = journal_->stands_by() ? (quiet_ticks_ + 1) % ticks_per_standby_chunk : 0;
-    if (quiet_ticks_ == 0 || forced || !may_wait) deliver(forced);
+    const bool is_quiet = journal_->stands_by() && !gate_.lingers();
+    quiet_ticks_ = is_quiet ? (quiet_ticks_ + 1) % ticks_per_standby_chunk : 0;
+    if (quiet_ticks_ == 0 || forced || !may_wait) {
+      const std::int64_t start = now_ns();
+      deliver(forced);
+      gate_.settle(start);
+    }
     gate_.tick(std::exchange(step_ends_, {}));
   } catch (const std::exception&) {
     journal_->count_dropped();
@@ -212,12 +219,14 @@ void Engine::deliver(const std::vector<ActivityBuffers::Buffer>& full, bool all)
   tracer->decoder().follow(batch_.launches);
   for (const ActivityBuffers::Buffer buffer : full) {
     if (batch_.size() >= events_per_chunk) {
+      tracer->calls().replays().sift(batch_);
       write(batch_);
       batch_.clear();
     }
     tracer->decoder().decode(buffer, batch_);
     tracer->buffers().recycle(buffer);
   }
+  tracer->calls().replays().sift(batch_);
   write(batch_);
 }
 

@@ -7,9 +7,22 @@
 namespace warpsight::record {
 namespace {
 
+using namespace std::chrono_literals;
+
 // It lets a launch that another thread has logged reach the driver.
 constexpr std::chrono::milliseconds grace_for_launches{5};
 constexpr std::chrono::milliseconds no_grace{0};
+constexpr std::int64_t longest_lingering = 10'000'000'000;
+
+class Disturbance {
+ public:
+  explicit Disturbance(Journal& journal) : journal_(&journal) { journal.set_disturbed(true); }
+  Disturbance(const Disturbance&) = delete;
+  ~Disturbance() { journal_->set_disturbed(false); }
+
+ private:
+  Journal* journal_;
+};
 
 }  // namespace
 
@@ -26,7 +39,7 @@ void Gate::prepare(const model::RecordOptions& options) {
   plan_ = {};
   in_window_ = false;
   wants_tracing_ = !options.standby;
-  watches_calls_ = true;
+  lingers_since_ = model::no_value;
   const auto& every = options.trace_every;
   if (options.standby)
     plan_.stand_by(every ? std::optional(every->count()) : std::nullopt, now_ns());
@@ -43,7 +56,7 @@ Tracer* Gate::shut() {
 void Gate::take_cupti() {
   const std::scoped_lock taking(taking_mutex_);
   if (taken_ != nullptr || shut_) return;
-  journal_->note_disturbance();
+  const Disturbance loading(*journal_);
   if (made_ == nullptr) {
     made_ = new Tracer(*journal_, *origins_, [this](bool paused) {
       const std::scoped_lock lock(mutex_);
@@ -55,7 +68,6 @@ void Gate::take_cupti() {
   made_->take(options_, !options_.standby);
   if (options_.standby) on_late_start_();
   taken_ = made_;
-  journal_->note_disturbance();
 }
 
 Tracer* Gate::need_tracer() {
@@ -72,19 +84,45 @@ void Gate::apply(std::chrono::milliseconds grace) {
   Tracer* tracer = taken_;
   const bool paused = !wants_tracing_ && holds_ == 0;
   if (tracer == nullptr || shut_ || paused == journal_->paused()) return;
-  if (paused) {
+  ReplayGuard& replays = tracer->calls().replays();
+  if (paused && !options_.whole_graphs && replays.begin_lingering()) {
+    journal_->set_paused(true);
+    journal_->set_disturbed(true);
+    lingers_since_ = now_ns();
+  } else if (paused) {
     journal_->set_paused(true);
     std::this_thread::sleep_for(grace);
     tracer->trace_work(false);
   } else {
-    if (!std::exchange(watches_calls_, true)) tracer->calls().watch(true);
-    tracer->trace_work(true);
+    if (options_.standby) tracer->calls().open_window();
+    if (!replays.lingers()) tracer->trace_work(true);
     if (options_.standby && !std::exchange(has_traced_, true)) on_late_start_();
     journal_->set_paused(false, !wants_tracing_ ? model::WindowReason::profiler
                                 : in_window_    ? plan_.reason()
                                                 : model::WindowReason::request);
+    if (replays.lingers()) {
+      replays.note_replay();  // The earlier ones may still be out at the next pause.
+      end_lingering(replays);
+    }
   }
   origins_->operators().switch_following();
+}
+
+void Gate::end_lingering(ReplayGuard& replays) {
+  replays.end_lingering();
+  lingers_since_ = model::no_value;
+  journal_->set_disturbed(false);
+}
+
+void Gate::settle(std::int64_t delivered_until) {
+  const std::scoped_lock lock(mutex_);
+  Tracer* tracer = taken_;
+  if (!lingers() || shut_ || delivered_until - lingers_since_ < grace_for_launches / 1ns) return;
+  ReplayGuard& replays = tracer->calls().replays();
+  if (delivered_until - lingers_since_ > longest_lingering) replays.give_up();
+  if (replays.awaits_replays()) return;
+  tracer->trace_work(false);
+  end_lingering(replays);
 }
 
 void Gate::follow_plan(std::chrono::milliseconds grace) {
@@ -141,8 +179,10 @@ void Gate::tick(std::span<const model::StepEnd> ends) {
   if (wants_tracing_ && !in_window_) plan_.cancel();
   if ((wants_tracing_ || plan_.state() != WindowPlan::State::idle) && taken_ == nullptr) {
     lock.unlock();  // Loading a library can wait for any of the program's threads.
+    const std::int64_t start = now_ns();
     need_tracer();
     lock.lock();
+    plan_.overlook(now_ns() - start);
     if (taken_ == nullptr) take_request({capture::Request::Kind::pause});
   }
   if (plan_.tick(now_ns())) {
@@ -152,10 +192,6 @@ void Gate::tick(std::span<const model::StepEnd> ends) {
         "have no range, use resume --for.");
   }
   follow_plan(grace_for_launches);
-  const bool needs_calls =
-      !options_.standby || !journal_->paused() || plan_.state() != WindowPlan::State::idle;
-  if (taken_ != nullptr && !shut_ && std::exchange(watches_calls_, needs_calls) != needs_calls)
-    taken_.load()->calls().watch(needs_calls);
 }
 
 }  // namespace warpsight::record

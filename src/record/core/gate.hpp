@@ -37,6 +37,10 @@ class Gate {
   void obey(const capture::Request& request);
   /// Takes the steps that have ended since the last call.
   void tick(std::span<const model::StepEnd> ends);
+  /// Whether tracing is still on in a pause, for the sake of ReplayGuard.
+  [[nodiscard]] bool lingers() const { return lingers_since_ != model::no_value; }
+  /// Ends that if it can, after a delivery that began at the given time.
+  void settle(std::int64_t delivered_until);
 
  private:
   void end_step();
@@ -44,6 +48,7 @@ class Gate {
   void take_request(const capture::Request& request);
   void follow_plan(std::chrono::milliseconds grace);
   void apply(std::chrono::milliseconds grace);
+  void end_lingering(ReplayGuard& replays);
 
   Journal* journal_;
   Origins* origins_;
@@ -55,12 +60,12 @@ class Gate {
   std::atomic<Tracer*> taken_ = nullptr;
   std::atomic<bool> shut_ = false;
   std::atomic<bool> awaits_steps_ = false;
+  std::atomic<std::int64_t> lingers_since_ = model::no_value;
 
   std::mutex mutex_;  // Guards the rest.
   WindowPlan plan_;
   bool in_window_ = false;
   bool wants_tracing_ = true;
-  bool watches_calls_ = false;
   bool has_traced_ = false;
   int holds_ = 0;
 };

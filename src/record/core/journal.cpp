@@ -211,9 +211,8 @@ bool Journal::close_range(const std::optional<model::Range>& range, model::Stack
   steps_.follow(*range, caller, ends);
   for (model::StepEnd& end : std::span(ends).subspan(known)) {
     using enum model::Traced;
-    end.traced = last_switch_ > std::exchange(last_step_end_, end.time) ? partly
-                 : paused_                                              ? no
-                                                                        : wholly;
+    const bool switched = last_switch_ > std::exchange(last_step_end_, end.time);
+    end.traced = switched || (paused_ && disturbed_) ? partly : paused_ ? no : wholly;
     if (!paused_ && end.time > last_switch_) ++window_.steps;
   }
   return ends.size() > known;
@@ -267,6 +266,7 @@ void Journal::open(bool standby) {
   pending_.clear();
   noted_.clear();
   open_ = true;
+  disturbed_ = false;
   standby_ = paused_ = counts_steps_ = standby;
   recorded_until_ = standby ? 0 : model::end_of_time;
   ranges_.forget_announcements();
@@ -295,8 +295,9 @@ void Journal::set_paused(bool paused, model::WindowReason reason) {
                           standby_ ? model::pause_for::standby : model::pause_for::request});
 }
 
-void Journal::note_disturbance() {
+void Journal::set_disturbed(bool disturbed) {
   const std::scoped_lock lock(mutex_);
+  disturbed_ = disturbed;
   if (paused_) last_switch_ = now_ns();
 }
 

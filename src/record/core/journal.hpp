@@ -73,8 +73,8 @@ class Journal {
   /// On standby, to end a pause is to open a window for `reason`.
   void set_paused(bool paused, model::WindowReason reason = {});
   [[nodiscard]] bool paused() const { return paused_.load(std::memory_order_relaxed); }
-  /// The step under way then counts as partly traced.
-  void note_disturbance();
+  /// Each step of a pause that this is on in, if only for a moment, counts as partly traced.
+  void set_disturbed(bool disturbed);
   /// Between the windows of standby.
   [[nodiscard]] bool stands_by() const {
     return standby_.load(std::memory_order_relaxed) && paused();
@@ -129,6 +129,7 @@ class Journal {
   StepCounter steps_{dictionary_};
   std::int64_t last_step_end_ = 0;
   std::int64_t last_switch_ = 0;
+  bool disturbed_ = false;
   model::Window window_;
 };
 

@@ -25,6 +25,8 @@ class WindowPlan {
   /// Each step is given to `end_step` at once while the plan is not idle, and to `learn` later.
   void end_step(std::int64_t now);
   void learn(std::span<const model::StepEnd> ends, std::int64_t now);
+  /// For a time in which no step could be learned of, and which is so no sign that they stopped.
+  void overlook(std::int64_t duration);
   /// Arms the window that the schedule has next, if it is near.
   void look_ahead(std::int64_t now);
   /// Once CUPTI is ready. Says whether it closed a window that waited in vain for its steps.

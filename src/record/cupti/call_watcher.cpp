@@ -124,13 +124,6 @@ void CallWatcher::unsubscribe() {
   if (subscriber_ != nullptr) cupti_->unsubscribe(std::exchange(subscriber_, nullptr));
 }
 
-// A thread may have been seen to enter a call and not to leave it, and code may have been unloaded.
-void CallWatcher::watch(bool on) {
-  watched_.switch_calls(subscriber_, on);
-  subscription_ = random_token();
-  arguments_.forget_kernels();
-}
-
 // Ids wrap around.
 bool CallWatcher::is_since_mark(model::Correlation call) const {
   const std::int64_t mark = mark_;
@@ -179,6 +172,8 @@ void CallWatcher::locate(Frame& frame, CallRole role) {
 
 void CallWatcher::enter(Frame& frame, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const CUpti_CallbackData& call) {
+  if (frame.depth == 0 && journal_->stands_by())
+    return replays_.leave_out(model::Correlation{call.correlationId});
   const WatchedCall& watched = watched_.at(domain, id);
   if (frame.depth++ == 0) {
     if (std::int64_t awaited = awaited_mark; mark_.load(std::memory_order_relaxed) == awaited)
@@ -195,6 +190,7 @@ void CallWatcher::enter(Frame& frame, CUpti_CallbackDomain domain, CUpti_Callbac
     frame.requested_bytes = model::no_value;
     frame.capturing = nullptr;
   }
+  if (frame.paused) replays_.leave_out(model::Correlation{call.correlationId});
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API) enter_driver(frame, watched.role, id, call);
 }
 
@@ -233,6 +229,8 @@ void CallWatcher::log_launch(Frame& frame, GpuIds::Context context, CUpti_Callba
   if (launch) {
     origins_->operators().describe_launch(name, launch->shape, frame.origin);
     Journal::set_origin(frame.origin);
+  } else {
+    replays_.note_replay();
   }
   if (launch && with_arguments_) {
     const Ignoring own_calls(frame.ignored);
@@ -251,7 +249,7 @@ void CallWatcher::log_launch(Frame& frame, GpuIds::Context context, CUpti_Callba
 
 void CallWatcher::leave(Frame& frame, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const CUpti_CallbackData& call) {
-  if (frame.depth == 0) return;  // The call began before the recording did.
+  if (frame.depth == 0) return;  // The call began before the recording or the window did.
   const bool outermost = --frame.depth == 0;
   const CallRole role = watched_.at(domain, id).role;
   const std::uint32_t result = watched_.at(domain, id).returns_status

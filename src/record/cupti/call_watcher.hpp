@@ -3,6 +3,9 @@
 // Both APIs are watched. The driver's calls say what happened, whoever made them. The runtime's say
 // what the program asked for and was told, and some (a bad cudaSetDevice) fail without reaching the
 // driver. Only a thread's outermost call is logged, and only its failure counts as an error.
+//
+// No callback is switched off while the recording lasts. A thread that is inside the call just then
+// keeps that call's correlation id for good, and its kernels can no longer be told apart.
 #pragma once
 
 #include <atomic>
@@ -15,6 +18,7 @@
 #include "record/core/origins.hpp"
 #include "record/cupti/graph_arguments.hpp"
 #include "record/cupti/memory_calls.hpp"
+#include "record/cupti/replay_guard.hpp"
 #include "record/cupti/watch_list.hpp"
 
 namespace warpsight::record {
@@ -32,8 +36,9 @@ class CallWatcher {
   /// Makes callbacks return at once. Safe where CUPTI must not be called, as in a forked child.
   void mute() { listening_ = false; }
   void unsubscribe();
-  /// While it is off, only the making and ending of contexts, streams and graph nodes is seen.
-  void watch(bool on);
+  /// Calls are passed over between the windows of standby, so code may have been unloaded unseen.
+  void open_window() { arguments_.forget_kernels(); }
+  ReplayGuard& replays() { return replays_; }
 
   void mark_next_call() { mark_ = awaited_mark; }
   /// Whether it is the first call after that, or a later one.
@@ -77,6 +82,7 @@ class CallWatcher {
   MemoryCalls memory_;
   ArgumentReader arguments_;
   GraphArguments graph_arguments_;
+  ReplayGuard replays_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   std::atomic<bool> listening_ = false;
   std::atomic<bool> all_calls_ = false;

@@ -69,7 +69,6 @@ void GraphArguments::set_node_of(const CUpti_CallbackData& call) {
     Clones& clones = executables_[given.hGraphExec];
     const auto clone = clones.find(node);
     if (clone == clones.end()) return make_unknown(clones, during);
-    clone->second.kernel = kernel->kernel;
     journal_->add(during, clone->second.id, arguments);
   } else if (const auto known = nodes_.find(node); known != nodes_.end()) {
     known->second = {known->second.graph, kernel->kernel, arguments};

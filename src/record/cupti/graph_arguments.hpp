@@ -35,6 +35,7 @@ class GraphArguments {
   };
   struct Clone {
     model::NodeId id{};
+    /// As it was instantiated. A call that sets a node may have another handle for the same kernel.
     void* kernel = nullptr;
   };
   using Clones = std::map<model::NodeId, Clone>;  // By the original.

@@ -35,6 +35,7 @@ void Tracer::take(const model::RecordOptions& options, bool trace_at_once) {
 
 void Tracer::release() {
   trace_work(false);
+  calls_.replays().end_lingering();
   calls_.unsubscribe();
 }
 

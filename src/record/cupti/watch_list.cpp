@@ -69,11 +69,8 @@ WatchList::WatchList(const driver::Cupti& cupti, model::Dictionary& dictionary) 
 // them. No program can make those, so nothing is missed.
 std::string WatchList::enable(CUpti_SubscriberHandle subscriber,
                               const model::RecordOptions& options) {
-  enabled_calls_.clear();
   const auto watch = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    if (cupti_->enable_callback(1, subscriber, domain, id) != CUPTI_SUCCESS) return false;
-    if (domain != CUPTI_CB_DOMAIN_RESOURCE) enabled_calls_.emplace_back(domain, id);
-    return true;
+    return cupti_->enable_callback(1, subscriber, domain, id) == CUPTI_SUCCESS;
   };
   std::set<std::string_view> refused;
   for (const CUpti_CallbackDomain domain : api_domains) {
@@ -103,11 +100,6 @@ std::string WatchList::enable(CUpti_SubscriberHandle subscriber,
     if (!watch(CUPTI_CB_DOMAIN_RESOURCE, id)) refused.insert(what);
   }
   return abridged(refused);
-}
-
-void WatchList::switch_calls(CUpti_SubscriberHandle subscriber, bool on) const {
-  for (const auto& [domain, id] : enabled_calls_)
-    cupti_->enable_callback(on ? 1 : 0, subscriber, domain, id);
 }
 
 }  // namespace warpsight::record

@@ -29,9 +29,6 @@ class WatchList {
   [[nodiscard]] std::string enable(CUpti_SubscriberHandle subscriber,
                                    const model::RecordOptions& options);
 
-  /// Turns the callbacks that `enable` got for calls off, or on again.
-  void switch_calls(CUpti_SubscriberHandle subscriber, bool on) const;
-
   [[nodiscard]] const WatchedCall& at(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
     return calls_[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 1 : 0].at(id);
   }
@@ -41,7 +38,6 @@ class WatchList {
 
   const driver::Cupti* cupti_;
   std::array<std::array<WatchedCall, id_limit>, 2> calls_{};
-  std::vector<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> enabled_calls_;
 };
 
 }  // namespace warpsight::record

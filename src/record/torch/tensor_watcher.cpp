@@ -4,6 +4,7 @@
 
 #include "base/host.hpp"
 #include "driver/cuda.hpp"
+#include "record/torch/async_pool.hpp"
 #include "record/torch/redirect.hpp"
 
 namespace warpsight::record {
@@ -12,6 +13,8 @@ namespace {
 constexpr const char* allocator_file = "libc10_cuda.so";
 constexpr const char* change_symbol = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE";
 constexpr const char* refusal_symbol = "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE";
+// More than a busy program makes between two rounds of the worker.
+constexpr std::size_t most_queued = 64 << 10;
 
 // The hooks outlast a recording and a fork, and then only pass their calls on.
 std::atomic<TensorWatcher*> tensor_watcher = nullptr;
@@ -34,8 +37,8 @@ void TensorWatcher::on_change(void* address, std::int64_t bytes, std::size_t all
   tell({.bytes = bytes,
         .address = reinterpret_cast<std::uintptr_t>(address),
         .allocated = static_cast<std::int64_t>(allocated),
-        .reserved = static_cast<std::int64_t>(reserved)},
-       device);
+        .reserved = static_cast<std::int64_t>(reserved),
+        .device = device.number()});
   reinterpret_cast<decltype(&on_change)>(report_change.load())(address, bytes, allocated, reserved,
                                                                device);
 }
@@ -45,17 +48,16 @@ void TensorWatcher::on_refusal(std::int64_t bytes, std::size_t allocated, std::s
   tell({.bytes = bytes,
         .allocated = static_cast<std::int64_t>(allocated),
         .reserved = static_cast<std::int64_t>(reserved),
-        .refused = true},
-       device);
+        .device = device.number(),
+        .refused = true});
   reinterpret_cast<decltype(&on_refusal)>(report_refusal.load())(bytes, allocated, reserved,
                                                                  device);
 }
 
 // Not inlined, so that PyTorch's exceptions meet none of our handlers as they pass through a hook.
-[[gnu::noinline]] void TensorWatcher::tell(model::HeapChange change, Device device) noexcept {
+[[gnu::noinline]] void TensorWatcher::tell(const model::HeapChange& change) noexcept {
   TensorWatcher* watcher = tensor_watcher;
-  if (watcher == nullptr || device.index < 0) return;
-  change.device = static_cast<model::DeviceNumber>(device.index);
+  if (watcher == nullptr || change.device == model::DeviceNumber::none) return;
   try {
     watcher->add(change);
   } catch (const std::exception&) {
@@ -66,17 +68,48 @@ void TensorWatcher::on_refusal(std::int64_t bytes, std::size_t allocated, std::s
 void TensorWatcher::add(model::HeapChange change) {
   if (journal_->stands_by() && !change.refused) {
     const std::scoped_lock lock(mutex_);
+    sum_queue();
     return ledgers_[change.device].add_to_totals(change);
   }
   const model::StackId stack = change.bytes > 0 ? stack_() : model::StackId::none;
-  if (change.refused) change.free_on_gpu = free_on_current_gpu();
+  if (!change.refused) return enqueue(change, stack);
+  change.free_on_gpu = free_on_current_gpu();
   {
     const std::scoped_lock lock(mutex_);
+    sum_queue();
     change.time = now_ns();
-    change.site = sites_.intern({.stack = stack}, journal_->dictionary());
-    ledgers_[change.device].add(change, log_);
+    sum(change, stack);
   }
-  if (change.refused) journal_->save_now();
+  journal_->save_now();
+}
+
+void TensorWatcher::enqueue(const model::HeapChange& change, model::StackId stack) {
+  {
+    const std::scoped_lock lock(queue_mutex_);
+    queue_.push_back({now_ns(), change.bytes, change.address, change.allocated, change.reserved,
+                      change.device, stack});
+    has_queued_.store(true, std::memory_order_relaxed);
+    if (queue_.size() < most_queued) return;
+  }
+  const std::scoped_lock lock(mutex_);
+  sum_queue();
+}
+
+void TensorWatcher::sum(model::HeapChange change, model::StackId stack) {
+  change.site = sites_.intern({.stack = stack}, journal_->dictionary());
+  ledgers_[change.device].add(change, log_);
+}
+
+void TensorWatcher::sum_queue() {
+  if (!has_queued_.load(std::memory_order_relaxed)) return;
+  taken_.clear();
+  {
+    const std::scoped_lock lock(queue_mutex_);
+    std::swap(taken_, queue_);
+    has_queued_ = false;
+  }
+  for (const auto& [time, bytes, address, allocated, reserved, device, stack] : taken_)
+    sum({time, bytes, address, allocated, reserved, device}, stack);
 }
 
 void TensorWatcher::start(std::span<const std::filesystem::path> libraries) {
@@ -92,6 +125,7 @@ void TensorWatcher::start(std::span<const std::filesystem::path> libraries) {
                                    {refusal_symbol, reinterpret_cast<void*>(on_refusal)}}};
     if (report_change != nullptr && report_refusal != nullptr)
       redirect_calls(*library, allocator_file, hooks);
+    watch_async_pool(*library, tell);
     if (hooks.front().places == 0) {
       journal_->note(model::NoteKind::remark, 0,
                      "This build of PyTorch does not tell of its tensors, so only the blocks that "
@@ -100,6 +134,7 @@ void TensorWatcher::start(std::span<const std::filesystem::path> libraries) {
   }
   // What was freed since an earlier recording is not known.
   const std::scoped_lock lock(mutex_);
+  sum_queue();
   ledgers_.clear();
   log_.clear();
   tensor_watcher = this;
@@ -109,6 +144,7 @@ void TensorWatcher::stop() { tensor_watcher = nullptr; }
 
 void TensorWatcher::publish(bool all) {
   const std::scoped_lock lock(mutex_);
+  sum_queue();
   for (auto& [device, ledger] : ledgers_) {
     ledger.tick(now_ns(), log_);
     if (all) ledger.close(log_);

@@ -1,5 +1,8 @@
 // Follows PyTorch's caching allocator, which tells its own profiler of each tensor whether or not
 // that profiler runs. Those calls are passed on.
+//
+// A change is only queued, and the worker sums it, since the ledger's tables are seldom in the
+// cache of a thread that runs PyTorch.
 #pragma once
 
 #include <atomic>
@@ -32,20 +35,43 @@ class TensorWatcher {
   struct Device {
     std::int8_t type;
     std::int8_t index;
+
+    [[nodiscard]] model::DeviceNumber number() const {
+      return index < 0 ? model::DeviceNumber::none : static_cast<model::DeviceNumber>(index);
+    }
+  };
+
+  struct Queued {
+    std::int64_t time;
+    std::int64_t bytes;
+    std::uint64_t address;
+    std::int64_t allocated;
+    std::int64_t reserved;
+    model::DeviceNumber device;
+    model::StackId stack;
   };
 
   static void on_change(void* address, std::int64_t bytes, std::size_t allocated,
                         std::size_t reserved, Device device);
   static void on_refusal(std::int64_t bytes, std::size_t allocated, std::size_t reserved,
                          Device device);
-  static void tell(model::HeapChange change, Device device) noexcept;
+  static void tell(const model::HeapChange& change) noexcept;
   void add(model::HeapChange change);
+  void enqueue(const model::HeapChange& change, model::StackId stack);
+  // These need `mutex_` to be held.
+  void sum(model::HeapChange change, model::StackId stack);
+  void sum_queue();
 
   Journal* journal_;
   std::function<model::StackId()> stack_;
   bool hooked_ = false;
 
-  SpinningMutex mutex_;  // Guards the rest.
+  SpinningMutex queue_mutex_;
+  std::vector<Queued> queue_;
+  std::atomic<bool> has_queued_ = false;
+
+  SpinningMutex mutex_;  // Guards the rest. It is taken before the other.
+  std::vector<Queued> taken_;
   std::map<model::DeviceNumber, model::HeapLedger> ledgers_;
   model::SiteCache sites_;
   model::HeapLog log_;

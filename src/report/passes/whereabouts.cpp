@@ -68,9 +68,24 @@ class WhereaboutsPass : public Section {
       row.is_at_own_line =
           seen.sampled && places.owner_of(places.of(seen.site)) == resolve::Owner::user;
       row.is_in_distributed_code =
-          stack.back().file.value_or("").find("torch/distributed/") != std::string::npos;
+          stack.back().file.value_or("").find("torch/distributed/") != std::string::npos &&
+          !is_importing(seen.site, stack);
+      row.is_setting_up = is_importing(seen.site, stack) || makes_communicator(seen.site);
     }
     return until;
+  }
+
+  // Further out than the user's line, it is the user's own module that runs.
+  [[nodiscard]] bool is_importing(model::SiteId site, const std::vector<Place>& stack) const {
+    const auto own = std::find(stack.rbegin(), stack.rend(), resolver_->places().of(site));
+    return std::any_of(stack.rbegin(), own,
+                       [](const Place& frame) { return frame.function == "_find_and_load"; });
+  }
+
+  [[nodiscard]] bool makes_communicator(model::SiteId site) const {
+    return std::ranges::any_of(model::range_names(*dictionary_, site), [](const std::string& name) {
+      return name.starts_with("ncclCommInit") || name.starts_with("ncclCommSplit");
+    });
   }
 
   [[nodiscard]] CollectiveCall call_of(const model::Collective& call) const {

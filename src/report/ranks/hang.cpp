@@ -7,6 +7,8 @@
 namespace warpsight::report {
 namespace {
 
+constexpr std::uint64_t longest_set_up = 60'000'000'000;
+
 using Group = std::vector<const Whereabouts*>;
 using Waits = std::map<const Whereabouts*, std::optional<CollectiveCall>>;
 
@@ -141,6 +143,14 @@ bool should_be_working(const Group& stalled, const Waits& waits, const Steps* st
          });
 }
 
+// That takes seconds in a healthy job, and more on a cold disk or with many ranks.
+bool only_waits_for_set_up(const Group& stalled, const Waits& waits) {
+  return std::ranges::any_of(stalled, &Whereabouts::is_setting_up) &&
+         std::ranges::all_of(stalled, [&](const Whereabouts* one) {
+           return one->is_setting_up || waits.contains(one);
+         });
+}
+
 }  // namespace
 
 std::string_view name_of(Hang::Kind kind) {
@@ -184,6 +194,8 @@ std::optional<Hang> find_hang(std::span<const Whereabouts> all, const Steps* ste
   if (stalled.size() + gone.size() < current.size()) return std::nullopt;
   const Waits waits = waits_among(current, stalled);
   if (!should_be_working(stalled, waits, steps)) return std::nullopt;
+  if (hang.silence < longest_set_up && gone.empty() && only_waits_for_set_up(stalled, waits))
+    return std::nullopt;
 
   const Group culprits = find_culprits(stalled, gone, waits, hang);
   const std::set<const Whereabouts*> blamed(culprits.begin(), culprits.end());

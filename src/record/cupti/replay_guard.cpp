@@ -1,0 +1,51 @@
+#include "record/cupti/replay_guard.hpp"
+
+#include <algorithm>
+
+namespace warpsight::record {
+namespace {
+
+// Far more calls than can pass before a record is delivered. Ids wrap around, so they cannot stay.
+constexpr std::uint32_t calls_remembered = 128 << 10;
+
+bool is_far_from(model::Correlation call, model::Correlation latest) {
+  return number_of(latest) - number_of(call) + calls_remembered > 2 * calls_remembered;
+}
+
+}  // namespace
+
+void ReplayGuard::leave_out(model::Correlation call) {
+  if (!lingers()) return;
+  const std::scoped_lock lock(mutex_);
+  left_out_.insert(call);
+}
+
+bool ReplayGuard::begin_lingering() { return lingers_ = has_replayed_.exchange(false); }
+
+void ReplayGuard::sift(model::Batch& batch) {
+  for (const model::Launch& launch : batch.launches) {
+    if (launch.graph) awaited_[{launch.context, launch.stream}] = launch.correlation;
+  }
+  const auto see = [this](const model::GpuWork& work) {
+    if (work.graph_node != model::NodeId::none)
+      std::erase_if(awaited_, [&](const auto& one) { return one.second == work.correlation; });
+  };
+  std::ranges::for_each(batch.kernels, see);
+  std::ranges::for_each(batch.copies, see);
+  std::ranges::for_each(batch.memsets, see);
+
+  const std::scoped_lock lock(mutex_);
+  if (left_out_.empty()) return;
+  const auto is_left_out = [this](const model::GpuWork& work) {
+    return left_out_.contains(work.correlation);
+  };
+  if (!batch.calls.empty()) {
+    const model::Correlation latest = batch.calls.back().correlation;
+    std::erase_if(left_out_, [&](model::Correlation call) { return is_far_from(call, latest); });
+  }
+  std::erase_if(batch.kernels, is_left_out);
+  std::erase_if(batch.copies, is_left_out);
+  std::erase_if(batch.memsets, is_left_out);
+}
+
+}  // namespace warpsight::record
