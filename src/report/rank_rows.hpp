@@ -105,6 +105,7 @@ struct Whereabouts {
   bool is_on_standby = false;
   /// From its last collective, or else its last work, to its end.
   std::uint64_t since_collective = 0;
+  std::uint64_t collectives = 0;
   std::int64_t end = 0;  // On its host's clock.
   /// The one on the host that it was in during that silence.
   std::optional<CollectiveCall> waits_on_host;

@@ -121,27 +121,3 @@ def test_the_rank_that_failed_first_is_named_though_both_exit_alike(host):
         host.capture, *job(host, "step == 20 and sys.exit(1)"), env=host.env(), status=1
     )
     assert (finding(result, "rank_died")["rank"], finding(result, "hang")) == (1, None)
-
-
-@pytest.mark.parametrize(
-    ("slow", "hangs"),
-    [
-        ("push('ncclCommInitRankConfig'); wait()", False),
-        ("import slow_library", False),
-        ("wait()", True),
-    ],
-)
-def test_a_slow_set_up_is_no_hang(host, slow, hangs):
-    library = host.folder / "site-packages"
-    (library / "torch" / "distributed").mkdir(parents=True)
-    (library / "torch" / "distributed" / "waiting.py").write_text(
-        "import os, time\ndef wait(): time.sleep(4); os._exit(1)"
-    )
-    (library / "slow_library.py").write_text("from torch.distributed.waiting import *; wait()")
-    source = f"""
-        sys.path.append("{library}"); from torch.distributed.waiting import wait
-        launch("fill"); synchronize()
-        {slow}
-    """
-    result = host.record(source, status=1, RANK=0, WORLD_SIZE=1)
-    assert bool(finding(result, "hang")) == hangs

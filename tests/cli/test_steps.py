@@ -205,3 +205,19 @@ def test_a_range_with_no_kernels_is_shown_with_its_host_time(tmp_path):
     (row,) = (row for row in report(path)["ranges"] if row["name"] == "load_batch")
     assert (row["host_time_ns"], row["kernel_executions"]) == (60e6, 0)
     assert "load_batch 0 0 0 ns 0.0% 60.0 ms" in words(warpsight("report", path).stdout)
+
+
+@pytest.mark.parametrize(
+    ("turns", "count"), [("ABBAABBAABABBA", 7), ("ABABABABAB" + "C" * 9, 5 + 8)]
+)
+def test_ranks_that_share_a_gpu_step_in_any_order_and_may_restart(host, turns, count):
+    source = f"""
+        from concurrent.futures import ThreadPoolExecutor
+        def step():
+            with nvtx("Optimizer.step#SGD.step"): launch("update")
+            synchronize()
+        ranks = {{name: ThreadPoolExecutor(1) for name in "ABC"}}
+        for name in "{turns}":
+            ranks[name].submit(step).result()
+    """
+    assert host.record(source)["steps"]["count"] == count

@@ -107,3 +107,17 @@ def test_an_untested_release_is_left_alone(host, python):
     assert [(row["kernel_executions"], row["backward_time_ns"]) for row in result["lines"]] == [
         (1, 0)
     ]
+
+
+def test_what_ends_a_backward_pass_counts_under_the_line_that_called_it(host, python):
+    source = """
+        import functools, torch, fake_cuda
+        fake_cuda.synchronize()
+        x = torch.ones(1, requires_grad=True)
+        at_the_end = functools.partial(fake_cuda._cuda.fake_launch, b"reduce", 1000, 0, 32)
+        engine = torch.autograd.Variable._execution_engine
+        x.register_hook(lambda _: engine.queue_callback(at_the_end))
+        x.exp().backward()  # 0+1
+    """
+    result, script, _ = run(host, python, source)
+    assert_lines_as_promised(result, script, kernel_ns=1000)

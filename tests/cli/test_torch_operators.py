@@ -112,3 +112,22 @@ def test_unusual_tensors_do_no_harm(host, python):
 def test_no_lines_follows_no_operator(host, python):
     result = run(host, python, "with kernels(): torch.ones(3).sin()", flags=["--no-lines"])
     assert (result["operators"], len(result["kernels"])) == ([], 2)
+
+
+def test_a_model_that_the_optimizer_calls_is_not_the_optimizers_work(host, python):
+    source = """
+        model, batch = torch.nn.Linear(8, 8), torch.ones(4, 8)
+        optimizer = torch.optim.SGD(model.parameters(), 0.001)
+        def closure():
+            optimizer.zero_grad()
+            model(batch).sum().backward()
+        with kernels():
+            for _ in range(20):
+                {step}
+    """
+    results = []
+    for step in ("optimizer.step(closure)", "closure(); optimizer.step()"):
+        host.capture = host.folder / str(len(step))
+        result = run(host, python, source.format(step=step))
+        results.append((result["categories"], result["steps"]["flops_per_step"]))
+    assert results[0] == results[1] and results[0][1] > 0

@@ -47,7 +47,7 @@ def start(capture, kind, *flags, **env):
 def finish(run):
     result = run.communicate(timeout=60)[0]
     assert run.returncode == 0
-    return result
+    return float(result)
 
 
 def test_200_windows_change_nothing_and_each_equals_a_full_recording(tmp_path):
@@ -63,20 +63,25 @@ def test_200_windows_change_nothing_and_each_equals_a_full_recording(tmp_path):
     time.sleep(1)
     results = [finish(run) for run in full]
     chance = random.Random(1)
-    for _ in range(200):
+    captures = list(tmp_path.glob("standby*"))
+    for turn in range(300):
+        # A request joins a window that is still open.
+        if turn >= 200 and all(report(one)["standby"]["window_count"] >= 200 for one in captures):
+            break
         asking = [
-            subprocess.Popen([WARPSIGHT, "resume", path, "--steps", str(chance.randint(1, 20))])
-            for path in tmp_path.glob("standby*")
+            subprocess.Popen([WARPSIGHT, "resume", one, "--steps", str(chance.randint(1, 12))])
+            for one in captures
         ]
         assert all(one.wait() == 0 for one in asking)
-        time.sleep(chance.uniform(0.3, 0.5))
-    assert [finish(run) for run in standby] == results
+        time.sleep(chance.uniform(0.3, 0.45))
+    time.sleep(1)
+    assert [finish(run) for run in standby] == pytest.approx(results, rel=1e-5)  # XLA autotunes.
     for number, kind in enumerate(KINDS):
         per_step = sum(kernel_counts(report(tmp_path / f"full{number}", "--steps", "9:9")).values())
         result = report(tmp_path / f"standby{number}")
         windows = [row for row in result["standby"]["windows"] if row["duration_ns"]]
         print(kind, per_step, len(windows), result["completeness"])
-        assert len(windows) >= 190 and result["completeness"]["complete"]
+        assert len(windows) >= 200 and result["completeness"]["complete"]
         assert all(row["kernel_executions"] == per_step * row["steps"] for row in windows), kind
         if kind[0] != "ahead":
             assert all(row["total_kernel_time_ns"] < row["duration_ns"] for row in windows), kind
@@ -85,19 +90,19 @@ def test_200_windows_change_nothing_and_each_equals_a_full_recording(tmp_path):
 @pytest.mark.parametrize("work", ["plain", "threads", "graph", "graph whole"])
 def test_the_first_window_harms_no_program_that_launches_without_pause(tmp_path, work):
     mode, *whole = work.split()
-    program = [BUILD / "bench" / "empty_kernels", mode, "1000000000"]
+    program = [BUILD / "bench" / "empty_kernels", mode, "100000", "/dev/stdin", "/dev/stdout"]
+    flags = ["--standby", *(["--graphs", "whole"] if whole else [])]
 
     def open_one(capture):
-        flags = ["--standby", *(["--graphs", "whole"] if whole else [])]
-        with subprocess.Popen(
-            [WARPSIGHT, "run", "-q", "-o", capture, *flags, "--", *program]
-        ) as run:
+        command = [WARPSIGHT, "run", "-q", "-o", capture, *flags, "--", *program]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
             try:
-                eventually(lambda: len(list(capture.glob("*.wsseg"))) == 2, 60)
+                run.stdin.write(b"\n" * 10_000)
+                run.stdin.flush()
+                run.stdout.readline()
+                warpsight("resume", capture, "--for", "1s")
                 time.sleep(3)
-                warpsight("resume", capture, "--for", "100ms")
-                eventually(lambda: report(capture)["completeness"]["recorded"], 60)
-                time.sleep(1)
+                eventually(lambda: report(capture)["completeness"]["recorded"])
                 assert run.poll() is None
             finally:
                 run.terminate()

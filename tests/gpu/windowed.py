@@ -28,7 +28,7 @@ def torch_step(kind):
             if kind == "graph":
                 graph.replay()
             if kind == "ahead":
-                return run(x).shape
+                return len(run(x))
             return (result if kind == "graph" else run(x)).sum().item()
 
     return step

@@ -221,13 +221,15 @@ model::StackId TorchWatcher::backward_caller() {
 
 model::Site TorchWatcher::site_of(model::StackId running) {
   const TorchLibrary* torch = hooked_torch;
-  const auto node = torch != nullptr && lines_ ? torch->running_node() : std::nullopt;
-  if (!node) return {.stack = running};
-  if (!node->plausible) {
+  // What ends a backward pass, such as FSDP's last reduction, runs in its task but in no node.
+  if (torch == nullptr || !lines_ || torch->task_member.call() == nullptr)
+    return {.stack = running};
+  const auto node = torch->running_node();
+  if (node && !node->plausible) {
     give_up(fmt::format("this build of PyTorch {} failed a self-check", torch->version));
     return {.stack = running};
   }
-  model::StackId forward = forward_.find(node->number);
+  model::StackId forward = node ? forward_.find(node->number) : model::StackId::none;
   if (forward == model::StackId::none) forward = backward_caller();
   if (running == model::StackId::none) return {.stack = forward, .backward = true};
 

@@ -75,7 +75,7 @@ void GpuWalk::take(const Moment& moment) {
                               books_->charges);
       break;
     case Moment::Kind::marker:
-      if (moment.marker == Entry::Kind::optimizer && !is_of_stepping_thread(moment)) return;
+      if (moment.marker == Entry::Kind::optimizer && !ends_a_new_step(moment)) return;
       state_.markers.push_back(moment);
       break;
     default:
@@ -85,14 +85,17 @@ void GpuWalk::take(const Moment& moment) {
     pass_silence(moment.start);
 }
 
-// Ranks that share a GPU each end the same step. One takes over by stepping twice in a row.
-bool GpuWalk::is_of_stepping_thread(const Moment& marker) {
-  if (marker.thread != stepping_thread_.value_or(marker.thread) &&
-      other_steppers_.insert(marker.thread).second)
-    return false;
-  stepping_thread_ = marker.thread;
-  other_steppers_.clear();
-  return true;
+// Ranks that share a GPU each end the same step, in any order, and the first to do so counts. One
+// that is far behind, as after a restart, takes over by stepping twice in a row.
+bool GpuWalk::ends_a_new_step(const Moment& marker) {
+  constexpr std::size_t most_steppers = 256;
+  if (steppers_.size() > most_steppers) steppers_.clear();
+  Stepper& own = steppers_[marker.thread];
+  const bool takes_over = own.counted_then == optimizer_steps_ && own.steps + 2 < optimizer_steps_;
+  const bool is_new = ++own.steps > optimizer_steps_ || takes_over;
+  if (is_new) own.steps = ++optimizer_steps_;
+  own.counted_then = optimizer_steps_;
+  return is_new;
 }
 
 void GpuWalk::take_call(const Moment& call) {

@@ -4,7 +4,7 @@
 
 #include <array>
 #include <deque>
-#include <set>
+#include <map>
 #include <vector>
 
 #include "report/budget/idle_blame.hpp"
@@ -62,7 +62,7 @@ class GpuWalk {
   void fold_before(std::int64_t time);
   void take(const Moment& moment);
   void take_call(const Moment& call);
-  bool is_of_stepping_thread(const Moment& marker);
+  bool ends_a_new_step(const Moment& marker);
   void take_work(const Moment& work);
   void start_at(const Moment& work);
   void pass_busy_time(std::int64_t until);
@@ -86,9 +86,13 @@ class GpuWalk {
   bool began_ = false;
   std::uint32_t next_window_ = 0;
   bool finished_ = false;
-  /// Whose optimizer ends the steps, and the others that have stepped since it last did.
-  std::optional<model::ThreadId> stepping_thread_;
-  std::set<model::ThreadId> other_steppers_;
+  struct Stepper {
+    std::uint64_t steps = 0;
+    /// What `optimizer_steps_` was after its latest.
+    std::optional<std::uint64_t> counted_then;
+  };
+  std::map<model::ThreadId, Stepper> steppers_;
+  std::uint64_t optimizer_steps_ = 0;
 
   struct State {
     bool started = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "report/operators/categories.hpp"
 #include "report/operators/flops.hpp"
 #include "report/operators/traffic.hpp"
@@ -41,10 +42,28 @@ bool KernelKinds::is_in_optimizer(model::PathId range) {
   return *inside;
 }
 
+// Lightning and L-BFGS have the optimizer's step call the model.
+bool KernelKinds::is_in_closure(model::StackId stack) {
+  std::optional<bool>& inside = in_closure_[stack];
+  if (inside) return *inside;
+  inside = false;
+  for (const model::StackNode& frame : dictionary_->nodes(stack)) {
+    const std::string function = lower_case(dictionary_->text(frame.function));
+    if (function.ends_with("wrapper") && dictionary_->text(frame.file).ends_with("/optimizer.py"))
+      inside = false;
+    if (function.ends_with("closure") || function.ends_with("_call_impl")) inside = true;
+  }
+  return *inside;
+}
+
 Category KernelKinds::category_of(const model::Site& site, const resolve::Function& function) {
   if (function.collective) return Category::communication;
-  if (is_in_optimizer(site.range)) return Category::optimizer;
-  return operator_named(site.operation).category.value_or(known(function).category);
+  const Category own = operator_named(site.operation).category.value_or(known(function).category);
+  if (site.backward || !is_in_optimizer(site.range)) return own;
+  // With no stack to tell, few optimizers multiply matrices.
+  const bool is_the_models = site.stack == model::StackId::none ? own <= Category::normalization
+                                                                : is_in_closure(site.stack);
+  return is_the_models ? own : Category::optimizer;
 }
 
 Trait KernelKinds::trait_of(const model::Site& site, const resolve::Function& function,

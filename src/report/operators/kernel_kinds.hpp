@@ -49,11 +49,13 @@ class KernelKinds {
 
   const KnownKernel& known(const resolve::Function& function);
   bool is_in_optimizer(model::PathId range);
+  bool is_in_closure(model::StackId stack);
 
   const model::Dictionary* dictionary_;
   std::unordered_map<model::NameId, KnownOperator> operators_;
   resolve::ById<resolve::FunctionId, std::optional<KnownKernel>> kernels_;
   resolve::ById<model::PathId, std::optional<bool>> in_optimizer_;
+  resolve::ById<model::StackId, std::optional<bool>> in_closure_;
 };
 
 }  // namespace warpsight::report

@@ -35,6 +35,7 @@ class WhereaboutsPass : public Section {
       row.is_on_standby = process.stands_by;
       row.silence = std::max<std::int64_t>(until - trail.progress, 0);
       row.end = process.last_time;
+      row.collectives = trail.collectives;
       row.since_collective = static_cast<std::uint64_t>(std::max<std::int64_t>(
           row.end - (trail.last_collective >= 0 ? trail.last_collective : trail.progress), 0));
       add_collectives(trail, row);

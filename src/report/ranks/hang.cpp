@@ -8,6 +8,7 @@ namespace warpsight::report {
 namespace {
 
 constexpr std::uint64_t longest_set_up = 60'000'000'000;
+constexpr std::uint64_t longest_first_wait = 15'000'000'000;
 
 using Group = std::vector<const Whereabouts*>;
 using Waits = std::map<const Whereabouts*, std::optional<CollectiveCall>>;
@@ -151,6 +152,21 @@ bool only_waits_for_set_up(const Group& stalled, const Waits& waits) {
          });
 }
 
+// Ranks reach their first collective seconds apart, as each loads its kernels.
+bool only_waits_for_latecomers(const Group& stalled, const Waits& waits) {
+  return !waits.empty() && std::ranges::all_of(stalled, [](const Whereabouts* one) {
+    return one->fate.kind == resolve::Fate::running && one->collectives <= 1;
+  });
+}
+
+// Only on one host can their clocks be compared.
+bool ended_with(const Whereabouts& one, const Group& stalled) {
+  return std::ranges::any_of(stalled, [&](const Whereabouts* other) {
+    return other->host == one.host && other->fate.kind != resolve::Fate::running &&
+           other->end - one.end < static_cast<std::int64_t>(other->silence.value_or(0) / 4);
+  });
+}
+
 }  // namespace
 
 std::string_view name_of(Hang::Kind kind) {
@@ -189,13 +205,18 @@ std::optional<Hang> find_hang(std::span<const Whereabouts> all, const Steps* ste
   // One that worked on to the end was only being waited for.
   const Group gone = those_of(current, [&](const Whereabouts& one) {
     return one.silence < least && one.fate.kind != resolve::Fate::running &&
-           one.since_collective < hang.silence * 3 / 4;
+           one.since_collective < hang.silence * 3 / 4 &&
+           (one.collectives > 0 || !ended_with(one, stalled));
   });
   if (stalled.size() + gone.size() < current.size()) return std::nullopt;
   const Waits waits = waits_among(current, stalled);
   if (!should_be_working(stalled, waits, steps)) return std::nullopt;
-  if (hang.silence < longest_set_up && gone.empty() && only_waits_for_set_up(stalled, waits))
-    return std::nullopt;
+  const std::uint64_t excused = !gone.empty()                           ? 0
+                                : only_waits_for_set_up(stalled, waits) ? longest_set_up
+                                : steps == nullptr && only_waits_for_latecomers(stalled, waits)
+                                    ? longest_first_wait
+                                    : 0;
+  if (hang.silence < excused) return std::nullopt;
 
   const Group culprits = find_culprits(stalled, gone, waits, hang);
   const std::set<const Whereabouts*> blamed(culprits.begin(), culprits.end());

@@ -20,6 +20,7 @@ void ProcessTrail::follow(const model::Collective& call) {
     return;
   }
   advance(call.start);
+  ++collectives;
   last_collective = std::max(last_collective, call.start);
   if (call.on_host) {
     if (open_on_host.size() == most_remembered) open_on_host.erase(open_on_host.begin());

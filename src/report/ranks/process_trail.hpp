@@ -29,6 +29,7 @@ struct ProcessTrail {
   /// when it last ended a step, allocated a tensor or called a collective.
   std::int64_t progress = model::no_value;
   std::int64_t last_collective = model::no_value;
+  std::uint64_t collectives = 0;
   bool paused = false;
   bool untraced = false;
   /// Without these, it shows no progress between windows.

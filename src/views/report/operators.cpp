@@ -51,7 +51,7 @@ std::optional<Paragraph> arithmetic_summary(const report::Steps* steps) {
   if (const auto share = steps->flops_utilization())
     text += fmt::format(": {:.1f}% of the GPU's peak in half precision (MFU)", 100 * *share);
   text += fmt::format(
-      ". That counts the products, convolutions and attention that take {} of the kernel time",
+      ". That counts the products, convolutions and attention that take {} of the computing time",
       share_cell(done.counted_time, steps->computing));
   if (is_partial)
     text += fmt::format("; those of another {} could not be counted",
