@@ -117,7 +117,9 @@ struct Budget {
   std::uint64_t total = 0;
   /// While a kernel ran that is no collective.
   std::uint64_t computing = 0;
-  /// The part of that which went to float32 products that could use tensor cores, by line.
+  /// While a kernel ran for a compiler, as its autotuner's do. That is no part of `computing`.
+  std::uint64_t tuning = 0;
+  /// The part of `computing` which went to float32 products that could use tensor cores, by line.
   std::map<Place, std::uint64_t> float32_products;
   Framework framework = Framework::none;
 

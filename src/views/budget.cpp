@@ -221,9 +221,11 @@ std::string shares_text(const report::Budget& budget) {
   const std::uint64_t communicating = budget.by_cause()[Cause::communication];
   // Each is rounded as a running sum, so that they add up to 100.
   const std::uint64_t computing = percent(budget.computing);
-  const std::uint64_t in_kernels = percent(budget.computing + communicating);
+  const std::uint64_t working = percent(budget.computing + communicating);
+  const std::uint64_t in_kernels = percent(budget.computing + communicating + budget.tuning);
   std::string text = fmt::format("GPU computing {}%", computing);
-  if (in_kernels > computing) text += fmt::format(", communicating {}%", in_kernels - computing);
+  if (working > computing) text += fmt::format(", communicating {}%", working - computing);
+  if (in_kernels > working) text += fmt::format(", autotuning {}%", in_kernels - working);
   return text + fmt::format(", idle {}%", 100 - in_kernels);
 }
 

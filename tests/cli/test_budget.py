@@ -1,5 +1,6 @@
 """What a real interpreter does while the fake GPU idles is named, with its line."""
 
+import re
 import sqlite3
 
 import pytest
@@ -136,3 +137,14 @@ def test_a_million_steps_take_no_more_memory_than_a_quarter_of_them(host):
         return peak_megabytes(WARPSIGHT, "report", capture)
 
     assert megabytes(1_000_000) < megabytes(250_000) + 30
+
+
+def test_an_autotuners_trials_are_not_called_idle_time(host):
+    source = """
+        with nvtx("XlaAutotuner"):
+            launch("trial", 30_000_000); synchronize()
+        launch("work", 10_000_000); synchronize()
+    """
+    result = host.record(source)
+    shares = re.search(r"computing (\d+)%, autotuning (\d+)%", words(result["process"].stderr))
+    assert int(shares[2]) == pytest.approx(3 * int(shares[1]), abs=2)

@@ -121,3 +121,10 @@ def test_the_rank_that_failed_first_is_named_though_both_exit_alike(host):
         host.capture, *job(host, "step == 20 and sys.exit(1)"), env=host.env(), status=1
     )
     assert (finding(result, "rank_died")["rank"], finding(result, "hang")) == (1, None)
+
+
+@needs_torch
+def test_who_started_last_is_not_who_is_waited_for(host):
+    fault = "time.sleep(0.02)\n    if rank == 1 and step == 0: time.sleep(1)"
+    result = record(host.capture, *job(host, fault, 0), env=host.env())
+    assert "of the waiting is for rank 0" in words(result["process"].stderr)

@@ -36,6 +36,8 @@ void sum_budget(const Cells& cells, const Charges& charges, const resolve::Place
     rows[{charge.cause(), place}][reason_of(charge, places)] += cell.time;
     budget.total += cell.time;
     if (charge.cause() == Cause::compute) budget.computing += cell.time;
+    if (charge.cause() == Cause::compilation && charge.doing < Doing::collective)
+      budget.tuning += cell.time;
     if (charge.waste() == Waste::float32_matmul) budget.float32_products[place] += cell.time;
   }
   for (const auto& [key, by_reason] : rows) {

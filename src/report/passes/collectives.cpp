@@ -62,7 +62,7 @@ class CollectivesPass : public Section {
       transfer.time += one.shortest;
       const std::uint64_t wait = one.total / one.ranks - one.shortest;
       transfer.wait += wait;
-      if (one.last) report.waits_by_last_rank[*one.last] += wait;
+      if (one.last && !one.is_first) report.waits_by_last_rank[*one.last] += wait;
     }
     for (const auto& [key, sums] : sums_) {
       const auto transfer = transfers.find(&sums);
@@ -89,6 +89,7 @@ class CollectivesPass : public Section {
   struct Matched {
     const Sums* sums = nullptr;  // Null if they disagree on what it is.
     std::uint64_t bytes = 0;
+    bool is_first = false;  // Its wait shows only who started last.
     std::uint64_t shortest = ~std::uint64_t{0};
     std::uint64_t total = 0;
     std::uint64_t ranks = 0;
@@ -140,7 +141,8 @@ class CollectivesPass : public Section {
     share.timed_bytes += bytes_of(call);
     const std::uint64_t key = model::NodeHash::of(call.communicator, call.sequence);
     if (call.sequence == 0 || (matched_.size() >= most_matched && !matched_.contains(key))) return;
-    Matched& one = matched_.try_emplace(key, Matched{&sums, bytes_of(call)}).first->second;
+    Matched& one =
+        matched_.try_emplace(key, Matched{&sums, bytes_of(call), call.sequence == 1}).first->second;
     if (one.sums != &sums) one.sums = nullptr;
     if (time < one.shortest) std::tie(one.shortest, one.last) = std::tie(time, process.rank);
     one.total += time;

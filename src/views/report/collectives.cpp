@@ -40,7 +40,11 @@ std::string exchange_note(const Assessment& report) {
     waited += wait;
     most = std::max(most, {wait, rank});
   }
-  if (waited > 0) {
+  // In gloo, a rank also waits for its own kernels, so a straggler can seem to come early.
+  const auto contradicts = [&](const report::RankRow& rank) {
+    return report.is_straggler(rank) && rank.rank != most.second;
+  };
+  if (waited > 0 && std::ranges::none_of(report.ranks, contradicts)) {
     sentences.push_back(3 * most.first >= 2 * waited
                             ? fmt::format("{} of the waiting is for rank {}.",
                                           share_cell(most.first, waited), most.second)
