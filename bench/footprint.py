@@ -6,13 +6,23 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import PIPE
 
 from overhead import EMPTY, TRAIN, command_under
-from peers import WARPSIGHT, bytes_in, find_nsys, nsys_export, nsys_import, peak_megabytes, seconds
+from peers import (
+    ROOT,
+    WARPSIGHT,
+    bytes_in,
+    find_nsys,
+    nsys_export,
+    nsys_import,
+    peak_megabytes,
+    seconds,
+)
 
-IDLE_SECONDS = 20
+WATCHED_SECONDS = 20
 
 
 def run_under(tool: str, program: list[str], output: Path) -> float:
@@ -38,28 +48,37 @@ def capture_size(folder: Path) -> None:
     print(f"bytes per kernel, {kernels} of PyTorch's: {ours:.1f}; Nsight Systems {theirs:.1f}")
 
 
+def growth_in_an_hour(tool: str, program: str, capture: Path, settling: float) -> float:
+    """In MB. The program prints a line once it has started, and is ended afterwards."""
+    command = command_under(tool, [sys.executable, "-uc", program], capture)
+    assert command
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, cwd=ROOT / "bench") as run:
+        assert run.stdout and run.stdout.readline()
+        time.sleep(settling)
+        before = bytes_in(capture)
+        time.sleep(WATCHED_SECONDS)
+        growth = bytes_in(capture) - before
+        run.terminate()
+    return growth / WATCHED_SECONDS * 3600 / 1e6
+
+
 def idle_growth(folder: Path) -> None:
     """Needs the GPU to itself. It waits out the first seconds, in which sampling slows down."""
-    program = "import cupy; cupy.zeros(1).get(); print(flush=True); input()"
-    command = command_under("warpsight", [sys.executable, "-c", program], folder / "idle")
-    assert command
-    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE) as run:
-        assert run.stdout
-        run.stdout.readline()
-        time.sleep(IDLE_SECONDS)
-        before = bytes_in(folder / "idle")
-        time.sleep(IDLE_SECONDS)
-        growth = bytes_in(folder / "idle") - before
-        run.communicate(b"\n")
-    print(f"MB for each idle hour: {growth / IDLE_SECONDS * 3600 / 1e6:.2f}")
+    program = "import cupy; cupy.zeros(1).get(); print(); input()"
+    growth = growth_in_an_hour("warpsight", program, folder / "idle", WATCHED_SECONDS)
+    print(f"MB for each idle hour: {growth:.2f}")
 
 
 def standby_growth(folder: Path) -> None:
-    for loop, steps in (("launch-bound", 3000), ("graph-decoding", 30000)):
-        run_under("standby", [*TRAIN, loop, str(steps)], folder / loop)
+    def measure(loop: str) -> str:
+        program = f"import models; step = models.LOOPS['{loop}'](); print(step())\nwhile 1: step()"
+        growth = growth_in_an_hour("standby", program, folder / loop, 3)
         output = subprocess.check_output([WARPSIGHT, "report", folder / loop, "--format", "json"])
-        hours = json.loads(output)["steps"]["total_ns"] / 3600e9
-        print(f"MB for each hour of {loop} on standby: {bytes_in(folder / loop) / hours / 1e6:.2f}")
+        step = json.loads(output)["steps"]["median_ns"] / 1e6
+        return f"MB for each hour of {loop} on standby, at {step:.1f} ms a step: {growth:.2f}"
+
+    with ThreadPoolExecutor() as pool:
+        print(*pool.map(measure, ["launch-bound", "graph-decoding"]), sep="\n")
 
 
 def recorder_memory(folder: Path) -> None:

@@ -7,6 +7,7 @@ import argparse
 import gc
 import json
 import tempfile
+import time
 
 import numpy as np
 import torch
@@ -26,6 +27,7 @@ class Images(torch.utils.data.Dataset):
         return self.count
 
     def __getitem__(self, index):
+        time.sleep(0.0003)  # A disk's, so that the loader is slow on a fast host too.
         picture = self.pictures[index % 64, :, :, ::-1].astype(np.float32)
         return np.clip(picture * (0.8 + index % 5 / 10), 0, 255).astype(np.uint8), index % 1000
 
@@ -90,7 +92,7 @@ def train(mistakes, steps):
             optimizer.step()
             ends.append(torch.cuda.Event(enable_timing=True))
             ends[-1].record()
-            rows = BATCH - step // 15 if "recompile" in mistakes else BATCH
+            rows = BATCH - step // 10 if "recompile" in mistakes else BATCH
             total += measure(logits.detach()[:rows].clone())
             if "item" in mistakes:
                 loss.item()
