@@ -58,6 +58,13 @@ def test_a_kernel_with_no_signature_is_decoded_by_size_and_pointers_do_not_split
     assert counts(result) == {(None, n, 0.5, -3, 2.5): 4 for n in (0, 1)}
 
 
+def test_a_signature_outranks_what_a_value_looks_like(host):
+    like_a_float, like_a_pointer = 1065353216, 1 << 40
+    values = f"c_int({like_a_float}), c_long({like_a_pointer})"
+    result = record(host, f"launch_with('_Z4fillil', {values})")
+    assert counts(result) == {(like_a_float, like_a_pointer): 1}
+
+
 @pytest.mark.parametrize("launches", [10, 3000])
 def test_a_counter_does_not_split_a_kernel(host, launches):
     result = record(host, f"for step in range({launches}): scale(step, 1 + step % 2)")

@@ -60,6 +60,7 @@ def test_no_utilization_is_given_where_most_of_the_arithmetic_is_uncounted(tmp_p
         ("aten::where", [[10], [10], []], ["bool", HALF, HALF], 10 + 20 + 20),
         ("aten::sum", [[10]], ["float"], None),
         ("aten::neg", [[10]], ["what"], None),
+        ("aten::add", [[10], [10]], ["float", "what"], None),
     ],
 )
 def test_bytes_of_elementwise_operators(tmp_path, name, shapes, types, moved):

@@ -35,6 +35,15 @@ def test_nccls_payloads_give_each_kernel_its_collective_and_a_group_shares_one(h
     assert first["bus_bytes_per_second"] == pytest.approx(1.5 * MIB * 1000)
 
 
+def test_a_collective_of_one_rank_has_no_bandwidth(host):
+    source = """
+        synchronize(); nccl("ncclCommInitRank", 0xab, 0, 1)
+        nccl("ncclAllReduce", 0xab, MIB, 0); launch("ncclDevKernel_AllReduce"); synchronize()
+    """
+    (row,) = host.record(source)["collectives"]
+    assert (row["time_ns"], row["bus_bytes_per_second"]) == (1000, None)
+
+
 def test_anyones_numbers_are_in_the_sqlite_export(host, tmp_path):
     host.record("launch('k'); mark_numbers(); synchronize()")
     warpsight("export", host.capture, "--to", "sqlite", "-o", tmp_path / "e")

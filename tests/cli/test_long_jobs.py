@@ -1,6 +1,8 @@
+import sqlite3
 import time
 
 from harness import MIB, error_counts, kernel_counts, range_counts, reasons, report, warpsight
+from serving import eventually
 
 
 def test_the_programs_own_profiler_calls_choose_what_is_recorded(host):
@@ -103,3 +105,20 @@ def test_correlation_ids_that_wrap_mix_nothing_up(host):
     """)
     assert range_counts(result) == {"before": 100, "across": 100, "after": 100}
     assert result["completeness"]["complete"]
+
+
+def test_calls_in_a_pause_are_not_written(host, tmp_path):
+    host.record("launch('k'); profile(0); synchronize(); launch('k'); profile(1); memset(8)")
+    warpsight("export", host.capture, "--to", "sqlite", "-o", tmp_path / "e")
+    calls = sqlite3.connect(tmp_path / "e").execute("SELECT api FROM calls").fetchall()
+    work = [api for (api,) in calls if "Profiler" not in api]
+    assert len(work) == 2 and work[0] == "cudaLaunchKernel"
+
+
+def test_an_idle_program_writes_nothing_but_its_samples(host):
+    source = "launch('k'); synchronize(); time.sleep(0.5); ready(); sys.stdin.read()"
+    run = host.start(source, flags=["--no-lines"])
+    (segment,) = host.capture.glob(f"*-{run.pid_of_program}-*.wsseg")
+    size = eventually(lambda: report(host.capture)["kernels"] and segment.stat().st_size)
+    time.sleep(0.5)
+    assert segment.stat().st_size == size

@@ -163,6 +163,21 @@ def test_a_named_range_outranks_the_optimizer(steps_of):
     assert (steps["source"], steps["range"], steps["count"]) == ("range", "epoch", 6)
 
 
+@pytest.mark.parametrize(
+    ("name", "every", "until"), [("epoch", 6, 30), ("half", 15, 30), ("probe", 1, 5)]
+)
+def test_an_epoch_a_rare_range_or_one_that_covers_little_is_no_step(steps_of, name, every, until):
+    trace = Trace()
+    for number in range(30):
+        if number % every == 0:
+            start = trace.now
+        trace.launch("work")
+        if number % every == every - 1 and number < until:
+            trace.annotate(name, start)
+    steps = steps_of(trace)
+    assert steps is None or steps["source"] == "launches"
+
+
 def test_a_span_of_steps_narrows_reports_and_exports(tmp_path):
     def step(trace, number):
         trace.launch(f"only{number}" if number in (9, 10, 20, 21) else "other")
