@@ -90,6 +90,14 @@ def recorder_memory(folder: Path) -> None:
         )
 
 
+def tensor_memory(folder: Path) -> None:
+    """The same tensors are alive in both runs, so the recorder should add as much to each."""
+    for steps in (300, 3000):
+        program, capture = [*TRAIN, "launch-bound", str(steps)], folder / f"tensors-{steps}"
+        ours, floor = (run_under(tool, program, capture) for tool in ("warpsight", "floor"))
+        print(f"peak MB over {steps} training steps: {ours:.0f}; floor {floor:.0f}")
+
+
 def report_speed(folder: Path) -> None:
     program = [EMPTY, "plain", "400000"]
     run_under("warpsight", program, folder / "speed")
@@ -115,6 +123,7 @@ def main() -> None:
         "idle": idle_growth,
         "standby": standby_growth,
         "memory": recorder_memory,
+        "tensors": tensor_memory,
         "speed": report_speed,
     }
     with tempfile.TemporaryDirectory() as folder:

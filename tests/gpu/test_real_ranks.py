@@ -39,7 +39,12 @@ def blamed(result, rule):
     return [(row["rank"], row["line"]) for row in result["findings"] if row["rule"] == rule]
 
 
-@pytest.mark.parametrize("fault", ["pass", "time.sleep(0.05)", "torch.cuda._sleep(10**8)"])
+SLOW_LOADER = "list(torch.utils.data.DataLoader([0], collate_fn=lambda _: time.sleep(0.05)))"
+
+
+@pytest.mark.parametrize(
+    "fault", ["pass", "time.sleep(0.05)", "torch.cuda._sleep(10**8)", SLOW_LOADER]
+)
 def test_a_straggler_has_its_line_and_the_bytes_are_exact(tmp_path, backend, victim, fault):
     result = record(tmp_path / "c", *job(tmp_path, backend, victim, fault))
     assert blamed(result, "straggler") == ([] if fault == "pass" else [(victim, FAULT_LINE)])
@@ -54,7 +59,11 @@ def test_a_straggler_has_its_line_and_the_bytes_are_exact(tmp_path, backend, vic
 
 @pytest.mark.parametrize(
     "fault",
-    ["time.sleep(600)", "(torch.cuda._sleep(10**11), weight.sum().item())", "dist.barrier()"],
+    [
+        "time.sleep(600)",
+        "(torch.cuda._sleep(10**11), weight.sum().item())",
+        "dist.barrier()",
+    ],
 )
 def test_a_hang_has_its_rank_and_line(tmp_path, backend, victim, fault):
     capture = tmp_path / "c"
@@ -69,3 +78,9 @@ def test_a_hang_has_its_rank_and_line(tmp_path, backend, victim, fault):
                     os.kill(pid, signal.SIGKILL)
             run.terminate()
     assert live == blamed(report(capture), "hang") == [(victim, FAULT_LINE)]
+
+
+def test_a_rank_that_died_first_is_told_from_those_that_followed(tmp_path, backend, victim):
+    command = job(tmp_path, backend, victim, "step == 20 and (time.sleep(1), os._exit(9))")
+    result = record(tmp_path / "c", *command, status=1)
+    assert blamed(result, "rank_died") == [(victim, FAULT_LINE)]
