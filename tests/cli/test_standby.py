@@ -32,6 +32,19 @@ def windows_of(capture):
     return [row for row in standby["windows"] if row["duration_ns"]] if standby else []
 
 
+def open_windows(host, source, steps, flags=(), **env):
+    run = host.start(source, flags=["--standby", *flags], **env)
+    for number, length in enumerate(steps, 1):
+        warpsight("resume", host.capture, "--steps", length)
+        eventually(lambda: len(windows_of(host.capture)) == number)  # noqa: B023
+    time.sleep(0.6)
+    run.communicate()
+    assert run.returncode == 0
+    result = report(host.capture)
+    assert result["completeness"]["complete"]
+    return result, [(row["steps"], row["kernel_executions"]) for row in windows_of(host.capture)]
+
+
 def finding(result, rule):
     (found,) = (row for row in result["findings"] if row["rule"] == rule)
     return found
@@ -56,16 +69,8 @@ def test_with_no_window_cupti_is_never_loaded_and_steps_are_known(host):
 
 
 def test_each_window_has_whole_steps_and_is_never_taken_for_the_run(host):
-    run = host.start(
-        LOOP + "step(); ready(); until_told()",
-        flags=["--standby"],
-        PYTHONPATH=installed_fakes(host),
-    )
-    for number, steps in enumerate([20, 7], 1):
-        warpsight("resume", host.capture, "--steps", steps)
-        eventually(lambda: len(windows_of(host.capture)) == number)  # noqa: B023
-    run.communicate()
-    result = report(host.capture)
+    source = LOOP + "step(); ready(); until_told()"
+    result, _ = open_windows(host, source, [20, 7], PYTHONPATH=installed_fakes(host))
     standby = result["standby"]
     assert [(row["steps"], row["kernel_executions"]) for row in standby["windows"]] == [
         (20, 100),
@@ -93,19 +98,6 @@ def test_each_window_has_whole_steps_and_is_never_taken_for_the_run(host):
     totals = {row["name"]: row for row in changes["totals"]}
     assert totals["step_time_ns"]["new_value"] == result["steps"]["mean_ns"]
     assert totals["total_kernel_time_ns"]["new_value"] is None
-
-
-def open_windows(host, source, steps, flags=(), **env):
-    run = host.start(source, flags=["--standby", *flags], **env)
-    for number, length in enumerate(steps, 1):
-        warpsight("resume", host.capture, "--steps", length)
-        eventually(lambda: len(windows_of(host.capture)) == number)  # noqa: B023
-    time.sleep(0.6)
-    run.communicate()
-    assert run.returncode == 0
-    result = report(host.capture)
-    assert result["completeness"]["complete"]
-    return result, [(row["steps"], row["kernel_executions"]) for row in windows_of(host.capture)]
 
 
 def test_a_thread_that_is_always_inside_a_call_keeps_its_kernels_apart(host):
