@@ -75,7 +75,9 @@ def test_200_windows_change_nothing_and_each_equals_a_full_recording(tmp_path):
         assert all(one.wait() == 0 for one in asking)
         time.sleep(chance.uniform(0.3, 0.45))
     time.sleep(1)
-    assert [finish(run) for run in standby] == pytest.approx(results, rel=1e-5)  # XLA autotunes.
+    for (kind, _), run, expected in zip(KINDS, standby, results, strict=True):
+        # Two processes of JAX can round differently, since XLA autotunes.
+        assert finish(run) == (pytest.approx(expected, rel=1e-5) if kind == "jax" else expected)
     for number, kind in enumerate(KINDS):
         per_step = sum(kernel_counts(report(tmp_path / f"full{number}", "--steps", "9:9")).values())
         result = report(tmp_path / f"standby{number}")
