@@ -31,7 +31,7 @@ std::vector<std::string> step_lines(const RankState& rank, const report::DeviceR
   if (!parts.empty()) lines.push_back(join(parts, "; "));
   if (!budget.steps) return lines;
   for (const views::BudgetLine& line : views::budget_lines(budget)) {
-    const std::uint64_t percent = (line.time * 200 + budget.total) / (2 * budget.total);
+    const std::uint64_t percent = budget.percent_of(line.time);
     if (line.cause == Cause::compute || percent < 5 || lines.size() > most_losses) continue;
     lines.push_back(printable(
         fmt::format("{:>8}%  {}  {}", percent, line.label, views::short_place(line.place))));

@@ -125,9 +125,13 @@ struct Budget {
 
   /// A wait on one of PyTorch's own threads, such as gloo's, which no user can take back.
   [[nodiscard]] bool is_wait_of_library(Cause cause, const Place& place) const;
+  /// To the nearest whole number.
+  [[nodiscard]] std::uint64_t percent_of(std::uint64_t time) const {
+    return total == 0 ? 0 : (200 * time + total) / (2 * total);
+  }
   /// As the report rounds it, so that no row shows the share and lacks what is due at it.
   [[nodiscard]] bool has_share(std::uint64_t time, std::uint64_t percent) const {
-    return 200 * time + total >= 2 * percent * total;
+    return percent_of(time) >= percent;
   }
   [[nodiscard]] std::map<Cause, std::uint64_t> by_cause() const {
     std::map<Cause, std::uint64_t> times;

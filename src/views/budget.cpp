@@ -215,14 +215,12 @@ std::vector<BudgetLine> budget_lines(const report::Budget& budget) {
 }
 
 std::string shares_text(const report::Budget& budget) {
-  const auto percent = [&](std::uint64_t time) {
-    return (time * 200 + budget.total) / std::max<std::uint64_t>(budget.total * 2, 1);
-  };
   const std::uint64_t communicating = budget.by_cause()[Cause::communication];
   // Each is rounded as a running sum, so that they add up to 100.
-  const std::uint64_t computing = percent(budget.computing);
-  const std::uint64_t working = percent(budget.computing + communicating);
-  const std::uint64_t in_kernels = percent(budget.computing + communicating + budget.tuning);
+  const std::uint64_t computing = budget.percent_of(budget.computing);
+  const std::uint64_t working = budget.percent_of(budget.computing + communicating);
+  const std::uint64_t in_kernels =
+      budget.percent_of(budget.computing + communicating + budget.tuning);
   std::string text = fmt::format("GPU computing {}%", computing);
   if (working > computing) text += fmt::format(", communicating {}%", working - computing);
   if (in_kernels > working) text += fmt::format(", autotuning {}%", in_kernels - working);
