@@ -65,14 +65,14 @@ def format_log(history):
     return json.dumps([{"step": step, "rate": 0.1 / (1 + step)} for step in history])
 
 
-def train(mistakes, steps):
+def train(mistakes, steps, workers):
     model = resnet().cuda().to(memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
     pinned = "unpinned" not in mistakes
     loader = torch.utils.data.DataLoader(
         Images(BATCH * steps),
         BATCH,
-        num_workers=0 if "loader" in mistakes else 8,
+        num_workers=0 if "loader" in mistakes else workers,
         pin_memory=pinned,
     )
     measure = confidence
@@ -111,5 +111,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mistakes", nargs="*", choices=MISTAKES, default=[])
     parser.add_argument("--steps", type=int, default=60)
+    parser.add_argument("--workers", type=int, default=8)
     options = parser.parse_args()
-    train(options.mistakes, options.steps)
+    train(options.mistakes, options.steps, options.workers)

@@ -37,6 +37,7 @@ def trainings(tmp_path_factory):
     require("torch")
     switches = {"clean": [], **{name: [name] for name in RULES}, "all": list(RULES)}
     commands = {name: [MISTAKES, "--mistakes", *on] for name, on in switches.items()}
+    commands["one_worker"] = [MISTAKES, "--workers", "1", "--steps", "20"]
     return record_all(tmp_path_factory.mktemp("trainings"), commands)
 
 
@@ -88,6 +89,14 @@ def test_a_mistake_is_named_with_its_line_and_saving(trainings, name):
     predicted = finding["time_at_stake_ns"] / result["steps"]["measured_count"]
     print(f"{name}: predicted {predicted / 1e6:.2f} ms a step, measured {saving / 1e6:.2f}")
     assert predicted == pytest.approx(saving, rel=1 / 3)
+
+
+def test_a_wait_for_workers_has_its_line_beside_the_thread_that_pins(trainings):
+    result = trainings["one_worker"].result()
+    finding = finding_at(result, "data_loading", MISTAKES, "enumerate(loader)")
+    waits = [row for row in result["budget"] if row["cause"] == "data_loading"]
+    assert waits[0]["line"] == finding["line"]
+    assert waits[0]["time_ns"] > 0.95 * sum(row["time_ns"] for row in waits)
 
 
 def test_mistakes_do_not_hide_each_other(trainings):

@@ -84,6 +84,27 @@ TEST_P(Waits, OfPyTorchAreAdvisedAgainstOnlyWithALine) {
 
 INSTANTIATE_TEST_SUITE_P(, Waits, testing::Bool());
 
+// With pin_memory=True, a thread of the DataLoader is sampled too, and inherits the range.
+TEST_F(Budgets, AWaitForDataHasTheLineOfTheThreadThatWaits) {
+  const auto loading = path({"enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__"});
+  const auto site_at = [&](const char* file) {
+    const auto line = dictionary.intern(model::StackNode{{name(file), name("f"), 7}});
+    return dictionary.intern(model::Site{.range = loading, .stack = line});
+  };
+  const auto id = begin();
+  for (std::int64_t start = millisecond; start < 200 * millisecond; start += 10 * millisecond) {
+    kernel("gemm", start, millisecond);
+    batch.ranges.push_back({start + millisecond, 8 * millisecond, thread, loading});
+    batch.host_samples.push_back({start + 3 * millisecond, thread, site_at("/a/train.py")});
+    batch.host_samples.push_back(
+        {start + 4 * millisecond, model::ThreadId{999}, site_at("/a/pinning.py")});
+  }
+  end(id);
+  const auto loss = result().devices.at(0).waste.losses.at(report::Waste::data_loading);
+  EXPECT_EQ(loss.place.file, "/a/train.py");
+  EXPECT_EQ(loss.time_at_place, loss.time);
+}
+
 TEST(PublicTrace, GivesStepsBudgetAndLines) {
   const Trace trace = Trace::open(EXAMPLES "/wasteful.warpsight");
   EXPECT_EQ(trace.steps().value().count, 400);

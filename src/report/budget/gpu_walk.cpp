@@ -67,7 +67,8 @@ void GpuWalk::take(const Moment& moment) {
       take_call(moment);
       break;
     case Moment::Kind::range:
-      state_.blame.add_range({moment.start, moment.end, moment.charge, moment.thread});
+      state_.blame.add_range({moment.start, moment.end, moment.charge, moment.thread},
+                             books_->charges);
       break;
     case Moment::Kind::sample:
       state_.blame.add_sample({moment.start, moment.start, moment.charge, moment.thread},

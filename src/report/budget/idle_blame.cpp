@@ -30,10 +30,19 @@ ChargeId IdleBlame::add_call(HostSpan call, const Charges& charges) {
   return call.charge;
 }
 
+void IdleBlame::add_range(const HostSpan& range, const Charges& charges) {
+  ranges_.push_back(range);
+  borrowed_[model::index_of(charges[range.charge].activity)].borrower = range.thread;
+}
+
 void IdleBlame::add_sample(const HostSpan& sample, const Charges& charges) {
   samples_.push_back(sample);
   sampled_ = true;
-  stacks_[model::index_of(charges[sample.charge].activity)] = charges[sample.charge].stack;
+  const Charge charge = charges[sample.charge];
+  Borrowed& borrowed = borrowed_[model::index_of(charge.activity)];
+  if (sample.thread == borrowed.borrower || borrowed.lender != borrowed.borrower ||
+      borrowed.borrower == model::ThreadId::none)
+    borrowed = {borrowed.borrower, sample.thread, charge.stack};
 }
 
 void IdleBlame::pass_work(model::ThreadId thread, std::int64_t busy_until) {
@@ -102,7 +111,7 @@ void IdleBlame::cover_outside_calls(std::int64_t until, ChargeId next, Charges& 
     if (loads(activity) && range.thread != gap_.next_thread && range.thread != last_launcher_)
       continue;
     const ChargeId charge =
-        charges.id_of({Doing::host, activity, stacks_[model::index_of(activity)]});
+        charges.id_of({Doing::host, activity, borrowed_[model::index_of(activity)].stack});
     cover_by_samples(range.start, range.charge, charges);
     cover(std::min(range.end, until), charge);
   }

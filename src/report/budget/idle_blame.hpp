@@ -45,7 +45,7 @@ class IdleBlame {
 
   /// These come in the order of their starts. Says what the call is charged as.
   ChargeId add_call(HostSpan call, const Charges& charges);
-  void add_range(const HostSpan& range) { ranges_.push_back(range); }
+  void add_range(const HostSpan& range, const Charges& charges);
   void add_sample(const HostSpan& sample, const Charges& charges);
   /// The GPU got work from `thread`, and is busy until then.
   void pass_work(model::ThreadId thread, std::int64_t busy_until);
@@ -59,6 +59,14 @@ class IdleBlame {
   const std::vector<Piece>& explain(const Gap& gap, Charges& charges);
 
  private:
+  /// A range has no stack, so it borrows that of the latest sample of its activity. Its own
+  /// thread's comes first, since others, such as the one that pins batches, inherit the range.
+  struct Borrowed {
+    model::ThreadId borrower = model::ThreadId::none;
+    model::ThreadId lender = model::ThreadId::none;
+    model::StackId stack{};
+  };
+
   void offer_credit(HostSpan& call);
   void cover_outside_calls(std::int64_t until, ChargeId next, Charges& charges);
   void cover_by_samples(std::int64_t until, ChargeId next, Charges& charges);
@@ -72,8 +80,7 @@ class IdleBlame {
   HostSpan latest_call_;
   model::ThreadId last_launcher_ = model::ThreadId::none;
   bool sampled_ = false;
-  /// A range has no stack, so it borrows that of the latest sample of its activity.
-  std::array<model::StackId, model::index_of(Activity::compiling) + 1> stacks_{};
+  std::array<Borrowed, model::index_of(Activity::compiling) + 1> borrowed_{};
   /// Most gaps are too short to hold a sample. They take the latest that fell in one like them:
   /// before the same line, and about as long.
   std::map<std::pair<ChargeId, int>, ChargeId> seen_before_;
