@@ -1,6 +1,8 @@
 // empty_kernels plain|arguments|threads|graph KERNELS [REQUESTS REPLIES]
 // Launches one burst or, given two named pipes, one for each line of REQUESTS. Each burst's reply
-// is its nanoseconds per kernel.
+// is its nanoseconds per kernel. A line may name the CPU that a single thread is to launch from.
+#include <sched.h>
+
 #include <chrono>
 #include <cstdlib>
 #include <fstream>
@@ -17,6 +19,12 @@ __global__ void empty_with(float*, const float*, long, float) {}
 
 void launch(cudaStream_t stream, long kernels) {
   for (long kernel = 0; kernel < kernels; ++kernel) empty<<<1, 1, 0, stream>>>();
+}
+
+void pin_to(int cpu) {
+  cpu_set_t cpus{};
+  CPU_SET(cpu, &cpus);
+  if (sched_setaffinity(0, sizeof cpus, &cpus) != 0) std::exit(1);
 }
 
 int main(int argc, char** argv) {
@@ -60,5 +68,8 @@ int main(int argc, char** argv) {
   }
   std::ifstream requests(argv[3]);
   std::ofstream replies(argv[4]);
-  for (std::string line; std::getline(requests, line);) replies << burst() << std::endl;
+  for (std::string line; std::getline(requests, line);) {
+    if (!line.empty() && mode != "threads") pin_to(std::stoi(line));
+    replies << burst() << std::endl;
+  }
 }

@@ -2,28 +2,43 @@
 
 import random
 import statistics
+from collections.abc import Callable
 
 # By process, and then by round.
 Bursts = list[list[float]]
+Estimate = Callable[[Bursts, Bursts], float]
 
 
-def added_share(tool: Bursts, alone: Bursts, rounds: list[int]) -> float:
+def added_by_round(tool: Bursts, alone: Bursts) -> float:
     """Each round is compared with itself, which takes the host's drift out."""
-    return statistics.median(
-        statistics.fmean(times[turn] for times in tool)
-        / statistics.fmean(times[turn] for times in alone)
+    rounds = zip(zip(*tool, strict=True), zip(*alone, strict=True), strict=True)
+    return (
+        statistics.median(statistics.fmean(own) / statistics.fmean(bare) for own, bare in rounds)
         - 1
-        for turn in rounds
     )
 
 
-def added_with_interval(tool: Bursts, alone: Bursts) -> tuple[float, float, float]:
+def quiet_time(bursts: Bursts) -> float:
+    """The mean of the fastest tenth. A shared host's other tenants only ever add time."""
+    times = sorted(time for process in bursts for time in process)
+    return statistics.fmean(times[: max(len(times) // 10, 1)])
+
+
+def added_when_quiet(tool: Bursts, alone: Bursts) -> float:
+    return quiet_time(tool) / quiet_time(alone) - 1
+
+
+def with_interval(estimate: Estimate, tool: Bursts, alone: Bursts) -> tuple[float, float, float]:
     """The estimate and its bounds. Both processes and rounds are drawn again, since both differ."""
     draw = random.Random(0).choices
-    rounds = list(range(len(tool[0])))
-    shares = [
-        added_share(draw(tool, k=len(tool)), draw(alone, k=len(alone)), draw(rounds, k=len(rounds)))
-        for _ in range(1000)
-    ]
-    low, *_, high = statistics.quantiles(shares, n=40)
-    return added_share(tool, alone, rounds), low, high
+
+    def once_more() -> float:
+        rounds = draw(range(len(tool[0])), k=len(tool[0]))
+        own, bare = (
+            [[times[turn] for turn in rounds] for times in draw(side, k=len(side))]
+            for side in (tool, alone)
+        )
+        return estimate(own, bare)
+
+    low, *_, high = statistics.quantiles((once_more() for _ in range(1000)), n=40)
+    return estimate(tool, alone), low, high

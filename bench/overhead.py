@@ -1,14 +1,16 @@
 """How much each tool slows each workload. Needs a GPU.
 
-Processes differ by about 10% with no tool at all, and hosts drift. So every tool gets several
-processes, all started up front, which then take turns at short bursts in rotating order. A
-process's figure is the median of its bursts, and a tool's is the median of its processes. The
-paired figure compares each round with itself. `control` is no tool again, and so shows the noise:
-add processes and rounds until its interval is narrower than the target.
+Processes differ with no tool at all, and a shared host's speed can halve from one moment to the
+next. So every tool gets several processes, all started up front, which then take turns at short
+bursts in rotating order, on one CPU in each round. The paired figure compares each round with
+itself. The quiet one compares the fastest tenths of the bursts: it is more precise on a noisy
+host, but leaves out any cost that is rare. `control` is no tool again, and so shows the noise: add
+processes and seconds until its interval is narrower than the target.
 """
 
 import argparse
 import contextlib
+import itertools
 import os
 import statistics
 import subprocess
@@ -18,7 +20,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from intervals import Bursts, added_with_interval
+from intervals import Bursts, added_by_round, added_when_quiet, quiet_time, with_interval
 from peers import BUILD, ROOT, WARPSIGHT, find_nsys, nsys_profile
 
 TRAIN = [sys.executable, str(ROOT / "bench" / "train_step.py")]
@@ -38,6 +40,16 @@ WORKLOADS = {
 TOOLS = ["control", "floor", "warpsight", "no-lines", "nsys", "with_stack", "with_everything"]
 VARIANTS = ["idle", "kernels-only", "paused", "arguments", "torch.profiler"]
 VARIANTS += ["standby", "between-windows", "whole-graphs", "whole-floor", "replays-only"]
+RATIOS = [
+    *(
+        ("warpsight", peer)
+        for peer in ("floor", "no-lines", "nsys", "with_stack", "with_everything")
+    ),
+    ("no-lines", "floor"),
+    ("no-lines", "nsys"),
+    ("floor", "nsys"),
+    ("arguments", "warpsight"),
+]
 
 
 def command_under(tool: str, program: list[str], output: Path) -> list[str] | None:
@@ -104,8 +116,8 @@ class Subject:
         self.requests = stack.enter_context(os.fdopen(requests, "w"))
         self.replies = stack.enter_context(self.pipes[1].open())
 
-    def burst(self) -> float:
-        print(file=self.requests, flush=True)
+    def burst(self, cpu: int | None = None) -> float:
+        print("" if cpu is None else cpu, file=self.requests, flush=True)
         return float(self.replies.readline())
 
     def warm_up(self) -> None:
@@ -116,7 +128,17 @@ class Subject:
         self.burst()
 
 
-def measure(workload: str, tools: list[str], processes: int, rounds: int) -> dict[str, Bursts]:
+def take_turns(subjects: list[Subject], seconds: float) -> None:
+    end = time.monotonic() + seconds
+    for turn, cpu in enumerate(itertools.cycle(os.sched_getaffinity(0))):
+        first = turn % len(subjects)
+        for subject in subjects[first:] + subjects[:first]:
+            subject.times.append(subject.burst(cpu))
+        if time.monotonic() > end:
+            return
+
+
+def measure(workload: str, tools: list[str], processes: int, seconds: float) -> dict[str, Bursts]:
     with tempfile.TemporaryDirectory() as folder:
         subjects = []
         for number, tool in enumerate(tools * processes):
@@ -129,10 +151,7 @@ def measure(workload: str, tools: list[str], processes: int, rounds: int) -> dic
                 subject.connect(stack)
             with ThreadPoolExecutor(len(subjects)) as pool:
                 list(pool.map(Subject.warm_up, subjects))
-            for turn in range(rounds):
-                first = turn % len(subjects)
-                for subject in subjects[first:] + subjects[:first]:
-                    subject.times.append(subject.burst())
+            take_turns(subjects, seconds)
         for subject in subjects:
             subject.process.wait()
     bursts: dict[str, Bursts] = {}
@@ -142,36 +161,27 @@ def measure(workload: str, tools: list[str], processes: int, rounds: int) -> dic
 
 
 def print_table(workload: str, bursts: dict[str, Bursts]) -> None:
-    medians = {tool: list(map(statistics.median, own)) for tool, own in bursts.items()}
-    typical = {tool: statistics.median(times) for tool, times in medians.items()}
-    alone = typical["none"]
-    print(f"\n{workload}: us per step or kernel")
-    heading = (
-        f"{'tool':16}{'median':>11}{'range':>23}{'added':>9}{'/ floor':>9}{'/ nsys added':>14}"
-    )
-    print(f"{heading}  paired, with its 95% interval")
-    for tool, times in medians.items():
-        spread = f"{min(times) / 1e3:.2f} - {max(times) / 1e3:.2f}"
-        added = typical[tool] - alone
-        of_floor = f"{typical[tool] / typical['floor']:.2f}" if "floor" in typical else "n/a"
-        of_nsys = f"{added / (typical['nsys'] - alone):.2f}" if "nsys" in typical else "n/a"
-        row = f"{tool:16}{typical[tool] / 1e3:11.2f}{spread:>23}{added / alone:9.1%}"
-        paired = "{:.2%} ({:.2%} to {:.2%})".format(
-            *added_with_interval(bursts[tool], bursts["none"])
-        )
-        print(f"{row}{of_floor:>9}{of_nsys:>14}  {paired if tool != 'none' else ''}", flush=True)
-    for peer in ("with_stack", "with_everything"):
-        if {"warpsight", peer} <= typical.keys():
-            ratio = (typical["warpsight"] - alone) / (typical[peer] - alone)
-            print(f"Warpsight adds {ratio:.2f} of what torch.profiler adds {peer}", flush=True)
-    if {"warpsight", "arguments"} <= typical.keys():
-        added = typical["arguments"] - typical["warpsight"]
-        ratio = typical["arguments"] / typical["warpsight"]
-        print(f"--arguments adds {added / 1e3:.2f} us: {ratio:.2f} of the default", flush=True)
-    if {"warpsight", "no-lines"} <= typical.keys():
-        lines = (typical["warpsight"] - typical["no-lines"]) / 1e3
-        ratio = typical["warpsight"] / typical["no-lines"]
-        print(f"lines add {lines:.2f} us, which makes {ratio:.2f} of --no-lines", flush=True)
+    quiet = {tool: quiet_time(own) for tool, own in bursts.items()}
+    added = {tool: time - quiet["none"] for tool, time in quiet.items()}
+    print(f"\n{workload}: us per step or kernel, over {len(bursts['none'][0])} rounds")
+    print(f"{'tool':16}{'median':>10}{'quiet':>10}  {'added when quiet':30}added, paired")
+    for tool, own in bursts.items():
+        median = statistics.median(itertools.chain(*own))
+        shares = [
+            "{:.2%} ({:.2%} to {:.2%})".format(*with_interval(estimate, own, bursts["none"]))
+            for estimate in (added_when_quiet, added_by_round)
+            if tool != "none"
+        ]
+        times = f"{median / 1e3:10.2f}{quiet[tool] / 1e3:10.2f}"
+        print(f"{tool:16}{times}  {''.join(share.ljust(30) for share in shares)}".rstrip())
+    for tool, peer in RATIOS:
+        if {tool, peer} <= quiet.keys():
+            print(
+                f"{tool} adds {added[tool] / added[peer]:.2f} of what {peer} does, and takes "
+                f"{quiet[tool] / quiet[peer]:.2f} of its time: "
+                f"{(quiet[tool] - quiet[peer]) / 1e3:+.2f} us"
+            )
+    sys.stdout.flush()
 
 
 def main() -> None:
@@ -179,10 +189,10 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--tools", nargs="+", choices=[*TOOLS, *VARIANTS], default=TOOLS)
     parser.add_argument("--processes", type=int, default=5, help="for each tool")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=60, help="of turns, for each workload")
     options = parser.parse_args()
     for workload in options.workloads:
-        bursts = measure(workload, ["none", *options.tools], options.processes, options.rounds)
+        bursts = measure(workload, ["none", *options.tools], options.processes, options.seconds)
         print_table(workload, bursts)
 
 

@@ -8,6 +8,7 @@ import sys
 import time
 
 import torch
+from pinning import pinned_to
 
 DEPTH = 30
 
@@ -24,11 +25,12 @@ def launch(tensor: torch.Tensor, launches: int, depth: int) -> None:
 def main() -> None:
     launches, tensor = int(sys.argv[1]), torch.ones(8, device="cuda")
     with open(sys.argv[2]) as requests, open(sys.argv[3], "w") as replies:
-        for _ in requests:
-            start = time.perf_counter_ns()
-            launch(tensor, launches, DEPTH)
-            torch.cuda.synchronize()
-            print((time.perf_counter_ns() - start) / launches, file=replies, flush=True)
+        for request in requests:
+            with pinned_to(request):
+                start = time.perf_counter_ns()
+                launch(tensor, launches, DEPTH)
+                torch.cuda.synchronize()
+                print((time.perf_counter_ns() - start) / launches, file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import torch
 from models import LOOPS
+from pinning import pinned_to
 
 PROFILERS = {
     "kernels": lambda: torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]),
@@ -18,9 +19,11 @@ PROFILERS = {
 }
 
 
-def time_steps(step: Callable[[], torch.Tensor], steps: int, profiler: str | None) -> float:
+def time_steps(
+    step: Callable[[], torch.Tensor], steps: int, profiler: str | None, request: str = ""
+) -> float:
     """Nanoseconds per step. The work that torch.profiler does when it stops is left out."""
-    with PROFILERS[profiler]() if profiler else contextlib.nullcontext():
+    with PROFILERS[profiler]() if profiler else contextlib.nullcontext(), pinned_to(request):
         step()
         torch.cuda.synchronize()
         start = time.perf_counter_ns()
@@ -73,8 +76,9 @@ def main() -> None:
         return
     step()
     with open(options.pipes[0]) as requests, open(options.pipes[1], "w") as replies:
-        for _ in requests:
-            print(time_steps(step, options.steps, options.torch_profiler), file=replies, flush=True)
+        for request in requests:
+            taken = time_steps(step, options.steps, options.torch_profiler, request)
+            print(taken, file=replies, flush=True)
 
 
 if __name__ == "__main__":
