@@ -25,6 +25,7 @@ enum class Reason : std::uint8_t {
   automatic_collection,
   not_sampled,
   unfused_optimizer,
+  compiled_by_library,
 };
 
 enum class Framework : std::uint8_t { none, pytorch, jax, cupy };

@@ -118,6 +118,43 @@ def test_lengths_may_vary(steps_of):
     assert steps_of(looped(step))["count"] == 30
 
 
+@pytest.mark.parametrize("uploads", [True, False])
+@pytest.mark.parametrize("parameters", [2, 10])
+def test_a_loop_over_the_parameters_is_no_step(steps_of, parameters, uploads):
+    """As JAX's tree.map outside jit, which uploads each scalar, or a norm of each gradient."""
+
+    def step(trace, number):
+        by_launches(trace, number)
+        for _ in range(parameters):
+            trace.copy(4, to_device=uploads)
+            for kernel in ("multiply", "add", "cast"):
+                trace.launch(kernel, 5)
+
+    assert steps_of(looped(step))["count"] == 30
+
+
+def test_uneven_rounds_do_not_make_a_layer_the_step(steps_of):
+    def two_ranks(trace, _):
+        for _ in range(16):
+            trace.launch("layer")
+        for _ in range(2):
+            for kernel in ("clip", "update", "zero"):
+                trace.launch(kernel, 5)
+
+    assert steps_of(looped(two_ranks))["count"] == 60
+
+
+def test_tokens_are_the_steps_of_requests(steps_of):
+    def request(trace, _):
+        for kernel in ("embed_prompt", "prefill", "store"):
+            trace.launch(kernel, 10_000)
+        for number in range(8):
+            by_launches(trace, number)
+            trace.copy(8, to_device=False)
+
+    assert steps_of(looped(request, 6))["count"] == 48
+
+
 def test_a_program_with_no_loop_has_a_budget_and_no_steps(steps_of, tmp_path):
     trace = Trace()
     for number in range(40):

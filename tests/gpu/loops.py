@@ -50,7 +50,21 @@ def graph():
             yield
 
 
-def jax_training(rows=lambda step: 8192):
+def varying_lengths():
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    query = torch.randn(16, 16, 2048, 128, device="cuda", dtype=torch.bfloat16, requires_grad=True)
+    with my_turn(), sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+        for step in range(100):
+            part = query[:, :, step // 10 :]
+            loss = torch.nn.functional.scaled_dot_product_attention(part, part, part).mean()
+            torch.autograd.grad(loss, query)
+            loss.item()
+            yield
+
+
+def jax_training(rows=lambda step: 8192, averaged=False):
     import jax
     import jax.numpy as jnp
     import numpy as np
@@ -68,11 +82,18 @@ def jax_training(rows=lambda step: 8192):
     weights = [jnp.asarray(np.full((4096, 4096), 1e-4, np.float32)) for _ in range(4)]
     sizes = {rows(step) for step in range(100)}
     inputs = {size: jnp.asarray(np.ones((size, 4096), np.float32)) for size in sizes}
+    average = weights
     with my_turn():
         for step in range(100):
             weights, loss = update(weights, inputs[rows(step)])
+            if averaged:
+                average = jax.tree.map(lambda old, new: 0.9 * old + 0.1 * new, average, weights)
             float(loss)
             yield
+
+
+def jax_averaging():
+    return jax_training(averaged=True)
 
 
 def jax_recompiling():

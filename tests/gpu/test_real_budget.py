@@ -45,7 +45,14 @@ def trainings(tmp_path_factory):
 def loops(tmp_path_factory):
     require("jax")
     require("transformers")
-    names = "decoding", "graph", "jax_training", "jax_recompiling"
+    names = (
+        "decoding",
+        "graph",
+        "varying_lengths",
+        "jax_training",
+        "jax_averaging",
+        "jax_recompiling",
+    )
     return record_all(tmp_path_factory.mktemp("loops"), {name: [LOOPS, name] for name in names})
 
 
@@ -109,7 +116,7 @@ def test_mistakes_do_not_hide_each_other(trainings):
         finding_at(result, RULES[name][0], MISTAKES, RULES[name][1])
 
 
-@pytest.mark.parametrize("name", ["decoding", "graph", "jax_training"])
+@pytest.mark.parametrize("name", ["decoding", "graph", "jax_training", "jax_averaging"])
 def test_steps_are_found_from_the_launches(loops, name):
     assert_steps(loops[name].result(), "launches", 100)
 
@@ -118,6 +125,17 @@ def test_jax_compiles_again(loops):
     result = loops["jax_recompiling"].result()
     assert_steps(result, "launches", 100)
     finding_at(result, "recompilation", LOOPS, "= update(")
+
+
+def test_cudnn_compiles_for_each_length(loops):
+    result = loops["varying_lengths"].result()
+    assert_steps(result, "launches", 100)
+    finding = finding_at(result, "recompilation", LOOPS, "scaled_dot_product_attention(")
+    steps = result["steps"]
+    beyond_usual = steps["total_ns"] - steps["median_ns"] * steps["measured_count"]
+    print(f"cuDNN: predicted {finding['time_at_stake_ns']} ns, measured {beyond_usual}")
+    assert finding["time_at_stake_ns"] == pytest.approx(beyond_usual, rel=1 / 3)
+    assert "enable_cudnn_sdp" in finding["message"]
 
 
 def test_the_rounds_of_heat(tmp_path):

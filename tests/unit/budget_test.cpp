@@ -105,6 +105,40 @@ TEST_F(Budgets, AWaitForDataHasTheLineOfTheThreadThatWaits) {
   EXPECT_EQ(loss.time_at_place, loss.time);
 }
 
+class ModuleLoads : public HandBuilt, public testing::WithParamInterface<bool> {};
+
+// As cuDNN's attention does for each new length, both forward and backward.
+TEST_P(ModuleLoads, TakeTheTimeOfTheCallThatLedToThem) {
+  const bool by_autograd = GetParam();
+  const auto site_at = [&](std::uint32_t line) {
+    const auto stack = dictionary.intern(model::StackNode{{name("/a/train.py"), name("f"), line}});
+    return dictionary.intern(model::Site{.stack = stack});
+  };
+  const model::ThreadId python = by_autograd ? model::ThreadId{999} : thread;
+  const auto id = begin();
+  for (std::int64_t start = millisecond; start < 1000 * millisecond; start += 100 * millisecond) {
+    kernel("gemm", start, 10 * millisecond, site_at(1));
+    for (std::int64_t after = 15; after < 100; after += 10) {
+      const std::uint32_t line = after < 40 ? 2 : (by_autograd ? 4 : 3);
+      batch.host_samples.push_back({start + after * millisecond, python, site_at(line)});
+    }
+    call("cuLibraryLoadData", model::CallRole::load_module, start + 99 * millisecond, 1000).site =
+        site_at(3);
+  }
+  end(id);
+  const report::DeviceRow gpu = result().devices.at(0);
+  const auto share_of = [&](Cause cause) {
+    return gpu.budget.percent_of(gpu.budget.by_cause()[cause]);
+  };
+  EXPECT_NEAR(share_of(Cause::compilation), 59, 2);
+  EXPECT_NEAR(share_of(Cause::host), 30, 2);
+  const auto loss = gpu.waste.losses.at(report::Waste::recompilation);
+  EXPECT_EQ(loss.place.line, 3);
+  EXPECT_EQ(loss.reason, report::Reason::compiled_by_library);
+}
+
+INSTANTIATE_TEST_SUITE_P(, ModuleLoads, testing::Bool());
+
 TEST(PublicTrace, GivesStepsBudgetAndLines) {
   const Trace trace = Trace::open(EXAMPLES "/wasteful.warpsight");
   EXPECT_EQ(trace.steps().value().count, 400);

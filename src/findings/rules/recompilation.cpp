@@ -5,7 +5,12 @@ namespace warpsight::findings {
 Findings recompilation(const report::Report& report) {
   constexpr auto fit = [](const report::DeviceRow& gpu, const report::WasteSummary::Loss& loss,
                           Finding& finding) {
-    if (gpu.budget.framework == report::Framework::pytorch) {
+    const bool is_pytorch = gpu.budget.framework == report::Framework::pytorch;
+    if (is_pytorch && loss.reason == report::Reason::compiled_by_library) {
+      finding.remedy =
+          "A library builds or loads kernels for each new shape, so pad inputs to a few shapes. If "
+          "it is cuDNN's attention, torch.backends.cuda.enable_cudnn_sdp(False) also avoids that.";
+    } else if (is_pytorch) {
       finding.remedy =
           "Pad inputs to a few shapes, or pass dynamic=True to torch.compile. "
           "TORCH_LOGS=recompiles says what changed.";

@@ -57,6 +57,8 @@ Reason Charge::reason() const {
   }
   if (doing == Doing::elementwise_chain && trait == Trait::small_update)
     return Reason::unfused_optimizer;
+  if (doing == Doing::loading_module && activity == Activity::none)
+    return Reason::compiled_by_library;
   if (doing == Doing::unseen_host) return Reason::not_sampled;
   if (waste() == Waste::pageable_copies) return Reason::pageable_memory;
   return waste() == Waste::launch_bound ? Reason::late_launches : Reason::none;

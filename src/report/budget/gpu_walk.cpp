@@ -177,7 +177,8 @@ void GpuWalk::blame_host(const IdleBlame::Gap& gap) {
   for (const auto& [id, until] : state_.blame.explain(gap, books_->charges)) {
     const Charge charge = charges[id];
     const bool is_call = charge.doing < Doing::launching_late;
-    if (charge.activity == Activity::none && charge.doing != Doing::collecting_garbage) {
+    if (charge.activity == Activity::none && charge.doing != Doing::collecting_garbage &&
+        charge.doing != Doing::loading_module) {
       state_.plain_idle += until - state_.now;
       state_.longest_plain = std::max(state_.longest_plain, {until - state_.now, id});
     }

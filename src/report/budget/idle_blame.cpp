@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <span>
 
 namespace warpsight::report {
@@ -26,8 +27,30 @@ ChargeId IdleBlame::add_call(HostSpan call, const Charges& charges) {
   if (ends_copy) call.charge = latest_call_.charge;
   // To wait while compiling is no choice that a program can take back.
   if (charge.cause() != Cause::compilation) call.waited = call.end - call.start;
+  if (charge.doing == Doing::loading_module) charge_samples_to(call, charges);
   calls_.push_back(latest_call_ = call);
   return call.charge;
+}
+
+// A library such as cuDNN compiles where Python's frames do not show it. The sign is that the
+// program stays in one call until that loads the result. In a backward pass, it stays in
+// `backward()`, and the load is by autograd's thread.
+void IdleBlame::charge_samples_to(const HostSpan& load, const Charges& charges) {
+  const bool has_frames =
+      std::ranges::find(samples_, load.thread, &HostSpan::thread) != samples_.end();
+  if (!has_frames && load.thread != last_launcher_) return;
+  const model::ThreadId thread = has_frames ? load.thread : driving_thread(charges);
+  std::optional<model::StackId> stack;
+  if (has_frames) stack = charges[load.charge].stack;
+  for (HostSpan& sample : samples_ | std::views::reverse) {
+    if (sample.thread != thread) continue;
+    const Charge seen = charges[sample.charge];
+    if (seen.cause() != Cause::host || seen.stack != stack.value_or(seen.stack) ||
+        seen.stack == model::StackId::none)
+      return;
+    stack = seen.stack;
+    sample.charge = load.charge;
+  }
 }
 
 void IdleBlame::add_range(const HostSpan& range, const Charges& charges) {

@@ -67,6 +67,7 @@ class IdleBlame {
     model::StackId stack{};
   };
 
+  void charge_samples_to(const HostSpan& load, const Charges& charges);
   void offer_credit(HostSpan& call);
   void cover_outside_calls(std::int64_t until, ChargeId next, Charges& charges);
   void cover_by_samples(std::int64_t until, ChargeId next, Charges& charges);

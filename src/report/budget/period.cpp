@@ -1,5 +1,6 @@
 // Finds the steps of a program that marks none. Launches that come equally often belong to one
-// loop. The step is the innermost loop whose rounds talk to the host, or else the outermost.
+// loop. Of the loops that hold much of the work, the step is the innermost whose rounds talk to
+// the host, or else the outermost.
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -17,6 +18,8 @@ struct Launches {
   std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> numbers;
   /// For each kernel, the copies and waits that came before it.
   std::vector<std::uint32_t> exchanges;
+  /// For each kernel, the time of all up to its end.
+  std::vector<std::int64_t> worked;
 };
 
 bool is_own_kernel(const Entry& entry, const Charges& charges) {
@@ -26,10 +29,12 @@ bool is_own_kernel(const Entry& entry, const Charges& charges) {
 Launches launches_in(const Stretch& stretch, const Charges& charges) {
   Launches launches;
   std::uint32_t exchanges = 0;
+  std::int64_t worked = 0;
   for (const Entry& entry : stretch.entries) {
     if (is_own_kernel(entry, charges)) {
       launches.numbers[entry.tag].push_back(static_cast<std::uint32_t>(launches.exchanges.size()));
       launches.exchanges.push_back(exchanges);
+      launches.worked.push_back(worked += entry.time);
     } else if (entry.kind == Entry::Kind::transfer) {
       exchanges += entry.tag;
     } else if (entry.kind == Entry::Kind::overlay) {
@@ -91,7 +96,23 @@ bool talks_to_host(const Loop& loop, const Launches& launches) {
   return rounds * 5 >= (ends.size() - 1) * 4;
 }
 
-const Loop& step_among(const std::vector<Loop>& loops, const Launches& launches) {
+/// As a loop over a model's parameters is: nearly all the work lies between its runs.
+bool is_minor(const Loop& loop, const Launches& launches) {
+  const std::vector<std::uint32_t>& ends = *loop.ends;
+  std::vector<std::int64_t> times;
+  for (std::size_t round = 1; round < ends.size(); ++round)
+    times.push_back(launches.worked[ends[round]] - launches.worked[ends[round - 1]]);
+  const auto usual = times.begin() + (std::ssize(times) - 1) / 2;
+  std::ranges::nth_element(times, usual);
+  return *usual <
+         (launches.worked[ends.back()] - launches.worked[ends.front()]) / std::ssize(times) / 3;
+}
+
+Loop step_among(std::vector<Loop> loops, const Launches& launches) {
+  const auto minor = [&](const Loop& loop) { return is_minor(loop, launches); };
+  // Only an outer loop can take one's place. Ranks that share a GPU make even the step uneven.
+  const auto outer_end = std::find_if_not(loops.rbegin(), loops.rend(), minor).base();
+  loops.erase(std::remove_if(loops.begin(), outer_end, minor), outer_end);
   for (auto loop = loops.begin(); loop + 1 != loops.end(); ++loop) {
     // What an outer loop of one or two launches does is logging, or a check for convergence.
     const bool outer_is_slight =
@@ -117,7 +138,7 @@ std::optional<Period> find_period(const Stretch& stretch, const Charges& charges
   std::vector<Loop> loops = loops_of(launches, 2);
   if (loops.empty()) loops = loops_of(launches, 5);
   if (loops.empty()) return std::nullopt;
-  const Loop& step = step_among(loops, launches);
+  const Loop step = step_among(std::move(loops), launches);
   const std::uint32_t after_first = step.ends->front() + 1;
   const std::uint32_t first =
       std::min(step.first_kernel, after_first - std::min(after_first, step.kernels_per_round));
