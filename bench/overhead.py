@@ -6,22 +6,26 @@ bursts in rotating order, on one CPU in each round. The paired figure compares e
 itself. The quiet one compares the fastest tenths of the bursts: it is more precise on a noisy
 host, but leaves out any cost that is rare. `control` is no tool again, and so shows the noise: add
 processes and seconds until its interval is narrower than the target.
+
+Where the CPU sets the pace, --side-by-side is far more precise. The tools then run at the same time
+on one CPU, and the figure is the CPU time that a step takes of the threads that launch. It leaves
+out what they sleep. Use one CPU for a loop that waits for the GPU, which the others would hold up.
 """
 
 import argparse
 import contextlib
+import functools
 import itertools
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from intervals import Bursts, added_by_round, added_when_quiet, quiet_time, with_interval
+from intervals import Bursts, Estimate, added_by_round, added_when_quiet, with_interval
 from peers import BUILD, ROOT, WARPSIGHT, find_nsys, nsys_profile
+from subjects import Subject, run_side_by_side, take_turns
 
 TRAIN = [sys.executable, str(ROOT / "bench" / "train_step.py")]
 EMPTY = str(BUILD / "bench" / "empty_kernels")
@@ -92,53 +96,9 @@ def command_under(tool: str, program: list[str], output: Path) -> list[str] | No
     return None
 
 
-class Subject:
-    """One process of one tool, which waits to be asked for a burst."""
-
-    def __init__(self, tool: str, command: list[str], pipes: list[Path]) -> None:
-        self.tool = tool
-        self.pipes = pipes
-        self.times: list[float] = []
-        for pipe in pipes:
-            os.mkfifo(pipe)
-        self.log = pipes[0].with_suffix(".log")
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
-
-    def connect(self, stack: contextlib.ExitStack) -> None:
-        while True:
-            with contextlib.suppress(OSError):  # Until the program opens its end.
-                requests = os.open(self.pipes[0], os.O_WRONLY | os.O_NONBLOCK)
-                break
-            if self.process.poll() is not None:
-                sys.exit(f"{self.tool} ended early:\n{self.log.read_text()}")
-            time.sleep(0.1)
-        self.requests = stack.enter_context(os.fdopen(requests, "w"))
-        self.replies = stack.enter_context(self.pipes[1].open())
-
-    def burst(self, cpu: int | None = None) -> float:
-        print("" if cpu is None else cpu, file=self.requests, flush=True)
-        return float(self.replies.readline())
-
-    def warm_up(self) -> None:
-        for request in ("resume", "pause") if self.tool == "between-windows" else ():
-            subprocess.run([WARPSIGHT, request, self.pipes[0].with_suffix("")], check=True)
-            time.sleep(1)  # It loads CUPTI.
-            self.burst()
-        self.burst()
-
-
-def take_turns(subjects: list[Subject], seconds: float) -> None:
-    end = time.monotonic() + seconds
-    for turn, cpu in enumerate(itertools.cycle(os.sched_getaffinity(0))):
-        first = turn % len(subjects)
-        for subject in subjects[first:] + subjects[:first]:
-            subject.times.append(subject.burst(cpu))
-        if time.monotonic() > end:
-            return
-
-
-def measure(workload: str, tools: list[str], processes: int, seconds: float) -> dict[str, Bursts]:
+def measure(
+    workload: str, tools: list[str], processes: int, run: Callable[[list[Subject]], None]
+) -> dict[str, Bursts]:
     with tempfile.TemporaryDirectory() as folder:
         subjects = []
         for number, tool in enumerate(tools * processes):
@@ -151,7 +111,7 @@ def measure(workload: str, tools: list[str], processes: int, seconds: float) -> 
                 subject.connect(stack)
             with ThreadPoolExecutor(len(subjects)) as pool:
                 list(pool.map(Subject.warm_up, subjects))
-            take_turns(subjects, seconds)
+            run(subjects)
         for subject in subjects:
             subject.process.wait()
     bursts: dict[str, Bursts] = {}
@@ -160,26 +120,23 @@ def measure(workload: str, tools: list[str], processes: int, seconds: float) -> 
     return bursts
 
 
-def print_table(workload: str, bursts: dict[str, Bursts]) -> None:
-    quiet = {tool: quiet_time(own) for tool, own in bursts.items()}
-    added = {tool: time - quiet["none"] for tool, time in quiet.items()}
-    print(f"\n{workload}: us per step or kernel, over {len(bursts['none'][0])} rounds")
-    print(f"{'tool':16}{'median':>10}{'quiet':>10}  {'added when quiet':30}added, paired")
-    for tool, own in bursts.items():
-        median = statistics.median(itertools.chain(*own))
-        shares = [
-            "{:.2%} ({:.2%} to {:.2%})".format(*with_interval(estimate, own, bursts["none"]))
-            for estimate in (added_when_quiet, added_by_round)
-            if tool != "none"
-        ]
-        times = f"{median / 1e3:10.2f}{quiet[tool] / 1e3:10.2f}"
-        print(f"{tool:16}{times}  {''.join(share.ljust(30) for share in shares)}".rstrip())
+def print_table(workload: str, bursts: dict[str, Bursts], estimates: dict[str, Estimate]) -> None:
+    alone = bursts["none"]
+    usual = statistics.median(itertools.chain(*alone)) / 1e3
+    print(
+        f"\n{workload}: {usual:.2f} us per step or kernel with no tool, over {len(alone[0])} rounds"
+    )
+    print(f"{'added by':16}", *(name.ljust(30) for name in estimates))
+    for tool in list(bursts)[1:]:
+        shares = (with_interval(estimate, bursts[tool], alone) for estimate in estimates.values())
+        print(f"{tool:16}", *("{:.2%} ({:.2%} to {:.2%})".format(*one).ljust(30) for one in shares))
+    added = {tool: added_by_round(own, alone) for tool, own in bursts.items()}
     for tool, peer in RATIOS:
-        if {tool, peer} <= quiet.keys():
+        if {tool, peer} <= added.keys():
             print(
                 f"{tool} adds {added[tool] / added[peer]:.2f} of what {peer} does, and takes "
-                f"{quiet[tool] / quiet[peer]:.2f} of its time: "
-                f"{(quiet[tool] - quiet[peer]) / 1e3:+.2f} us"
+                f"{(1 + added[tool]) / (1 + added[peer]):.2f} of its time: "
+                f"{(added[tool] - added[peer]) * usual:+.2f} us"
             )
     sys.stdout.flush()
 
@@ -190,10 +147,22 @@ def main() -> None:
     parser.add_argument("--tools", nargs="+", choices=[*TOOLS, *VARIANTS], default=TOOLS)
     parser.add_argument("--processes", type=int, default=5, help="for each tool")
     parser.add_argument("--seconds", type=float, default=60, help="of turns, for each workload")
+    parser.add_argument(
+        "--side-by-side", type=int, metavar="CPUS", help="how many are used at once"
+    )
     options = parser.parse_args()
+    run = functools.partial(take_turns, seconds=options.seconds)
+    estimates: dict[str, Estimate] = {"paired": added_by_round, "when quiet": added_when_quiet}
+    if options.side_by_side:
+        estimates = {"in CPU time": added_by_round}
+        if not {"launch-bound", "eager-decoding"}.issuperset(options.workloads):
+            parser.error("--side-by-side needs --workloads launch-bound or eager-decoding")
+        run = functools.partial(
+            run_side_by_side, seconds=options.seconds, cpu_count=options.side_by_side
+        )
     for workload in options.workloads:
-        bursts = measure(workload, ["none", *options.tools], options.processes, options.seconds)
-        print_table(workload, bursts)
+        bursts = measure(workload, ["none", *options.tools], options.processes, run)
+        print_table(workload, bursts, estimates)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,13 +15,18 @@ def autograd_threads() -> Iterator[int]:
                 yield int(task.name)
 
 
+def cpu_time_ns(threads: list[int]) -> int:
+    # Linux's id for the clock of a thread, which Python offers only for threads of its own.
+    return sum(time.clock_gettime_ns(~thread << 3 | 6) for thread in threads)
+
+
 @contextlib.contextmanager
-def pinned_to(request: str) -> Iterator[None]:
+def pinned_to(request: str) -> Iterator[list[int]]:
     """To the CPU that a request for a burst names, if any. A tool's own threads stay free."""
     free = os.sched_getaffinity(0)
-    threads = [0, *autograd_threads()] if request.strip() else []
+    threads = [threading.get_native_id(), *autograd_threads()] if request.strip() else []
     for thread in threads:
-        os.sched_setaffinity(thread, {int(request)})
-    yield
+        os.sched_setaffinity(thread, {int(request.split()[0])})
+    yield threads
     for thread in threads:
         os.sched_setaffinity(thread, free)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import torch
 from models import LOOPS
-from pinning import pinned_to
+from pinning import cpu_time_ns, pinned_to
 
 PROFILERS = {
     "kernels": lambda: torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]),
@@ -19,11 +19,15 @@ PROFILERS = {
 }
 
 
+def profiling(profiler: str | None) -> contextlib.AbstractContextManager[object]:
+    return PROFILERS[profiler]() if profiler else contextlib.nullcontext()
+
+
 def time_steps(
     step: Callable[[], torch.Tensor], steps: int, profiler: str | None, request: str = ""
 ) -> float:
     """Nanoseconds per step. The work that torch.profiler does when it stops is left out."""
-    with PROFILERS[profiler]() if profiler else contextlib.nullcontext(), pinned_to(request):
+    with profiling(profiler), pinned_to(request):
         step()
         torch.cuda.synchronize()
         start = time.perf_counter_ns()
@@ -31,6 +35,20 @@ def time_steps(
             step()
         torch.cuda.synchronize()
         return (time.perf_counter_ns() - start) / steps
+
+
+def cpu_time_of_steps(
+    step: Callable[[], torch.Tensor], profiler: str | None, request: str
+) -> float:
+    """Nanoseconds per step, of as many as begin before the time that the request names."""
+    until = float(request.split()[1])
+    with profiling(profiler), pinned_to(request) as threads:
+        step()
+        start, steps = cpu_time_ns(threads), 0
+        while steps == 0 or time.monotonic() < until:
+            step()
+            steps += 1
+        return (cpu_time_ns(threads) - start) / steps
 
 
 def print_cost_by_switching(step: Callable[[], torch.Tensor], steps: int) -> None:
@@ -77,7 +95,10 @@ def main() -> None:
     step()
     with open(options.pipes[0]) as requests, open(options.pipes[1], "w") as replies:
         for request in requests:
-            taken = time_steps(step, options.steps, options.torch_profiler, request)
+            if len(request.split()) == 2:
+                taken = cpu_time_of_steps(step, options.torch_profiler, request)
+            else:
+                taken = time_steps(step, options.steps, options.torch_profiler, request)
             print(taken, file=replies, flush=True)
 
 
