@@ -51,7 +51,7 @@ def finish(run):
 
 
 def test_200_windows_change_nothing_and_each_equals_a_full_recording(tmp_path):
-    """The programs run side by side, since a window takes most of a second to ask for."""
+    """It takes minutes, though the programs run side by side: a window is slow to ask for."""
     full, standby = (
         [
             start(tmp_path / f"{name}{n}", kind, *mode, *flags)
@@ -65,6 +65,8 @@ def test_200_windows_change_nothing_and_each_equals_a_full_recording(tmp_path):
     chance = random.Random(1)
     captures = list(tmp_path.glob("standby*"))
     for turn in range(300):
+        if turn % 20 == 0:  # With -s, a run that is cut short shows whether it hung.
+            print(time.strftime("%X"), turn, "requests", flush=True)
         # A request joins a window that is still open.
         if turn >= 200 and all(report(one)["standby"]["window_count"] >= 200 for one in captures):
             break
