@@ -3,7 +3,7 @@
 Processes differ with no tool at all, and a shared host's speed can halve from one moment to the
 next. So every tool gets several processes, all started up front, which then take turns at short
 bursts in rotating order, on one CPU in each round. The paired figure compares each round with
-itself. The quiet one compares the fastest tenths of the bursts: it is more precise on a noisy
+itself. The quiet one compares the fastest tenths of the bursts: it shows the cost on a calm
 host, but leaves out any cost that is rare. `control` is no tool again, and so shows the noise: add
 processes and seconds until its interval is narrower than the target.
 
