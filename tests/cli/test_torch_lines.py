@@ -121,3 +121,20 @@ def test_what_ends_a_backward_pass_counts_under_the_line_that_called_it(host, py
     """
     result, script, _ = run(host, python, source)
     assert_lines_as_promised(result, script, kernel_ns=1000)
+
+
+def test_standby_counts_the_optimizers_steps_and_leaves_no_callback_to_slow_autograd(host, python):
+    source = """
+        import ctypes, torch, fake_torch
+        library = ctypes.CDLL(torch.__path__[0] + "/lib/libtorch_cpu.so")
+        weight = torch.ones(8, requires_grad=True)
+        optimizer = torch.optim.SGD([weight], 0.1)
+        for _ in range(12):
+            with torch.profiler.record_function("forward"):
+                loss = weight.sum()
+                assert library._ZN2at12hasCallbacksEv() % 256 == 0
+            loss.backward()
+            optimizer.step()
+    """
+    result, _, _ = run(host, python, source, ["--standby"])
+    assert result["steps"]["count"] == 12

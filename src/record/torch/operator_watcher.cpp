@@ -96,9 +96,14 @@ void OperatorWatcher::switch_following() {
   lock.unlock();
   if (wanted == (spell_ % 2 == 1)) return;
   // While the count is odd, no operator may go unseen.
-  if (wanted) torch_->enable_callback.call(callback_);
+  if (wanted) {
+    callback_ = torch_->add_callback.call({.start = on_operator,
+                                           .end = on_operator_end,
+                                           .scopes = AnnotationCallbacks::operator_scope,
+                                           .needs_inputs = true});
+  }
   ++spell_;
-  if (!wanted) torch_->disable_callback.call(callback_);
+  if (!wanted) torch_->remove_callback.call(callback_);
 }
 
 void OperatorWatcher::start(const TorchLibrary& torch) {
@@ -106,11 +111,6 @@ void OperatorWatcher::start(const TorchLibrary& torch) {
   if (const std::scoped_lock switching(switch_mutex_); torch_ == nullptr) {
     torch_ = &torch;
     inputs_.emplace(torch);
-    callback_ = torch.watch_annotations.call({.start = on_operator,
-                                              .end = on_operator_end,
-                                              .scopes = AnnotationCallbacks::operator_scope,
-                                              .needs_inputs = true});
-    ++spell_;
   }
   noted_error_ = false;
   operator_watcher = this;

@@ -88,11 +88,12 @@ TorchLibrary::TorchLibrary(const std::filesystem::path& library,
   find(thread_number);
   find(plan_backward);
   find(task_member);
-  find(watch_annotations);
+  find(add_callback);
+  find(add_thread_callback);
+  find(remove_callback);
+  find(make_annotation);
   find(annotation_name);
   find(annotation_is_async);
-  find(disable_callback);
-  find(enable_callback);
   find(input_count);
   undefined_tensor = torch.required("_ZN3c1019UndefinedTensorImpl10_singletonE").address;
   // A string comes before them, and PyPI's builds before 2.7 have the old, short std::string.

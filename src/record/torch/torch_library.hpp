@@ -33,6 +33,9 @@ struct ObserverContext {
   virtual ~ObserverContext() = default;
 };
 
+/// at::RecordScope.
+enum class AnnotationScope : std::uint8_t { user = 7 };
+
 /// at::RecordFunctionCallback.
 struct AnnotationCallbacks {
   using Scopes = std::array<bool, 10>;
@@ -68,12 +71,17 @@ class TorchLibrary {
   /// The address of a member of the GraphTask that this thread works for.
   TorchFunction<const void*()> task_member{
       "_ZN5torch8autograd37get_current_graph_task_nodes_in_graphEv"};
-  TorchFunction<std::uint64_t(AnnotationCallbacks)> watch_annotations{
+  /// While any callback is registered, even a disabled one, each autograd node takes longer.
+  TorchFunction<std::uint64_t(AnnotationCallbacks)> add_callback{
       "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"};
+  TorchFunction<std::uint64_t(AnnotationCallbacks)> add_thread_callback{
+      "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE"};
+  TorchFunction<void(std::uint64_t)> remove_callback{"_ZN2at14removeCallbackEm"};
+  /// The annotation keeps the callbacks that are registered just then.
+  TorchFunction<void(void* annotation, AnnotationScope)> make_annotation{
+      "_ZN2at14RecordFunctionC1ENS_11RecordScopeE"};
   TorchFunction<const char*(const void*)> annotation_name{"_ZNK2at14RecordFunction4nameEv"};
   TorchFunction<bool(const void*)> annotation_is_async{"_ZNK2at14RecordFunction7isAsyncEv"};
-  TorchFunction<void(std::uint64_t)> disable_callback{"_ZN2at15disableCallbackEm"};
-  TorchFunction<void(std::uint64_t)> enable_callback{"_ZN2at16reenableCallbackEm"};
   TorchFunction<std::size_t(const void*)> input_count{"_ZNK2at14RecordFunction10num_inputsEv"};
   /// Where an at::RecordFunction has its inputs.
   std::size_t inputs_offset = 0;

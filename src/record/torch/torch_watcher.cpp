@@ -91,6 +91,19 @@ void TorchWatcher::on_profiler(void* profiler, const std::set<int>& activities,
   hooked_torch.load()->prepare_profiler.call(profiler, activities, settings);
 }
 
+AnnotationCallbacks TorchWatcher::annotation_callbacks() {
+  return {.start = on_annotation, .end = on_annotation_end, .needs_inputs = true};
+}
+
+void TorchWatcher::on_new_annotation(void* annotation, AnnotationScope scope) {
+  const TorchLibrary& torch = *hooked_torch;
+  if (scope != AnnotationScope::user || torch_watcher == nullptr)
+    return torch.make_annotation.call(annotation, scope);
+  const std::uint64_t callback = torch.add_thread_callback.call(annotation_callbacks());
+  torch.make_annotation.call(annotation, scope);
+  torch.remove_callback.call(callback);
+}
+
 std::unique_ptr<ObserverContext> TorchWatcher::on_annotation(const void* annotation) {
   std::unique_ptr<AnnotatedRange> range;
   if_watching([&](TorchWatcher& self) {
@@ -177,6 +190,19 @@ void TorchWatcher::look_for_libraries() {
   }
 }
 
+void TorchWatcher::hook(const std::filesystem::path& library) {
+  const TorchLibrary& torch = *hooked_torch;
+  redirects_ = {{torch.next_sequence.symbol, reinterpret_cast<void*>(on_new_node)},
+                {torch.plan_backward.symbol, reinterpret_cast<void*>(on_backward)},
+                {torch.prepare_profiler.symbol, reinterpret_cast<void*>(on_profiler)},
+                {torch.make_annotation.symbol, reinterpret_cast<void*>(on_new_annotation)}};
+  redirect_calls(library, torch_file, std::span(redirects_).last(1));
+  if (redirects_.back().places > 0) return;
+  // This build calls its own functions directly, so it needs a callback that stays.
+  redirects_.pop_back();
+  torch.add_callback.call(annotation_callbacks());
+}
+
 void TorchWatcher::redirect(const std::vector<std::filesystem::path>& libraries) {
   if (hooked_torch == nullptr) {
     const auto library = std::find_if(libraries.begin(), libraries.end(),
@@ -188,18 +214,12 @@ void TorchWatcher::redirect(const std::vector<std::filesystem::path>& libraries)
     // An import that is still going on may fail, and the library must then stay unloaded.
     if (dlopen(module->c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) return;
     hooked_torch = new TorchLibrary(*library, module->parent_path());
-    hooked_torch.load()->watch_annotations.call(
-        {.start = on_annotation, .end = on_annotation_end, .needs_inputs = true});
+    hook(*library);
   }
   const TorchLibrary& torch = *hooked_torch;
   if (lines_ && torch_watcher == this) {
     operators_.start(torch);
     tensors_.start(libraries);
-  }
-  if (redirects_.empty()) {
-    redirects_ = {{torch.next_sequence.symbol, reinterpret_cast<void*>(on_new_node)},
-                  {torch.plan_backward.symbol, reinterpret_cast<void*>(on_backward)},
-                  {torch.prepare_profiler.symbol, reinterpret_cast<void*>(on_profiler)}};
   }
   // With no lines wanted, autograd is left alone.
   const auto wanted = std::span(redirects_).subspan(lines_ ? 0 : 2);

@@ -49,12 +49,15 @@ class TorchWatcher {
   static std::uint64_t on_new_node();
   static void on_backward(void* engine, void* root, const void* task, std::uint64_t depth);
   static void on_profiler(void* profiler, const std::set<int>& activities, const void* settings);
+  static AnnotationCallbacks annotation_callbacks();
+  static void on_new_annotation(void* annotation, AnnotationScope scope);
   static std::unique_ptr<ObserverContext> on_annotation(const void* annotation);
   static void on_annotation_end(const void* annotation, ObserverContext* context);
   template <class Action>
   static void if_watching(const Action& action) noexcept;
 
   void redirect(const std::vector<std::filesystem::path>& libraries);
+  void hook(const std::filesystem::path& library);
   void give_up(std::string_view reason);
   model::StackId backward_caller();
 
