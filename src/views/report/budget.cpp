@@ -36,8 +36,7 @@ Table budget_table(const report::Budget& budget) {
     const auto time = static_cast<double>(line.time);
     table.rows.push_back(
         {budget.steps ? fmt::format("{:.{}f}", time / unit, decimals) : format_time(line.time),
-         fmt::format("{:.0f}%", 100 * time / static_cast<double>(budget.total)),
-         std::string(line.label),
+         fmt::format("{}%", budget.percent_of(line.time)), std::string(line.label),
          line.is_rest && !line.place.file ? "elsewhere" : short_place(line.place),
          std::string(line.change)});
   }
