@@ -43,7 +43,8 @@ WORKLOADS = {
 }
 TOOLS = ["control", "floor", "warpsight", "no-lines", "nsys", "with_stack", "with_everything"]
 VARIANTS = ["idle", "kernels-only", "paused", "arguments", "torch.profiler"]
-VARIANTS += ["standby", "between-windows", "whole-graphs", "whole-floor", "replays-only"]
+VARIANTS += ["standby", "between-windows", "after-window-floor"]
+VARIANTS += ["whole-graphs", "whole-floor", "replays-only"]
 RATIOS = [
     *(
         ("warpsight", peer)
@@ -69,6 +70,8 @@ def command_under(tool: str, program: list[str], output: Path) -> list[str] | No
             return ["env", floor, "FLOOR_IDLE=1", *program]
         case "kernels-only":
             return ["env", floor, "FLOOR_KERNELS_ONLY=1", *program]
+        case "after-window-floor":
+            return ["env", floor, "FLOOR_KERNELS_ONLY=1", "FLOOR_ONE_WINDOW=1", *program]
         case "whole-floor":
             return ["env", floor, "FLOOR_WHOLE_GRAPHS=1", *program]
         case "replays-only":

@@ -20,13 +20,22 @@ def cpu_time_ns(threads: list[int]) -> int:
     return sum(time.clock_gettime_ns(~thread << 3 | 6) for thread in threads)
 
 
+def read_request(line: str) -> tuple[int | None, float | None]:
+    """The CPU that a burst runs on, and the monotonic time that it goes on until, where given."""
+    cpu, _, until = line.strip().partition(" ")
+    return int(cpu) if cpu else None, float(until) if until else None
+
+
 @contextlib.contextmanager
-def pinned_to(request: str) -> Iterator[list[int]]:
-    """To the CPU that a request for a burst names, if any. A tool's own threads stay free."""
+def pinned_to(cpu: int | None) -> Iterator[list[int]]:
+    """Gives the threads that it pinned. A tool's own stay free."""
+    if cpu is None:
+        yield []
+        return
     free = os.sched_getaffinity(0)
-    threads = [threading.get_native_id(), *autograd_threads()] if request.strip() else []
+    threads = [threading.get_native_id(), *autograd_threads()]
     for thread in threads:
-        os.sched_setaffinity(thread, {int(request.split()[0])})
+        os.sched_setaffinity(thread, {cpu})
     yield threads
     for thread in threads:
         os.sched_setaffinity(thread, free)

@@ -8,7 +8,7 @@ import sys
 import time
 
 import torch
-from pinning import pinned_to
+from pinning import pinned_to, read_request
 
 DEPTH = 30
 
@@ -25,8 +25,8 @@ def launch(tensor: torch.Tensor, launches: int, depth: int) -> None:
 def main() -> None:
     launches, tensor = int(sys.argv[1]), torch.ones(8, device="cuda")
     with open(sys.argv[2]) as requests, open(sys.argv[3], "w") as replies:
-        for request in requests:
-            with pinned_to(request):
+        for cpu, _ in map(read_request, requests):
+            with pinned_to(cpu):
                 start = time.perf_counter_ns()
                 launch(tensor, launches, DEPTH)
                 torch.cuda.synchronize()

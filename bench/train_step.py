@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import torch
 from models import LOOPS
-from pinning import cpu_time_ns, pinned_to
+from pinning import cpu_time_ns, pinned_to, read_request
 
 PROFILERS = {
     "kernels": lambda: torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]),
@@ -24,10 +24,10 @@ def profiling(profiler: str | None) -> contextlib.AbstractContextManager[object]
 
 
 def time_steps(
-    step: Callable[[], torch.Tensor], steps: int, profiler: str | None, request: str = ""
+    step: Callable[[], torch.Tensor], steps: int, profiler: str | None, cpu: int | None = None
 ) -> float:
     """Nanoseconds per step. The work that torch.profiler does when it stops is left out."""
-    with profiling(profiler), pinned_to(request):
+    with profiling(profiler), pinned_to(cpu):
         step()
         torch.cuda.synchronize()
         start = time.perf_counter_ns()
@@ -38,11 +38,10 @@ def time_steps(
 
 
 def cpu_time_of_steps(
-    step: Callable[[], torch.Tensor], profiler: str | None, request: str
+    step: Callable[[], torch.Tensor], profiler: str | None, cpu: int | None, until: float
 ) -> float:
-    """Nanoseconds per step, of as many as begin before the time that the request names."""
-    until = float(request.split()[1])
-    with profiling(profiler), pinned_to(request) as threads:
+    """Nanoseconds per step, of as many as begin before `until`."""
+    with profiling(profiler), pinned_to(cpu) as threads:
         step()
         start, steps = cpu_time_ns(threads), 0
         while steps == 0 or time.monotonic() < until:
@@ -94,11 +93,11 @@ def main() -> None:
         return
     step()
     with open(options.pipes[0]) as requests, open(options.pipes[1], "w") as replies:
-        for request in requests:
-            if len(request.split()) == 2:
-                taken = cpu_time_of_steps(step, options.torch_profiler, request)
+        for cpu, until in map(read_request, requests):
+            if until is None:
+                taken = time_steps(step, options.steps, options.torch_profiler, cpu)
             else:
-                taken = time_steps(step, options.steps, options.torch_profiler, request)
+                taken = cpu_time_of_steps(step, options.torch_profiler, cpu, until)
             print(taken, file=replies, flush=True)
 
 
