@@ -92,6 +92,16 @@ void HeapLedger::add_to_totals(const HeapChange& change) {
   adopt_totals(change);
 }
 
+void HeapLedger::add_to_totals(DeviceNumber device, const HeapTotals& totals) {
+  span_.device = device;
+  changed_ = undated_ = true;
+  changes_ += totals.changes;
+  span_.allocations += totals.allocations;
+  for (const std::int64_t level : {totals.lowest, totals.highest})
+    adopt_totals({.allocated = level, .reserved = totals.highest_reserved});
+  adopt_totals({.allocated = totals.allocated, .reserved = totals.reserved});
+}
+
 void HeapLedger::date(std::int64_t time) {
   if (!std::exchange(undated_, false)) return;
   if (span_.start == 0) span_.start = time;

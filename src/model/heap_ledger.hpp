@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "model/heap.hpp"
+#include "model/heap_counter.hpp"
 
 namespace warpsight::model {
 
@@ -34,6 +35,8 @@ class HeapLedger {
   void add(const HeapChange& change, HeapLog& log);
   /// For a fraction of the cost, with no site and no time. Its span ends at a later `tick`.
   void add_to_totals(const HeapChange& change);
+  /// The same, for changes that release nothing which `add` was told of.
+  void add_to_totals(DeviceNumber device, const HeapTotals& totals);
   /// Ends the span if it is old, or has a new peak that a sudden death must not take with it.
   void tick(std::int64_t time, HeapLog& log);
   void close(HeapLog& log);

@@ -69,6 +69,34 @@ TEST(HeapLedger, KeepsThePeakAndItsOwnersExactThroughAnySummary) {
   }));
 }
 
+TEST(HeapLedger, CountedChangesGiveTheSpansThatEachOneWould) {
+  EXPECT_TRUE(rc::check([](const std::vector<std::vector<std::array<std::uint8_t, 2>>>& ticks) {
+    HeapCounter counter;
+    HeapLedger counted;
+    HeapLedger told;
+    HeapLog log;
+    std::int64_t level = 0;
+    for (const auto& changes : ticks) {
+      for (const auto [allocated, cached] : changes) {
+        const std::int64_t bytes = allocated - std::exchange(level, allocated);
+        counter.count(bytes > 0, level, level + cached);
+        told.add_to_totals({0, bytes, 1, level, level + cached, DeviceNumber{0}});
+      }
+      const HeapTotals totals = counter.take();
+      RC_ASSERT(totals.changes == changes.size());
+      if (changes.empty()) continue;
+      counted.add_to_totals(DeviceNumber{0}, totals);
+      const auto close = [&](HeapLedger& ledger) {
+        ledger.close(log);
+        const HeapSpan& span = log.spans.back();
+        return std::tuple(span.lowest, span.highest, span.highest_reserved, span.allocated,
+                          span.reserved, span.allocations);
+      };
+      RC_ASSERT(close(counted) == close(told));
+    }
+  }));
+}
+
 TEST(HeapLedger, ASteadyLoopSoonAddsNoHoldings) {
   Program program;
   const auto run = [&](int steps) {

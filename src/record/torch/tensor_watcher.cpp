@@ -20,6 +20,10 @@ constexpr std::size_t most_queued = 64 << 10;
 std::atomic<TensorWatcher*> tensor_watcher = nullptr;
 std::atomic<void*> report_change = nullptr;
 std::atomic<void*> report_refusal = nullptr;
+// Set until a change needs more than counting, as in standby's first window.
+std::atomic<const Journal*> counting_for = nullptr;
+// The allocator holds a GPU's lock while it tells of a change there.
+std::array<model::HeapCounter, 16> counters;
 
 // PyTorch has just asked the same, so its context is current.
 std::int64_t free_on_current_gpu() {
@@ -32,13 +36,21 @@ std::int64_t free_on_current_gpu() {
 
 }  // namespace
 
-void TensorWatcher::on_change(void* address, std::int64_t bytes, std::size_t allocated,
-                              std::size_t reserved, Device device) {
-  tell({.bytes = bytes,
-        .address = reinterpret_cast<std::uintptr_t>(address),
-        .allocated = static_cast<std::int64_t>(allocated),
-        .reserved = static_cast<std::int64_t>(reserved),
-        .device = device.number()});
+// Its cost is in the cache lines that it touches, of code too, so counting calls nothing.
+[[gnu::hot]] void TensorWatcher::on_change(void* address, std::int64_t bytes, std::size_t allocated,
+                                           std::size_t reserved, Device device) {
+  const Journal* journal = counting_for;
+  const auto gpu = static_cast<std::uint8_t>(device.index);
+  if (journal != nullptr && journal->stands_by() && gpu < counters.size()) {
+    counters[gpu].count(bytes > 0, static_cast<std::int64_t>(allocated),
+                        static_cast<std::int64_t>(reserved));
+  } else {
+    tell({.bytes = bytes,
+          .address = reinterpret_cast<std::uintptr_t>(address),
+          .allocated = static_cast<std::int64_t>(allocated),
+          .reserved = static_cast<std::int64_t>(reserved),
+          .device = device.number()});
+  }
   reinterpret_cast<decltype(&on_change)>(report_change.load())(address, bytes, allocated, reserved,
                                                                device);
 }
@@ -66,6 +78,7 @@ void TensorWatcher::on_refusal(std::int64_t bytes, std::size_t allocated, std::s
 }
 
 void TensorWatcher::add(model::HeapChange change) {
+  if (!change.refused && counting_for != nullptr) counting_for = nullptr;
   if (journal_->stands_by() && !change.refused) {
     const std::scoped_lock lock(mutex_);
     sum_queue();
@@ -100,7 +113,17 @@ void TensorWatcher::sum(model::HeapChange change, model::StackId stack) {
   ledgers_[change.device].add(change, log_);
 }
 
+void TensorWatcher::sum_counters() {
+  has_counted_ = counting_for != nullptr;
+  for (std::size_t gpu = 0; gpu < counters.size(); ++gpu) {
+    const auto device = static_cast<model::DeviceNumber>(gpu);
+    if (const model::HeapTotals totals = counters[gpu].take(); totals.changes > 0)
+      ledgers_[device].add_to_totals(device, totals);
+  }
+}
+
 void TensorWatcher::sum_queue() {
+  if (has_counted_) sum_counters();
   if (!has_queued_.load(std::memory_order_relaxed)) return;
   taken_.clear();
   {
@@ -138,9 +161,14 @@ void TensorWatcher::start(std::span<const std::filesystem::path> libraries) {
   ledgers_.clear();
   log_.clear();
   tensor_watcher = this;
+  has_counted_ = true;
+  counting_for = journal_;
 }
 
-void TensorWatcher::stop() { tensor_watcher = nullptr; }
+void TensorWatcher::stop() {
+  counting_for = nullptr;
+  tensor_watcher = nullptr;
+}
 
 void TensorWatcher::publish(bool all) {
   const std::scoped_lock lock(mutex_);

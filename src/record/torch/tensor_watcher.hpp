@@ -60,6 +60,8 @@ class TensorWatcher {
   void enqueue(const model::HeapChange& change, model::StackId stack);
   // These need `mutex_` to be held.
   void sum(model::HeapChange change, model::StackId stack);
+  void sum_counters();
+  /// After what was counted, which came before it.
   void sum_queue();
 
   Journal* journal_;
@@ -71,6 +73,7 @@ class TensorWatcher {
   std::atomic<bool> has_queued_ = false;
 
   SpinningMutex mutex_;  // Guards the rest. It is taken before the other.
+  bool has_counted_ = false;
   std::vector<Queued> taken_;
   std::map<model::DeviceNumber, model::HeapLedger> ledgers_;
   model::SiteCache sites_;

@@ -53,11 +53,13 @@ template <class Action>
   }
 }
 
-std::uint64_t TorchWatcher::on_new_node() {
+// Hooks that run on standby are hot, which puts their code on one page.
+[[gnu::hot]] std::uint64_t TorchWatcher::on_new_node() {
   const TorchLibrary& torch = *hooked_torch;
   const std::uint64_t sequence = torch.next_sequence.call();
+  const TorchWatcher* watcher = torch_watcher;
+  if (watcher == nullptr || watcher->journal_->paused() || !watcher->lines_) return sequence;
   if_watching([&](TorchWatcher& self) {
-    if (!self.lines_ || self.journal_->paused()) return;
     self.forward_.add({torch.thread_number.call(), sequence},
                       self.site_of(self.running_stack_()).stack);
   });
@@ -95,7 +97,7 @@ AnnotationCallbacks TorchWatcher::annotation_callbacks() {
   return {.start = on_annotation, .end = on_annotation_end, .needs_inputs = true};
 }
 
-void TorchWatcher::on_new_annotation(void* annotation, AnnotationScope scope) {
+[[gnu::hot]] void TorchWatcher::on_new_annotation(void* annotation, AnnotationScope scope) {
   const TorchLibrary& torch = *hooked_torch;
   if (scope != AnnotationScope::user || torch_watcher == nullptr)
     return torch.make_annotation.call(annotation, scope);
