@@ -81,7 +81,8 @@ def command_under(tool: str, program: list[str], output: Path) -> list[str] | No
         case "arguments":
             return [*record, "--arguments", "--", *program]
         case "standby" | "between-windows":
-            return [*record, "--standby", "--", *program]
+            # Waiting for a turn looks like a slowdown.
+            return [*record, "--standby", "--no-slowdown-windows", "--", *program]
         case "whole-graphs":
             return [*record, "--graphs", "whole", "--", *program]
         case "no-lines":

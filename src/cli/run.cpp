@@ -50,6 +50,8 @@ class RunCommand : public Command {
           "Keep only what is cheap, and trace in windows"},
          {"--trace-every", &trace_every_, "TIME",
           "Stand by, and trace a window this often, as in 10m"},
+         {"--no-slowdown-windows", &options_.record.no_slowdown_windows, "",
+          "On standby, let no slowdown open a window"},
          {"--paused", &options_.paused, "", "Wait for `warpsight resume` or cudaProfilerStart"},
          {"--keep", &keep_, "TIME", "Keep only the latest events on disk, as in 10m"},
          {"--api", &api_, "SET", "Watch every CUDA call, at a higher cost", {"default", "all"}},

@@ -31,6 +31,8 @@ struct RecordOptions {
   bool standby = false;
   /// On standby, open a window this often.
   std::optional<std::chrono::nanoseconds> trace_every;
+  /// On standby, open no window for a rise in step time.
+  bool no_slowdown_windows = false;
   /// Keep only this much of the latest events on disk.
   std::optional<std::chrono::nanoseconds> keep;
 

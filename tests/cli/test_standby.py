@@ -187,6 +187,14 @@ def test_a_lasting_rise_opens_a_window_and_its_line_is_named(host, planted, caus
     assert finding(result, "slowdown")["line"] == 17
 
 
+def test_with_no_slowdown_windows_a_rise_is_named_from_samples_and_cupti_stays_out(host):
+    source = "for i in range(480):\n    if i >= 360: time.sleep(0.012)\n    step()\n"
+    source += "assert not has_cupti()"
+    flags = ["--standby", "--no-slowdown-windows"]
+    result = host.record(LOOP + source, flags=flags, PYTHONPATH=installed_fakes(host))
+    assert result["standby"]["windows"] == [] and finding(result, "slowdown")["line"] == 17
+
+
 def test_a_hang_is_seen_between_windows_by_report_stacks_and_serve(host):
     source = """
 set_device(0)

@@ -32,7 +32,7 @@ class Windows : public testing::Test {
 };
 
 TEST_F(Windows, SlowdownsOpenThreeAtOnceAndThenOneInTenMinutes) {
-  plan.stand_by(std::nullopt, now);
+  plan.watch_for_slowdowns();
   while (now < 3600'000 * millisecond) {
     step(100 * millisecond, 200);
     step(200 * millisecond, 50);
@@ -43,7 +43,7 @@ TEST_F(Windows, SlowdownsOpenThreeAtOnceAndThenOneInTenMinutes) {
 }
 
 TEST_F(Windows, ACheckpointNowAndThenIsNoSlowdown) {
-  plan.stand_by(std::nullopt, now);
+  plan.watch_for_slowdowns();
   for (int round = 0; round < 20; ++round) {
     step(100 * millisecond, 97);
     step(30'000 * millisecond);
@@ -52,7 +52,7 @@ TEST_F(Windows, ACheckpointNowAndThenIsNoSlowdown) {
 }
 
 TEST_F(Windows, ThoseOfAScheduleOpenAtMultiplesOfTheClock) {
-  plan.stand_by(60'000 * millisecond, now);
+  plan.schedule(60'000 * millisecond, now);
   step(70 * millisecond, 2000);
   ASSERT_EQ(opened.size(), 2);
   for (const std::int64_t time : opened) EXPECT_LT(time % (60'000 * millisecond), 70 * millisecond);

@@ -38,9 +38,9 @@ void Gate::prepare(const model::RecordOptions& options) {
   plan_ = {};
   in_window_ = false;
   wants_tracing_ = !options.standby;
-  const auto& every = options.trace_every;
-  if (options.standby)
-    plan_.stand_by(every ? std::optional(every->count()) : std::nullopt, now_ns());
+  if (options.standby && options.trace_every)
+    plan_.schedule(options.trace_every->count(), now_ns());
+  if (options.standby && !options.no_slowdown_windows) plan_.watch_for_slowdowns();
 }
 
 Tracer* Gate::shut() {

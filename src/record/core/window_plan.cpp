@@ -17,10 +17,9 @@ constexpr std::int64_t windows_in_advance = 3;
 }  // namespace
 
 // Multiples of the clock are the same moments for all ranks.
-void WindowPlan::stand_by(std::optional<std::int64_t> every, std::int64_t now) {
-  stands_by_ = true;
+void WindowPlan::schedule(std::int64_t every, std::int64_t now) {
   every_ = every;
-  if (every) next_scheduled_ = (now / *every + 1) * *every;
+  next_scheduled_ = (now / every + 1) * every;
 }
 
 void WindowPlan::ask(const capture::WindowRequest& request, bool tracing, std::int64_t now) {
@@ -74,7 +73,7 @@ void WindowPlan::learn(std::span<const model::StepEnd> ends, std::int64_t now) {
     }
     const std::int64_t duration = std::max<std::int64_t>(end.time - before->time, 0);
     usual_step_ += (duration - usual_step_) / (usual_step_ == 0 ? 1 : 4);
-    if (!stands_by_ || end.traced != model::Traced::no ||
+    if (!watches_for_slowdowns_ || end.traced != model::Traced::no ||
         rises_.add(static_cast<std::uint64_t>(duration)) != model::RiseDetector::Verdict::risen ||
         state_ != State::idle ||
         in_debt_until_ > now + (windows_in_advance - 1) * time_to_earn_a_window) {

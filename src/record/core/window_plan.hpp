@@ -16,8 +16,9 @@ class WindowPlan {
   /// A window is `armed` from when CUPTI must be ready for it.
   enum class State : std::uint8_t { idle, armed, open };
 
-  /// From here on, it opens windows by itself: on a slowdown, and at each multiple of `every`.
-  void stand_by(std::optional<std::int64_t> every, std::int64_t now);
+  /// From here on, it opens a window at each multiple of `every`.
+  void schedule(std::int64_t every, std::int64_t now);
+  void watch_for_slowdowns() { watches_for_slowdowns_ = true; }
   /// It replaces any other window. If `tracing`, that goes on with no break.
   void ask(const capture::WindowRequest& request, bool tracing, std::int64_t now);
   void cancel() { state_ = State::idle; }
@@ -51,7 +52,7 @@ class WindowPlan {
   std::optional<model::StepEnd> learned_;
   std::int64_t usual_step_ = 0;
   model::RiseDetector rises_;
-  bool stands_by_ = false;
+  bool watches_for_slowdowns_ = false;
   std::optional<std::int64_t> every_;
   std::int64_t next_scheduled_ = model::end_of_time;
   /// When the windows that slowdowns have opened will all have been earned.
