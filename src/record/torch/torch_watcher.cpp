@@ -19,6 +19,7 @@ namespace {
 // The hooks outlast a recording and a fork, and then only pass their calls on.
 std::atomic<const TorchLibrary*> hooked_torch = nullptr;
 std::atomic<TorchWatcher*> torch_watcher = nullptr;
+std::atomic<bool> hooks_annotations = false;
 
 std::atomic<std::uint64_t> forks_so_far = 0;
 
@@ -192,17 +193,13 @@ void TorchWatcher::look_for_libraries() {
   }
 }
 
-void TorchWatcher::hook(const std::filesystem::path& library) {
+void TorchWatcher::watch_annotations(const std::filesystem::path& library) {
   const TorchLibrary& torch = *hooked_torch;
-  redirects_ = {{torch.next_sequence.symbol, reinterpret_cast<void*>(on_new_node)},
-                {torch.plan_backward.symbol, reinterpret_cast<void*>(on_backward)},
-                {torch.prepare_profiler.symbol, reinterpret_cast<void*>(on_profiler)},
-                {torch.make_annotation.symbol, reinterpret_cast<void*>(on_new_annotation)}};
-  redirect_calls(library, torch_file, std::span(redirects_).last(1));
-  if (redirects_.back().places > 0) return;
-  // This build calls its own functions directly, so it needs a callback that stays.
-  redirects_.pop_back();
-  torch.add_callback.call(annotation_callbacks());
+  Redirect making{torch.make_annotation.symbol, reinterpret_cast<void*>(on_new_annotation)};
+  redirect_calls(library, torch_file, {&making, 1});
+  hooks_annotations = making.places > 0;
+  // A build that calls its own functions directly needs a callback that stays.
+  if (!hooks_annotations) torch.add_callback.call(annotation_callbacks());
 }
 
 void TorchWatcher::redirect(const std::vector<std::filesystem::path>& libraries) {
@@ -216,12 +213,20 @@ void TorchWatcher::redirect(const std::vector<std::filesystem::path>& libraries)
     // An import that is still going on may fail, and the library must then stay unloaded.
     if (dlopen(module->c_str(), RTLD_LAZY | RTLD_NOLOAD) == nullptr) return;
     hooked_torch = new TorchLibrary(*library, module->parent_path());
-    hook(*library);
+    watch_annotations(*library);
   }
   const TorchLibrary& torch = *hooked_torch;
   if (lines_ && torch_watcher == this) {
     operators_.start(torch);
     tensors_.start(libraries);
+  }
+  if (redirects_.empty()) {
+    redirects_ = {{torch.next_sequence.symbol, reinterpret_cast<void*>(on_new_node)},
+                  {torch.plan_backward.symbol, reinterpret_cast<void*>(on_backward)},
+                  {torch.prepare_profiler.symbol, reinterpret_cast<void*>(on_profiler)}};
+    if (hooks_annotations)
+      redirects_.push_back(
+          {torch.make_annotation.symbol, reinterpret_cast<void*>(on_new_annotation)});
   }
   // With no lines wanted, autograd is left alone.
   const auto wanted = std::span(redirects_).subspan(lines_ ? 0 : 2);

@@ -57,7 +57,7 @@ class TorchWatcher {
   static void if_watching(const Action& action) noexcept;
 
   void redirect(const std::vector<std::filesystem::path>& libraries);
-  void hook(const std::filesystem::path& library);
+  void watch_annotations(const std::filesystem::path& library);
   void give_up(std::string_view reason);
   model::StackId backward_caller();
 
