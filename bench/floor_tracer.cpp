@@ -74,7 +74,9 @@ extern "C" WARPSIGHT_API int InitializeInjection() {
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
       cupti.flush(0);
     }
-    cupti.disable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    // A cost stays only if records are asked for while a context exists, as in every window.
+    for (const auto change : {cupti.disable, cupti.enable, cupti.disable})
+      change(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   }).detach();
   return 1;
 }

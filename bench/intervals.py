@@ -1,44 +1,35 @@
-"""What a tool adds to a time, with a 95% interval, from bursts that were taken in turns."""
+"""What a tool adds to a time, with a 95% interval.
 
-import random
+Each of its processes has a twin with no tool, whose bursts ran just before or beside its own. A
+pair gives one ratio. Pairs are independent, so their spread takes in all the noise, of bursts and
+of processes alike.
+"""
+
+import math
 import statistics
 from collections.abc import Callable
 
 # By process, and then by round.
 Bursts = list[list[float]]
-Estimate = Callable[[Bursts, Bursts], float]
+Ratio = Callable[[list[float], list[float]], float]
+
+# Student's t, for 2 pairs and more.
+T_OF_FEW = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26]
 
 
-def added_by_round(tool: Bursts, alone: Bursts) -> float:
-    """Each round is compared with itself, which takes the host's drift out."""
-    rounds = zip(zip(*tool, strict=True), zip(*alone, strict=True), strict=True)
-    return (
-        statistics.median(statistics.fmean(own) / statistics.fmean(bare) for own, bare in rounds)
-        - 1
-    )
+def mean_ratio(own: list[float], bare: list[float]) -> float:
+    return statistics.geometric_mean(own) / statistics.geometric_mean(bare)
 
 
-def quiet_time(bursts: Bursts) -> float:
-    """The mean of the fastest tenth. A shared host's other tenants only ever add time."""
-    times = sorted(time for process in bursts for time in process)
-    return statistics.fmean(times[: max(len(times) // 10, 1)])
+def median_ratio(own: list[float], bare: list[float]) -> float:
+    """It stands up to a host whose speed jumps, but leaves out any cost that is rare."""
+    return statistics.median(time / twin for time, twin in zip(own, bare, strict=True))
 
 
-def added_when_quiet(tool: Bursts, alone: Bursts) -> float:
-    return quiet_time(tool) / quiet_time(alone) - 1
-
-
-def with_interval(estimate: Estimate, tool: Bursts, alone: Bursts) -> tuple[float, float, float]:
-    """The estimate and its bounds. Both processes and rounds are drawn again, since both differ."""
-    draw = random.Random(0).choices
-
-    def once_more() -> float:
-        rounds = draw(range(len(tool[0])), k=len(tool[0]))
-        own, bare = (
-            [[times[turn] for turn in rounds] for times in draw(side, k=len(side))]
-            for side in (tool, alone)
-        )
-        return estimate(own, bare)
-
-    low, *_, high = statistics.quantiles((once_more() for _ in range(1000)), n=40)
-    return estimate(tool, alone), low, high
+def added(ratio: Ratio, tool: Bursts, alone: Bursts) -> tuple[float, float, float]:
+    """The share that the tool adds, and its bounds."""
+    logs = [math.log(ratio(own, bare)) for own, bare in zip(tool, alone, strict=True)]
+    freedom = len(logs) - 1
+    t = T_OF_FEW[freedom - 1] if freedom <= len(T_OF_FEW) else 1.96 + 2.7 / freedom
+    middle, reach = statistics.fmean(logs), t * statistics.stdev(logs) / math.sqrt(len(logs))
+    return math.expm1(middle), math.expm1(middle - reach), math.expm1(middle + reach)

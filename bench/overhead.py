@@ -2,10 +2,9 @@
 
 Processes differ with no tool at all, and a shared host's speed can halve from one moment to the
 next. So every tool gets several processes, all started up front, which then take turns at short
-bursts in rotating order, on one CPU in each round. The paired figure compares each round with
-itself. The quiet one compares the fastest tenths of the bursts: it shows the cost on a calm
-host, but leaves out any cost that is rare. `control` is no tool again, and so shows the noise: add
-processes and seconds until its interval is narrower than the target.
+bursts in rotating order, on one CPU in each round. intervals.py says how they are compared.
+`control` is no tool again, and so shows the noise: add processes and seconds until its interval is
+narrower than the target.
 
 Where the CPU sets the pace, --side-by-side is far more precise. The tools then run at the same time
 on one CPU, and the figure is the CPU time that a step takes of the threads that launch. It leaves
@@ -23,7 +22,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from intervals import Bursts, Estimate, added_by_round, added_when_quiet, with_interval
+from intervals import Bursts, added, mean_ratio, median_ratio
 from peers import BUILD, ROOT, WARPSIGHT, find_nsys, nsys_profile
 from subjects import Subject, run_side_by_side, take_turns
 
@@ -124,23 +123,23 @@ def measure(
     return bursts
 
 
-def print_table(workload: str, bursts: dict[str, Bursts], estimates: dict[str, Estimate]) -> None:
+def print_table(workload: str, bursts: dict[str, Bursts]) -> None:
     alone = bursts["none"]
     usual = statistics.median(itertools.chain(*alone)) / 1e3
     print(
         f"\n{workload}: {usual:.2f} us per step or kernel with no tool, over {len(alone[0])} rounds"
     )
-    print(f"{'added by':16}", *(name.ljust(30) for name in estimates))
+    print(f"{'added by':20} {'mean':30} median")
     for tool in list(bursts)[1:]:
-        shares = (with_interval(estimate, bursts[tool], alone) for estimate in estimates.values())
-        print(f"{tool:16}", *("{:.2%} ({:.2%} to {:.2%})".format(*one).ljust(30) for one in shares))
-    added = {tool: added_by_round(own, alone) for tool, own in bursts.items()}
+        shares = (added(ratio, bursts[tool], alone) for ratio in (mean_ratio, median_ratio))
+        print(f"{tool:20}", *("{:.2%} ({:.2%} to {:.2%})".format(*one).ljust(30) for one in shares))
+    share = {tool: added(mean_ratio, own, alone)[0] for tool, own in bursts.items()}
     for tool, peer in RATIOS:
-        if {tool, peer} <= added.keys():
+        if {tool, peer} <= share.keys():
             print(
-                f"{tool} adds {added[tool] / added[peer]:.2f} of what {peer} does, and takes "
-                f"{(1 + added[tool]) / (1 + added[peer]):.2f} of its time: "
-                f"{(added[tool] - added[peer]) * usual:+.2f} us"
+                f"{tool} adds {share[tool] / share[peer]:.2f} of what {peer} does, and takes "
+                f"{(1 + share[tool]) / (1 + share[peer]):.2f} of its time: "
+                f"{(share[tool] - share[peer]) * usual:+.2f} us"
             )
     sys.stdout.flush()
 
@@ -155,10 +154,10 @@ def main() -> None:
         "--side-by-side", type=int, metavar="CPUS", help="how many are used at once"
     )
     options = parser.parse_args()
+    if options.processes < 2:
+        parser.error("an interval needs --processes 2 or more")
     run = functools.partial(take_turns, seconds=options.seconds)
-    estimates: dict[str, Estimate] = {"paired": added_by_round, "when quiet": added_when_quiet}
     if options.side_by_side:
-        estimates = {"in CPU time": added_by_round}
         if not {"launch-bound", "eager-decoding"}.issuperset(options.workloads):
             parser.error("--side-by-side needs --workloads launch-bound or eager-decoding")
         run = functools.partial(
@@ -166,7 +165,7 @@ def main() -> None:
         )
     for workload in options.workloads:
         bursts = measure(workload, ["none", *options.tools], options.processes, run)
-        print_table(workload, bursts, estimates)
+        print_table(workload, bursts)
 
 
 if __name__ == "__main__":

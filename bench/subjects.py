@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -54,7 +53,9 @@ class Subject:
             subprocess.run([WARPSIGHT, request, self.pipes[0].with_suffix("")], check=True)
             time.sleep(1)  # It loads CUPTI.
             self.burst()
-        self.burst()
+        # The recorder follows every operator at first.
+        for _ in range(2 if self.tool == "warpsight" else 1):
+            self.burst()
 
 
 def take_turns(subjects: list[Subject], seconds: float) -> None:
@@ -83,9 +84,3 @@ def run_side_by_side(subjects: list[Subject], seconds: float, cpu_count: int) ->
             for group in running:
                 for subject in group:
                     subject.times.append(subject.answer())
-    # CPUs differ in speed too, so each group's times are scaled to the mean of all.
-    usual = statistics.fmean(taken for subject in subjects for taken in subject.times)
-    for group in groups:
-        means = list(map(statistics.fmean, zip(*(one.times for one in group), strict=True)))
-        for one in group:
-            one.times = [own * usual / mean for own, mean in zip(one.times, means, strict=True)]
