@@ -138,3 +138,19 @@ def test_standby_counts_the_optimizers_steps_and_leaves_no_callback_to_slow_auto
     """
     result, _, _ = run(host, python, source, ["--standby"])
     assert result["steps"]["count"] == 12
+
+
+def test_a_build_that_makes_its_annotations_directly_gets_a_callback_that_stays(host, python):
+    source = """
+        import ctypes, torch
+        from direct_calls import forget_relocations
+        library = ctypes.CDLL(torch.__path__[0] + "/lib/libtorch_cpu.so")
+        forget_relocations(library, b"_ZN2at14RecordFunctionC1ENS_11RecordScopeE")
+        import fake_torch
+        assert library._ZN2at12hasCallbacksEv() % 256 == 1
+        optimizer = torch.optim.SGD([torch.ones(8, requires_grad=True)], 0.1)
+        for _ in range(12):
+            optimizer.step()
+    """
+    result, _, _ = run(host, python, source, ["--standby"])
+    assert result["steps"]["count"] == 12
