@@ -4,7 +4,7 @@ find_library(LZMA_ARCHIVE liblzma.a REQUIRED)
 find_library(BZIP2_ARCHIVE libbz2.a REQUIRED)
 
 # Debian's libbz2.a reaches stdio's streams in a way that only a program may, and not a shared
-# library. A copy of it is pointed at a variable in base/unpacker.cpp instead.
+# library. A copy of it is pointed at the variables of base/bzip2_streams.hpp instead.
 set(shareable_bzip2 ${PROJECT_BINARY_DIR}/libbz2-shareable.a)
 set(renames "")
 foreach(stream stdin stdout stderr)

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "base/bzip2_streams.hpp"
 #include "base/text.hpp"
 
 namespace warpsight {

@@ -7,12 +7,7 @@
 #include <cstdio>
 #include <utility>
 
-// See cmake/Compression.cmake.
-extern "C" {
-FILE* warpsight_bzip2_stdin = stdin;
-FILE* warpsight_bzip2_stdout = stdout;
-FILE* warpsight_bzip2_stderr = stderr;
-}
+#include "base/bzip2_streams.hpp"
 
 namespace warpsight {
 
