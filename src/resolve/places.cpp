@@ -98,6 +98,17 @@ bool is_dynamo(const Place& place) {
   return place.file && place.file->ends_with("torch/_dynamo/eval_frame.py");
 }
 
+// A generator, comprehension or lambda has a frame of its own, which would split its line in two.
+Place enclosing_frame(const Place& place, const std::vector<Place>& stack) {
+  if (!place.line || !place.function || !place.function->ends_with('>')) return place;
+  Place outer = *std::ranges::find_if(
+      stack, [&](const Place& one) { return one.line == place.line && one.file == place.file; });
+  // One that yields while it is sampled has no callers, but its name may tell its function.
+  if (outer.function && outer.function->ends_with("<genexpr>"))
+    outer.function = outer.function->substr(0, outer.function->find(".<locals>.<"));
+  return outer;
+}
+
 // Whole names only, and anywhere in the path, so that a package's name is enough.
 bool is_within(const std::string& file, const std::string& own) {
   const std::string path = "/" + file + "/";
@@ -175,6 +186,7 @@ const Place& Places::of(model::StackId frames) const {
     const std::pair rank(owner_of(place), !place.line);
     if (rank <= best) std::tie(best, entry->second) = std::tie(rank, place);
   }
+  entry->second = enclosing_frame(entry->second, stack);
   return entry->second;
 }
 

@@ -59,6 +59,20 @@ TEST_F(Lines, ACompiledRegionIsOnTheLineThatCalledIt) {
   EXPECT_EQ(places.of(at({"/main.py", dynamo, "/model.py"})).line, 3);
 }
 
+TEST_F(Lines, AGeneratorOrLambdaIsPartOfTheLineThatItIsWrittenOn) {
+  const auto function_of = [&](std::initializer_list<std::pair<const char*, unsigned>> frames) {
+    model::StackId id{};
+    for (const auto& [function, line] : frames)
+      id = dictionary.intern(model::StackNode{{name("/main.py"), name(function), line}, id});
+    return places.of(id).function;
+  };
+  EXPECT_EQ(function_of({{"<module>", 9}, {"log", 4}, {"log.<locals>.<genexpr>", 4}}), "log");
+  EXPECT_EQ(function_of({{"<module>", 9}, {"<listcomp>", 9}, {"apply", 2}, {"<lambda>", 9}}),
+            "<module>");
+  EXPECT_EQ(function_of({{"fit.<locals>.log.<locals>.<genexpr>", 4}}), "fit.<locals>.log");
+  EXPECT_EQ(function_of({{"<module>", 9}, {"<lambda>", 3}}), "<lambda>");
+}
+
 TEST_F(Lines, OwnMatchesWholeNames) {
   places.own({"lib"});
   EXPECT_EQ(places.owner_of({"/site-packages/lib/a.py"}), Owner::user);
