@@ -102,6 +102,46 @@ TEST_F(Standby, ASlowdownThatEndsIsToldFromTheStepsAroundIt) {
   EXPECT_EQ(report.run_steps()->total_ns, time - 100 * millisecond);
 }
 
+RC_GTEST_FIXTURE_PROP(Standby, ASlowdownHasItsOwnStepsAndTimeWhereverBlocksEnd, ()) {
+  const auto first = *rc::gen::inRange<std::uint64_t>(1100, 1400);
+  const auto last = first + *rc::gen::inRange<std::uint64_t>(150, 300);
+  const auto steps = last + *rc::gen::inRange<std::uint64_t>(510, 1500);
+  const auto id = begin();
+  batch.notes.push_back({0, model::NoteKind::standby});
+  std::int64_t time = 0;
+  const auto spend = [&](std::int64_t milliseconds, const char* function) {
+    time += milliseconds * millisecond;
+    const model::StackNode frame{{name("/main.py"), name(function), 1}};
+    batch.untraced_samples.push_back(
+        {{time, thread, dictionary.intern(model::Site{.stack = dictionary.intern(frame)})}});
+  };
+  for (std::uint64_t number = 1; number <= steps; ++number) {
+    spend(2, "train");
+    if (number >= first && number <= last) spend(18, "log");
+    batch.step_ends.push_back({time, number, thread, name("step")});
+  }
+  end(id);
+  const report::Slowdown slowdown = result().standby.at(0).slowdowns.at(0);
+  // A block that holds up to 5 slow steps is under the limit, and passes for a usual one.
+  RC_ASSERT(slowdown.first_step >= first && slowdown.first_step <= first + 5);
+  RC_ASSERT(slowdown.last_step <= last && slowdown.last_step >= last - 5);
+  RC_ASSERT(slowdown.before == 2 * millisecond && slowdown.during == 20 * millisecond);
+  RC_ASSERT(slowdown.extra == 18 * millisecond && slowdown.place.function == "log");
+}
+
+TEST_F(Standby, ASlowdownThatShowsOnlyInTheStepsThatWaitKeepsTheStepsBetweenThem) {
+  const auto id = begin();
+  batch.notes.push_back({0, model::NoteKind::standby});
+  std::int64_t time = 0;
+  for (std::uint64_t number = 0; number <= 1300; ++number) {
+    time += (number % 100 != 0 ? 1 : number <= 1000 ? 901 : 1401) * millisecond;
+    batch.step_ends.push_back({time, number + 1, thread, name("step")});
+  }
+  end(id);
+  const report::Slowdown slowdown = result().standby.at(0).slowdowns.at(0);
+  EXPECT_EQ(std::tuple(slowdown.steps, slowdown.during), std::tuple(300, 15 * millisecond));
+}
+
 RC_GTEST_FIXTURE_PROP(Standby, AnyEventsGiveAReportWhoseStepsAddUp, ()) {
   const auto below = [](std::int64_t limit) {
     return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::int64_t>(0, limit));

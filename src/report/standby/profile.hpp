@@ -1,6 +1,7 @@
 // Time by cause and stack, over some steps.
 #pragma once
 
+#include <cmath>
 #include <map>
 
 #include "report/standby_row.hpp"
@@ -15,6 +16,19 @@ struct Profile {
     for (const auto& [key, time] : more.times) times[key] += time;
     steps += more.steps;
     duration += more.duration;
+  }
+
+  /// Takes out `count` steps that were like the mean one of `usual`.
+  void remove(std::uint64_t count, const Profile& usual) {
+    const double share = static_cast<double>(count) / static_cast<double>(usual.steps);
+    const auto take = [share](std::uint64_t& time, std::uint64_t usual_time) {
+      const double part = share * static_cast<double>(usual_time);
+      time -=
+          part < static_cast<double>(time) ? static_cast<std::uint64_t>(std::round(part)) : time;
+    };
+    for (const auto& [key, time] : usual.times) take(times[key], time);
+    take(duration, usual.duration);
+    steps -= count;
   }
 
   [[nodiscard]] std::uint64_t mean_step() const {

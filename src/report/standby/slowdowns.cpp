@@ -1,5 +1,7 @@
 #include "report/standby/slowdowns.hpp"
 
+#include <cmath>
+
 namespace warpsight::report {
 namespace {
 
@@ -37,6 +39,7 @@ void Slowdowns::end_block(model::RiseDetector::Verdict verdict) {
   constexpr int blocks_per_generation = 8;
   constexpr int blocks_to_recover = 3;
   if (verdict != model::RiseDetector::Verdict::usual) {
+    if (slow_.profile.steps == 0) first_slow_block_ = block_.profile;
     slow_.add(block_);
     if (verdict == model::RiseDetector::Verdict::risen) begin_rise();
     return;
@@ -51,6 +54,7 @@ void Slowdowns::end_block(model::RiseDetector::Verdict verdict) {
   calm_.add(latest);
   if (block_.profile.mean_step() > rise.before.mean_step() / 10 * 11) {
     rise.during.add(std::exchange(calm_, {}));
+    rise.last_block = block_.profile;
     calm_blocks_ = 0;
   } else if (++calm_blocks_ == blocks_to_recover) {
     rise.ended = true;
@@ -66,7 +70,8 @@ void Slowdowns::begin_rise() {
   if (!rises_.empty()) rises_.back().ended = true;
   if (rises_.size() == most_kept) rises_.erase(std::ranges::min_element(rises_, {}, lost));
   older_.add(std::exchange(usual_, slow_.profile));
-  rises_.push_back({std::exchange(older_, {}), std::exchange(slow_, {})});
+  rises_.push_back(
+      {std::exchange(older_, {}), std::exchange(slow_, {}), first_slow_block_, block_.profile});
   calm_ = last_block_ = {};
   usual_blocks_ = calm_blocks_ = 0;
 }
@@ -85,6 +90,31 @@ void Slowdowns::keep_windows(const WindowLog& log) {
       rise.traced = entry.profile;
     }
   }
+}
+
+// A block's total tells how many of its steps were slow. Single steps would not, where the host
+// runs ahead and waits only now and then.
+Slowdowns::Rise Slowdowns::without_usual_steps(Rise rise) {
+  Profile& during = rise.during.profile;
+  const auto excess_of = [&](const Profile& steps) {
+    return static_cast<double>(steps.duration) -
+           static_cast<double>(steps.steps) * static_cast<double>(rise.before.mean_step());
+  };
+  const double excess_of_a_step =
+      (excess_of(during) - excess_of(rise.first_block) - excess_of(rise.last_block)) /
+      static_cast<double>(during.steps - rise.first_block.steps - rise.last_block.steps);
+  if (excess_of_a_step <= 0) return rise;
+  const auto usual_steps_in = [&](const Profile& block) {
+    const double slow = std::round(excess_of(block) / excess_of_a_step);
+    return block.steps -
+           static_cast<std::uint64_t>(std::clamp(slow, 1.0, static_cast<double>(block.steps)));
+  };
+  const std::uint64_t leading = usual_steps_in(rise.first_block);
+  const std::uint64_t trailing = usual_steps_in(rise.last_block);
+  rise.during.first_step += leading;
+  rise.during.last_step -= trailing;
+  during.remove(leading + trailing, rise.before);
+  return rise;
 }
 
 // Samples show where the host spends more time, and the window whether it only waits there.
@@ -123,10 +153,14 @@ void Slowdowns::explain(const Rise& rise, const resolve::Places& places, Slowdow
 
 std::vector<Slowdown> Slowdowns::explained(const resolve::Places& places) const {
   std::vector<Slowdown> all;
-  for (const Rise& rise : rises_) {
+  for (const Rise& in_blocks : rises_) {
+    if (in_blocks.before.steps == 0) continue;
+    const Rise rise = without_usual_steps(in_blocks);
     const Stretch& during = rise.during;
-    if (rise.before.steps == 0 || during.profile.mean_step() <= rise.before.mean_step()) continue;
-    all.push_back({during.first_step, rise.ended ? std::optional(during.last_step) : std::nullopt,
+    if (during.profile.mean_step() <= rise.before.mean_step()) continue;
+    // The run may end before a recovery is sure.
+    const bool ended = rise.ended || calm_blocks_ > 0;
+    all.push_back({during.first_step, ended ? std::optional(during.last_step) : std::nullopt,
                    during.profile.steps, during.profile.mean_step(), rise.before.mean_step(),
                    rise.window});
     explain(rise, places, all.back());

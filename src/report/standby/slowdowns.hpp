@@ -30,6 +30,8 @@ class Slowdowns {
   struct Rise {
     Profile before;
     Stretch during;
+    /// It began and ended somewhere inside these.
+    Profile first_block, last_block;
     bool ended = false;
     std::optional<std::uint64_t> window;
     std::shared_ptr<const WindowProfile> traced, traced_before;
@@ -37,6 +39,7 @@ class Slowdowns {
 
   void end_block(model::RiseDetector::Verdict verdict);
   void begin_rise();
+  static Rise without_usual_steps(Rise rise);
   static void explain(const Rise& rise, const resolve::Places& places, Slowdown& slowdown);
 
   model::RiseDetector detector_;
@@ -44,6 +47,7 @@ class Slowdowns {
   /// The latest block, then those before it in two generations.
   Stretch last_block_;
   Profile usual_, older_;
+  Profile first_slow_block_;
   int usual_blocks_ = 0;
   int calm_blocks_ = 0;
   std::vector<Rise> rises_;
