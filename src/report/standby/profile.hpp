@@ -35,6 +35,12 @@ struct Profile {
     return duration / std::max<std::uint64_t>(steps, 1);
   }
 
+  /// How much longer these steps took than as many of `usual` would have.
+  [[nodiscard]] double excess_over(const Profile& usual) const {
+    return static_cast<double>(duration) -
+           static_cast<double>(steps) * static_cast<double>(usual.mean_step());
+  }
+
   /// For one step.
   [[nodiscard]] ByLine by_line(const resolve::Places& places) const {
     ByLine lines;

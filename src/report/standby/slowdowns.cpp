@@ -63,10 +63,7 @@ void Slowdowns::end_block(model::RiseDetector::Verdict verdict) {
 
 void Slowdowns::begin_rise() {
   constexpr std::size_t most_kept = 8;
-  const auto lost = [](const Rise& rise) {
-    return static_cast<double>(rise.during.profile.duration) -
-           static_cast<double>(rise.during.profile.steps * rise.before.mean_step());
-  };
+  const auto lost = [](const Rise& rise) { return rise.during.profile.excess_over(rise.before); };
   if (!rises_.empty()) rises_.back().ended = true;
   if (rises_.size() == most_kept) rises_.erase(std::ranges::min_element(rises_, {}, lost));
   older_.add(std::exchange(usual_, slow_.profile));
@@ -96,10 +93,7 @@ void Slowdowns::keep_windows(const WindowLog& log) {
 // runs ahead and waits only now and then.
 Slowdowns::Rise Slowdowns::without_usual_steps(Rise rise) {
   Profile& during = rise.during.profile;
-  const auto excess_of = [&](const Profile& steps) {
-    return static_cast<double>(steps.duration) -
-           static_cast<double>(steps.steps) * static_cast<double>(rise.before.mean_step());
-  };
+  const auto excess_of = [&](const Profile& steps) { return steps.excess_over(rise.before); };
   const double excess_of_a_step =
       (excess_of(during) - excess_of(rise.first_block) - excess_of(rise.last_block)) /
       static_cast<double>(during.steps - rise.first_block.steps - rise.last_block.steps);
