@@ -15,11 +15,12 @@ struct Column {
   enum Kind {
     number,
     text,
-    name,  // Text that may be shortened to make the table fit.
+    name,      // Text that may be shortened to make the table fit.
+    sentence,  // Text that is wrapped for that, before any name is shortened.
   };
   std::string heading;
   Kind kind = number;
-  /// A name is never shortened to less.
+  /// A name or sentence is never narrowed to less.
   std::size_t narrowest = 12;
 };
 

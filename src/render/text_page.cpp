@@ -30,7 +30,10 @@ class TextWriter {
     for (const Column& column : table.columns) headings.push_back(column.heading);
     const std::vector<std::size_t> widths = column_widths(table);
     if (!join(headings, "").empty()) write_line(row_text(table, headings, widths), "2");
-    for (const auto& row : table.rows) write_line(row_text(table, row, widths), "");
+    for (const auto& row : table.rows) {
+      for (const auto& line : wrapped(table, row, widths))
+        write_line(row_text(table, line, widths), "");
+    }
     if (!table.footnote.empty()) write_wrapped(table.footnote, "", "2");
     if (!table.note.empty()) write_wrapped(table.note, "", "2");
   }
@@ -45,12 +48,19 @@ class TextWriter {
       }
       widths.push_back(std::min(width, page_width));
     }
+    narrow_to_fit(table, Column::sentence, widths);
+    narrow_to_fit(table, Column::name, widths);
+    return widths;
+  }
+
+  static void narrow_to_fit(const Table& table, Column::Kind kind,
+                            std::vector<std::size_t>& widths) {
     std::size_t total = std::accumulate(widths.begin(), widths.end(), std::size_t{0}) +
                         column_gap * (widths.size() - 1);
     for (; total > page_width; --total) {
       std::size_t* widest = nullptr;
       for (std::size_t column = 0; column < widths.size(); ++column) {
-        if (table.columns[column].kind == Column::name &&
+        if (table.columns[column].kind == kind &&
             widths[column] >
                 std::max(widest != nullptr ? *widest : 0, table.columns[column].narrowest)) {
           widest = &widths[column];
@@ -59,7 +69,20 @@ class TextWriter {
       if (widest == nullptr) break;
       --*widest;
     }
-    return widths;
+  }
+
+  /// A row for each line that this one takes.
+  static std::vector<std::vector<std::string>> wrapped(const Table& table,
+                                                       const std::vector<std::string>& row,
+                                                       const std::vector<std::size_t>& widths) {
+    std::vector<std::vector<std::string>> lines{row};
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (table.columns[column].kind != Column::sentence) continue;
+      const std::vector<std::string> parts = wrap(printable(row[column]), widths[column]);
+      lines.resize(std::max(lines.size(), parts.size()), std::vector<std::string>(row.size()));
+      for (std::size_t line = 0; line < parts.size(); ++line) lines[line][column] = parts[line];
+    }
+    return lines;
   }
 
   static std::string row_text(const Table& table, const std::vector<std::string>& row,

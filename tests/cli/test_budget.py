@@ -39,6 +39,26 @@ def test_idle_time_goes_to_what_the_host_did(host, fault, cause):
     assert f"train.py:{program.lines['fault']}" in program.result["process"].stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "shown", "lines"),
+    [
+        ("train.py", "train.py", 1),
+        ("finetune_llama_lora.py", "finetune_llama_lora.py", 2),
+        ("a" * 80 + ".py", r"a+\.\.a+\.py", 2),
+    ],
+)
+def test_a_remedy_is_wrapped_before_a_files_name_is_cut(host, name, shown, lines):
+    program = Lined(host, LOOP.format("for _ in range(5): gc.collect()"), name)
+    text = program.result["process"].stderr
+    heading, *rows = text[text.index("ms/step") :].split("\n\n")[0].splitlines()
+    assert max(map(len, rows)) <= 100
+    assert re.search(rf" {shown}:{program.lines['fault']} ", rows[0])
+    change = heading.index("Change")
+    remedy = " ".join(row[change:] for row in rows[:lines])
+    assert remedy == "Do not call gc.collect() in each step"
+    assert all(row[:change].isspace() for row in rows[1:lines])
+
+
 def test_an_export_has_the_same_budget(host, tmp_path):
     program = Lined(host, LOOP.format("time.sleep(0.03); gc.collect()"))
     warpsight("export", program.capture, "--to", "chrome", "-o", tmp_path / "trace.json")

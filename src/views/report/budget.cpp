@@ -7,6 +7,8 @@ namespace warpsight::views {
 namespace {
 
 constexpr std::size_t slow_steps_shown = 3;
+// Enough for any change in two lines.
+constexpr std::size_t narrowest_change = 25;
 
 bool is_narrowed(const report::Steps& steps) {
   return steps.measured + steps.warmup_count < steps.count;
@@ -30,7 +32,7 @@ Table budget_table(const report::Budget& budget) {
                           {"Share"},
                           {"Cause", Column::text},
                           {"Where", Column::name},
-                          {"Change", Column::text}}};
+                          {"Change", Column::sentence, narrowest_change}}};
   const int decimals = !in_micros && mean < 20'000'000 ? 2 : 1;
   for (const BudgetLine& line : budget_lines(budget)) {
     const auto time = static_cast<double>(line.time);
