@@ -4,7 +4,7 @@ Processes differ with no tool at all, and a shared host's speed can halve from o
 next. So every tool gets several processes, all started up front, which then take turns at short
 bursts in rotating order, on one CPU in each round. intervals.py says how they are compared.
 `control` is no tool again, and so shows the noise: add processes and seconds until its interval is
-narrower than the target.
+narrower than the target. When no more processes fit, repeat the command with --pool.
 
 Where the CPU sets the pace, --side-by-side is far more precise. The tools then run at the same time
 on one CPU, and the figure is the CPU time that a step takes of the threads that launch. It leaves
@@ -24,6 +24,7 @@ from pathlib import Path
 
 from intervals import Bursts, added, mean_ratio, median_ratio
 from peers import BUILD, ROOT, WARPSIGHT, find_nsys, nsys_profile
+from pool import Pool
 from subjects import Subject, run_side_by_side, take_turns
 
 TRAIN = [sys.executable, str(ROOT / "bench" / "train_step.py")]
@@ -126,9 +127,8 @@ def measure(
 def print_table(workload: str, bursts: dict[str, Bursts]) -> None:
     alone = bursts["none"]
     usual = statistics.median(itertools.chain(*alone)) / 1e3
-    print(
-        f"\n{workload}: {usual:.2f} us per step or kernel with no tool, over {len(alone[0])} rounds"
-    )
+    print(f"\n{workload}: {usual:.2f} us per step or kernel with no tool")
+    print(f"{len(alone)} processes and {sum(map(len, alone))} bursts for each tool")
     print(f"{'added by':20} {'mean':30} median")
     for tool in list(bursts)[1:]:
         shares = (added(ratio, bursts[tool], alone) for ratio in (mean_ratio, median_ratio))
@@ -153,6 +153,9 @@ def main() -> None:
     parser.add_argument(
         "--side-by-side", type=int, metavar="CPUS", help="how many are used at once"
     )
+    parser.add_argument(
+        "--pool", type=Path, metavar="FILE", help="add to the like runs in it, and report on all"
+    )
     options = parser.parse_args()
     if options.processes < 2:
         parser.error("an interval needs --processes 2 or more")
@@ -163,9 +166,14 @@ def main() -> None:
         run = functools.partial(
             run_side_by_side, seconds=options.seconds, cpu_count=options.side_by_side
         )
+    try:
+        pool = Pool(options.pool) if options.pool else None
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        parser.error(f"cannot use {options.pool} as a pool ({error}). Name a new file.")
     for workload in options.workloads:
         bursts = measure(workload, ["none", *options.tools], options.processes, run)
-        print_table(workload, bursts)
+        design = f"{workload} side by side" if options.side_by_side else workload
+        print_table(workload, pool.add(design, bursts) if pool else bursts)
 
 
 if __name__ == "__main__":
