@@ -53,6 +53,8 @@ class Standby(Row):
     step_beside_ns: int | None
     """The mean of the untraced steps next to the windows."""
     tracing_cost_ns: int | None
+    tracing_cost_margin_ns: int | None
+    """How far that may be off, from how the steps vary."""
     traced_steps: Steps | None
     windows: list[Window]
     """The latest thousand."""

@@ -47,11 +47,14 @@ struct Slowdown {
 };
 
 struct TracingCost {
-  /// The mean step that was wholly traced, and the mean untraced one next to a window.
+  /// The mean step that was wholly traced, and what its untraced neighbours say it would have
+  /// taken.
   std::uint64_t inside = 0;
   std::uint64_t beside = 0;
   /// It takes in the opening and closing.
   std::uint64_t total = 0;
+  /// Two standard errors of that, from how the steps vary.
+  std::uint64_t margin = 0;
 };
 
 struct StandbyRow {

@@ -5,7 +5,6 @@
 namespace warpsight::report {
 namespace {
 
-constexpr std::size_t steps_beside_window = 20;
 constexpr std::size_t profiles_kept = 4;
 
 }  // namespace
@@ -66,21 +65,7 @@ void WindowLog::add_step(const model::StepEnd& end, std::optional<std::uint64_t>
     if (entry->profile) entry->profile->calls.steps = ++entry->profile->kernels.steps;
   }
   // The first few may be a warm-up.
-  if (duration && end.number > 3) add_to_cost(end.traced, *duration);
-}
-
-void WindowLog::add_to_cost(model::Traced traced, std::uint64_t duration) {
-  if (traced != model::Traced::no) {
-    (traced == model::Traced::wholly ? inside_ : switching_).add(duration);
-    for (const std::uint64_t earlier : std::exchange(before_, {})) beside_.add(earlier);
-    wanted_after_ = steps_beside_window;
-  } else if (wanted_after_ > 0) {
-    --wanted_after_;
-    beside_.add(duration);
-  } else {
-    if (before_.size() == steps_beside_window) before_.pop_front();
-    before_.push_back(duration);
-  }
+  if (duration && end.number > 3) cost_.add_step(end.traced, *duration);
 }
 
 void WindowLog::fill(StandbyRow& row, std::int64_t origin, std::int64_t now) const {
@@ -96,11 +81,7 @@ void WindowLog::fill(StandbyRow& row, std::int64_t origin, std::int64_t now) con
     row.window_count = window.number;
     row.traced_time = window.earlier_time + length(is_open ? now - window.start : window.duration);
   }
-  if (inside_.steps < 2 || beside_.steps < 2) return;
-  const std::uint64_t beside = beside_.time / beside_.steps;
-  const std::uint64_t spent = inside_.time + switching_.time;
-  row.cost = {inside_.time / inside_.steps, beside,
-              spent - std::min(spent, beside * (inside_.steps + switching_.steps))};
+  row.cost = cost_.cost();
 }
 
 }  // namespace warpsight::report

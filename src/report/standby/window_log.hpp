@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "report/standby/cost_meter.hpp"
 #include "report/standby/profile.hpp"
 #include "resolve/pass.hpp"
 
@@ -39,25 +40,12 @@ class WindowLog {
   void fill(StandbyRow& row, std::int64_t origin, std::int64_t now) const;
 
  private:
-  struct Sum {
-    void add(std::uint64_t duration) {
-      time += duration;
-      ++steps;
-    }
-    std::uint64_t time = 0;
-    std::uint64_t steps = 0;
-  };
-
   /// The latest that had opened by then.
   Entry* at(std::int64_t time);
-  void add_to_cost(model::Traced traced, std::uint64_t duration);
 
   std::size_t most_kept_;
   std::deque<Entry> entries_;
-  Sum inside_, switching_, beside_;
-  /// The latest untraced steps, which will count if a window follows them.
-  std::deque<std::uint64_t> before_;
-  std::size_t wanted_after_ = 0;
+  CostMeter cost_;
 };
 
 }  // namespace warpsight::report

@@ -45,8 +45,13 @@ Table window_table(const report::StandbyRow& row, std::size_t top) {
   if (const auto& cost = row.cost) {
     table.note = fmt::format("A step took {} in the windows and {} beside them.",
                              format_time(cost->inside), format_time(cost->beside));
-    if (cost->total > 0)
+    if (cost->total > cost->margin) {
       table.note += fmt::format(" Tracing cost about {} in all.", format_time(cost->total));
+    } else if (cost->margin > 0) {
+      table.note +=
+          fmt::format(" Tracing cost under {} in all; the steps vary too much to say more.",
+                      format_time(cost->total + cost->margin));
+    }
   }
   return table;
 }
@@ -119,6 +124,7 @@ void describe_standby(const Assessment& report, Document& out) {
     out.field("step_inside_ns", cost(&report::TracingCost::inside));
     out.field("step_beside_ns", cost(&report::TracingCost::beside));
     out.field("tracing_cost_ns", cost(&report::TracingCost::total));
+    out.field("tracing_cost_margin_ns", cost(&report::TracingCost::margin));
     describe_steps(out, "traced_steps", report.steps());
     out.list("windows", row.windows, [&](const auto& window) { describe_window(out, window); });
     out.list("host", row.host, [&](const report::HostLine& line) {
