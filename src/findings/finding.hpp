@@ -24,11 +24,12 @@ struct Time {
 struct Bytes {
   std::uint64_t bytes = 0;
 };
-/// A time, and its part of the time after start-up or, on standby, in the windows.
+/// A time, and its part of the time that the budget is of.
 struct Stake {
+  enum class Whole : std::uint8_t { after_startup, windows, kept };
   std::uint64_t nanoseconds = 0;
   double percent = 0;
-  bool of_windows = false;
+  Whole whole = Whole::after_startup;
 };
 struct Share {
   std::uint64_t part = 0;

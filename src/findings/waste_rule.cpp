@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace warpsight::findings {
+namespace {
+
+fact::Stake::Whole whole_of(const report::Report& report) {
+  using enum fact::Stake::Whole;
+  if (!report.standby.empty()) return windows;
+  return report.run.window_start ? kept : after_startup;
+}
+
+}  // namespace
 
 Findings WasteRule::apply(const report::Report& report) const {
   constexpr std::uint64_t least_time_at_stake = 1'000'000;
@@ -19,26 +28,25 @@ Findings WasteRule::apply(const report::Report& report) const {
     const double percent = 100 * static_cast<double>(time) / static_cast<double>(gpu.budget.total);
     // A library that sets itself up late is slow once or twice, and no habit to mend.
     if (least_count > 1 && recurring * 200 < least_percent * gpu.budget.total) continue;
-    found.push_back(
-        {evidence,
-         remedy,
-         {{"count", fact::Count{count}},
-          {"gaps", fact::Count{count, "gap"}},
-          {"steps", fact::Count{steps, "step"}},
-          {"culprit", fact::Function{culprit}},
-          {"stake", fact::Stake{time, std::min(percent, 100.0), !report.standby.empty()}},
-          {"longest", fact::Time{static_cast<std::uint64_t>(summary.longest_gap)}},
-          {"start", fact::Time{static_cast<std::uint64_t>(summary.longest_gap_start)}},
-          {"part", fact::Share{time_at_place, time}},
-          {"share", fact::Share{time, gpu.budget.computing}},
-          {"shapes", shapes},
-          {"multiprocessors", gpu.multiprocessors}},
-         time,
-         gpu.metrics.device_id,
-         std::nullopt,
-         gpu.gpu,
-         place,
-         where});
+    found.push_back({evidence,
+                     remedy,
+                     {{"count", fact::Count{count}},
+                      {"gaps", fact::Count{count, "gap"}},
+                      {"steps", fact::Count{steps, "step"}},
+                      {"culprit", fact::Function{culprit}},
+                      {"stake", fact::Stake{time, std::min(percent, 100.0), whole_of(report)}},
+                      {"longest", fact::Time{static_cast<std::uint64_t>(summary.longest_gap)}},
+                      {"start", fact::Time{static_cast<std::uint64_t>(summary.longest_gap_start)}},
+                      {"part", fact::Share{time_at_place, time}},
+                      {"share", fact::Share{time, gpu.budget.computing}},
+                      {"shapes", shapes},
+                      {"multiprocessors", gpu.multiprocessors}},
+                     time,
+                     gpu.metrics.device_id,
+                     std::nullopt,
+                     gpu.gpu,
+                     place,
+                     where});
     if (fit != nullptr && !fit(gpu, loss, found.back())) found.pop_back();
   }
   return found;

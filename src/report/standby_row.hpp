@@ -47,6 +47,8 @@ struct Slowdown {
 };
 
 struct TracingCost {
+  /// Those that were wholly traced, and that --keep has left.
+  std::uint64_t steps = 0;
   /// The mean step that was wholly traced, and what its untraced neighbours say it would have
   /// taken.
   std::uint64_t inside = 0;

@@ -1,7 +1,16 @@
 import sqlite3
 import time
 
-from harness import MIB, error_counts, kernel_counts, range_counts, reasons, report, warpsight
+from harness import (
+    MIB,
+    error_counts,
+    kernel_counts,
+    range_counts,
+    reasons,
+    report,
+    warpsight,
+    words,
+)
 from serving import eventually
 
 
@@ -87,6 +96,20 @@ def test_keep_deletes_events_but_totals_stay_exact(host):
     assert result["completeness"]["complete"]
     assert "cover only the rest" in reasons(result)
     assert len(list(host.capture.glob("*.wsseg"))) <= 12
+
+
+def test_the_time_that_keep_deleted_is_not_called_start_up(host):
+    source = """
+        for _ in range(200):
+            with nvtx("step"):
+                launch("forward", 1000); launch("backward", 1000); time.sleep(0.01)
+        synchronize()
+        """
+    result = host.record(source, flags=["--keep", "800ms"])
+    count, text = result["steps"]["count"], words(result["process"].stderr)
+    assert count < 200 and f"{count} steps that --keep left." in text
+    assert "Step 1 is the first that --keep left." in text
+    assert "of the time that --keep left" in text and "start-up" not in text
 
 
 def test_a_bad_window_is_refused_before_the_program_runs(host):

@@ -142,6 +142,52 @@ TEST_F(Standby, ASlowdownThatShowsOnlyInTheStepsThatWaitKeepsTheStepsBetweenThem
   EXPECT_EQ(std::tuple(slowdown.steps, slowdown.during), std::tuple(300, 15 * millisecond));
 }
 
+TEST_F(Standby, ASlowStepHasALineOnlyWhereMoreThanOneSampleShowsIt) {
+  const auto id = begin();
+  batch.notes.push_back({0, model::NoteKind::standby});
+  std::int64_t time = 0;
+  const auto spend = [&](int milliseconds, const char* function) {
+    const model::StackNode frame{{name("/main.py"), name(function), 1}};
+    const auto site = dictionary.intern(model::Site{.stack = dictionary.intern(frame)});
+    for (; milliseconds > 0; --milliseconds) {
+      time += millisecond;
+      if (time % (20 * millisecond) == 0) batch.untraced_samples.push_back({{time, thread, site}});
+    }
+  };
+  for (std::uint64_t number = 1; number <= 400; ++number) {
+    spend(7, "train");
+    // The one sample of step 101 falls before this.
+    spend(number == 101 ? 12 : number == 301 ? 100 : 0, "log");
+    if (number == 100) spend(16, "train");
+    batch.step_ends.push_back({time, number, thread, name("step")});
+  }
+  end(id);
+  std::map<std::uint64_t, SlowStep> slow;
+  for (const findings::Assessment report = result(); const auto& step : report.run_steps()->slow)
+    slow[step.step] = step;
+  EXPECT_EQ(slow.at(301).place.function, "log");
+  EXPECT_EQ(slow.at(101).cause, Cause::unknown);
+  EXPECT_EQ(slow.at(101).place.function, std::nullopt);
+  EXPECT_NEAR(slow.at(101).extra_ns, 12 * millisecond, 0.1 * millisecond);
+}
+
+TEST_F(Standby, TwoSamplesThatFellOnAUsualLineDoNotMakeItTheCause) {
+  const auto id = begin();
+  batch.notes.push_back({0, model::NoteKind::standby});
+  const model::StackNode frame{{name("/main.py"), name("train"), 1}};
+  const auto site = dictionary.intern(model::Site{.stack = dictionary.intern(frame)});
+  std::int64_t time = 0;
+  for (std::uint64_t number = 1; number <= 100; ++number) {
+    // The first of its two stands for time that is mostly of the steps before.
+    if (number == 60) batch.untraced_samples.push_back({{time + millisecond, thread, site}});
+    if (number % 4 == 0) batch.untraced_samples.push_back({{time + 4 * millisecond, thread, site}});
+    time += (number == 60 ? 12 : 5) * millisecond;
+    batch.step_ends.push_back({time, number, thread, name("step")});
+  }
+  end(id);
+  EXPECT_EQ(result().run_steps()->slow.at(0).cause, Cause::unknown);
+}
+
 RC_GTEST_FIXTURE_PROP(Standby, AnyEventsGiveAReportWhoseStepsAddUp, ()) {
   const auto below = [](std::int64_t limit) {
     return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::int64_t>(0, limit));

@@ -38,7 +38,7 @@ class CostOfTracing : public HandBuilt {
   void expect_no_cost_is_claimed() {
     const report::TracingCost found = cost();
     EXPECT_LE(found.total, found.margin);
-    EXPECT_NE(notes.find("Tracing cost under"), std::string::npos) << notes;
+    EXPECT_NE(notes.find("steps cost under"), std::string::npos) << notes;
   }
 
   std::string notes;
@@ -62,7 +62,7 @@ TEST_F(CostOfTracing, EachWindowIsComparedWithItsOwnNeighbours) {
   EXPECT_EQ(found.inside, 260 * millisecond);
   EXPECT_EQ(found.beside, 250 * millisecond);
   EXPECT_EQ(found.total, (300 + 40 * 10) * millisecond);
-  EXPECT_NE(notes.find("Tracing cost about 700 ms in all"), std::string::npos) << notes;
+  EXPECT_NE(notes.find("Tracing 40 steps cost about 700 ms"), std::string::npos) << notes;
 }
 
 TEST_F(CostOfTracing, ACheckpointInAWindowIsNotItsCost) {

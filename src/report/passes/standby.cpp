@@ -67,11 +67,13 @@ class ProcessOnStandby {
     const bool collects = sample.state == model::ThreadState::collecting_garbage;
     const Charge charge{collects ? Doing::collecting_garbage : Doing::host, errand.activity};
     under_way_.times[{charge.cause(), errand.stack}] += time_between(since, sample.time);
+    ++samples_under_way_;
   }
 
   void add(const model::StepEnd& end) {
     constexpr std::size_t most_ranges = 4;
-    HostSteps::Step step{end.number, 0, std::exchange(under_way_, {})};
+    HostSteps::Step step{end.number, 0, std::exchange(under_way_, {}),
+                         std::exchange(samples_under_way_, 0)};
     const std::optional<model::StepEnd> before = std::exchange(last_end_, end);
     const bool follows = before && before->range == end.range && before->number + 1 == end.number;
     if (!follows) return windows_.add_step(end, std::nullopt);
@@ -121,6 +123,7 @@ class ProcessOnStandby {
   std::optional<model::StepEnd> last_end_;
   std::int64_t last_sample_ = model::no_value;
   Profile under_way_;
+  std::uint64_t samples_under_way_ = 0;
   std::map<model::NameId, HostSteps> by_range_;
   model::NameId watched_range_{};
   WindowLog windows_;

@@ -71,7 +71,8 @@ std::optional<TracingCost> CostMeter::cost() const {
   Totals all = earlier_;
   all.add(latest_);
   if (all.steps_inside < 2) return std::nullopt;
-  return TracingCost{whole_nanoseconds(all.inside / all.steps_inside),
+  return TracingCost{static_cast<std::uint64_t>(all.steps_inside),
+                     whole_nanoseconds(all.inside / all.steps_inside),
                      whole_nanoseconds(all.beside / all.steps_inside),
                      whole_nanoseconds(all.excess),
                      whole_nanoseconds(2 * std::sqrt(all.variance_of_excess))};

@@ -15,7 +15,12 @@ SlowStep explained(const HostSteps::Step& step, const Profile& all, std::uint64_
                    const resolve::Places& places) {
   const std::uint64_t excess = duration_of(step) - median;
   const HostLine line = step.profile.most_grown(all, places);
-  if (line.time < excess / 3) return {step.number, duration_of(step), Cause::unknown, {}, excess};
+  // A line can seem to gain the time of one sample by chance.
+  std::uint64_t sampled = 0;
+  for (const auto& [key, time] : step.profile.times) sampled += time;
+  const std::uint64_t two_samples = 2 * sampled / std::max<std::uint64_t>(step.samples, 1);
+  if (line.time < std::max(excess / 3, two_samples))
+    return {step.number, duration_of(step), Cause::unknown, {}, excess};
   return {step.number, duration_of(step), line.cause, line.place, std::min(line.time, excess)};
 }
 

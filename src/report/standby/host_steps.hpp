@@ -12,6 +12,7 @@ class HostSteps {
     std::uint64_t number = 0;
     std::int64_t start = 0;
     Profile profile;
+    std::uint64_t samples = 0;
   };
 
   void add(const Step& step);

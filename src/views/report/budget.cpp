@@ -15,7 +15,8 @@ bool is_narrowed(const report::Steps& steps) {
 }
 
 std::string verdict_of(const Assessment& report, const report::Budget& budget) {
-  if (budget.steps) return fmt::format("{} {}.", steps_text(*budget.steps), shares_text(budget));
+  if (budget.steps)
+    return fmt::format("{} {}.", steps_text(report, *budget.steps), shares_text(budget));
   if (!report.standby.empty())
     return fmt::format("In {} of the windows: {}.", format_time(budget.total), shares_text(budget));
   return fmt::format("No steps were found. In the {} from the first kernel on: {}.",
@@ -52,13 +53,15 @@ Table budget_table(const report::Budget& budget) {
 
 }  // namespace
 
-std::string steps_text(const report::Steps& steps) {
+std::string steps_text(const Assessment& report, const report::Steps& steps) {
   std::string which = count_of(steps.count, "step");
   if (steps.scope == report::Steps::Scope::windows) {
     which = "In the windows, " + count_of(steps.measured, "measured step");
   } else if (is_narrowed(steps)) {
     which = fmt::format("Steps {} to {} of {}", steps.first_measured,
                         steps.first_measured + steps.measured - 1, format_count(steps.count));
+  } else if (report.run.window_start) {
+    which += " that --keep left";
   } else {
     which += fmt::format(" after {} of start-up", format_time(steps.startup_ns));
   }
@@ -66,12 +69,15 @@ std::string steps_text(const report::Steps& steps) {
                      format_time(steps.median_ns));
 }
 
-std::string origin_of_steps(const report::Steps& steps) {
+std::string origin_of_steps(const Assessment& report, const report::Steps& steps) {
   std::string text = steps.range ? fmt::format("A step ends with the range {}.",
                                                shorten(printable(*steps.range), 60))
                                  : "A step is one round of the launches that repeat.";
   if (steps.scope == report::Steps::Scope::windows)
     return text + " The first of each window is left out.";
+  // On standby, the recorder has numbered them.
+  if (report.run.window_start && steps.scope == report::Steps::Scope::run)
+    return text + " Step 1 is the first that --keep left.";
   if (steps.warmup_count == 0) return text;
   text += steps.warmup_count == 1
               ? " The first counts as start-up"
@@ -107,7 +113,7 @@ Page budget_page(const Assessment& report, const Layout& layout) {
   if (layout.by) return page;
   Table table = budget_table(budget);
   if (budget.steps) {
-    table.note = origin_of_steps(*budget.steps);
+    table.note = origin_of_steps(report, *budget.steps);
     if (report.devices.size() > 1)
       table.note += fmt::format(" This is GPU {}.", gpu_cell(report, *gpu));
   }

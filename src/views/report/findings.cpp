@@ -1,5 +1,7 @@
 #include <fmt/args.h>
 
+#include <array>
+
 #include "views/gaps.hpp"
 #include "views/report/section.hpp"
 
@@ -56,8 +58,9 @@ struct FactWording {
   }
 
   std::string operator()(fact::Stake stake) const {
+    constexpr std::array wholes{"after start-up", "measured in the windows", "that --keep left"};
     return fmt::format("{} ({:.0f}% of the time {})", format_time(stake.nanoseconds), stake.percent,
-                       stake.of_windows ? "in the windows" : "after start-up");
+                       wholes.at(static_cast<std::size_t>(stake.whole)));
   }
 
   std::string operator()(const fact::Holders& holders) const {

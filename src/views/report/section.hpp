@@ -30,8 +30,8 @@ using render::Table;
 #undef SECTION
 
 /// As in `60 steps after 23 s of start-up. 230 ms a step (median 153 ms).`
-std::string steps_text(const report::Steps& steps);
-std::string origin_of_steps(const report::Steps& steps);
+std::string steps_text(const Assessment& report, const report::Steps& steps);
+std::string origin_of_steps(const Assessment& report, const report::Steps& steps);
 Table slow_step_table(const report::Steps& steps);
 
 std::string collective_text(const report::CollectiveCall& call);

@@ -45,12 +45,12 @@ Table window_table(const report::StandbyRow& row, std::size_t top) {
   if (const auto& cost = row.cost) {
     table.note = fmt::format("A step took {} in the windows and {} beside them.",
                              format_time(cost->inside), format_time(cost->beside));
+    const std::string steps = count_of(cost->steps, "step");
     if (cost->total > cost->margin) {
-      table.note += fmt::format(" Tracing cost about {} in all.", format_time(cost->total));
+      table.note += fmt::format(" Tracing {} cost about {}.", steps, format_time(cost->total));
     } else if (cost->margin > 0) {
-      table.note +=
-          fmt::format(" Tracing cost under {} in all; the steps vary too much to say more.",
-                      format_time(cost->total + cost->margin));
+      table.note += fmt::format(" Tracing {} cost under {}; they vary too much to say more.", steps,
+                                format_time(cost->total + cost->margin));
     }
   }
   return table;
@@ -97,10 +97,11 @@ Page standby_page(const Assessment& report, const Layout& layout) {
   if (report.standby.empty()) return {};
   const report::StandbyRow& row = report.standby.front();
   Page page;
-  if (row.steps) page.emplace_back(Paragraph{steps_text(*row.steps)});
+  if (row.steps) page.emplace_back(Paragraph{steps_text(report, *row.steps)});
   if (!layout.by) {
     Table table = host_table(row);
-    if (row.steps) table.note = origin_of_steps(*row.steps) + " They are timed on the host.";
+    if (row.steps)
+      table.note = origin_of_steps(report, *row.steps) + " They are timed on the host.";
     if (row.rank && report.standby.size() > 1)
       table.note += fmt::format("{}This is rank {}.", row.steps ? " " : "", *row.rank);
     page.emplace_back(std::move(table));
