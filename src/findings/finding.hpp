@@ -26,7 +26,7 @@ struct Bytes {
 };
 /// A time, and its part of the time that the budget is of.
 struct Stake {
-  enum class Whole : std::uint8_t { after_startup, windows, kept };
+  enum class Whole : std::uint8_t { after_startup, windows, recorded };
   std::uint64_t nanoseconds = 0;
   double percent = 0;
   Whole whole = Whole::after_startup;

@@ -8,7 +8,7 @@ namespace {
 fact::Stake::Whole whole_of(const report::Report& report) {
   using enum fact::Stake::Whole;
   if (!report.standby.empty()) return windows;
-  return report.run.window_start ? kept : after_startup;
+  return report.coverage.skips_time() ? recorded : after_startup;
 }
 
 }  // namespace

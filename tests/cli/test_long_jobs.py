@@ -109,7 +109,20 @@ def test_the_time_that_keep_deleted_is_not_called_start_up(host):
     count, text = result["steps"]["count"], words(result["process"].stderr)
     assert count < 200 and f"{count} steps that --keep left." in text
     assert "Step 1 is the first that --keep left." in text
-    assert "of the time that --keep left" in text and "start-up" not in text
+    assert "of the time on record" in text and "start-up" not in text
+
+
+def test_a_pause_is_not_called_start_up(host):
+    source = """
+        for number in range(60):
+            if number == 40: profile(1)
+            with nvtx("step"):
+                launch("forward", 1000); launch("backward", 1000); time.sleep(0.01)
+        synchronize()
+        """
+    text = words(host.record(source, flags=["--paused"])["process"].stderr)
+    assert "20 steps outside the pauses." in text and "of the time on record" in text
+    assert "of start-up" not in text
 
 
 def test_a_bad_window_is_refused_before_the_program_runs(host):

@@ -19,7 +19,7 @@ def test_a_replay_is_one_kernel_at_the_line_that_launched_it(host):
     assert lines[5]["kernel_executions"] == 50 and lines[5]["total_kernel_time_ns"] >= 50 * 60_000
     assert result["steps"]["count"] == 50
     assert result["completeness"]["complete"] and "counts as one kernel" in reasons(result)
-    assert result["hints"] == []
+    assert result["hints"] == [] and "50 steps after" in result["process"].stderr
     matches = as_json("which", host.capture, "--grid-id", 1, status=1)
     assert not matches["matches"] and "one kernel" in " ".join(matches["notes"])
 

@@ -62,6 +62,8 @@ std::string steps_text(const Assessment& report, const report::Steps& steps) {
                         steps.first_measured + steps.measured - 1, format_count(steps.count));
   } else if (report.run.window_start) {
     which += " that --keep left";
+  } else if (steps.scope == report::Steps::Scope::run && report.coverage.skips_time()) {
+    which += " outside the pauses";
   } else {
     which += fmt::format(" after {} of start-up", format_time(steps.startup_ns));
   }

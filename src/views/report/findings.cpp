@@ -58,7 +58,7 @@ struct FactWording {
   }
 
   std::string operator()(fact::Stake stake) const {
-    constexpr std::array wholes{"after start-up", "measured in the windows", "that --keep left"};
+    constexpr std::array wholes{"after start-up", "measured in the windows", "on record"};
     return fmt::format("{} ({:.0f}% of the time {})", format_time(stake.nanoseconds), stake.percent,
                        wholes.at(static_cast<std::size_t>(stake.whole)));
   }
