@@ -99,7 +99,7 @@ TEST_F(CostOfTracing, NorTheRiseThatOpenedOneWhichIsStillOpen) {
 TEST(CostMeter, TheMarginHoldsTheTrueCostOfNoisyStepsAndStillShowsIt) {
   constexpr double added = 20e6;
   constexpr int runs = 400;
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   std::normal_distribution<double> step(100e6, 10e6);
   int held = 0;
   int shown = 0;
