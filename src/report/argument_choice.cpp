@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "report/spread.hpp"
+
 namespace warpsight::report {
 namespace {
 
@@ -16,24 +18,20 @@ constexpr double noise_variance = 0.15 * 0.15;
 // How much the logarithm of the time varies among configurations that have the same key.
 template <class KeyOf>
 double variance_within(std::span<const Configuration> all, const KeyOf& key_of) {
-  struct Sums {
-    double count = 0, sum = 0, squares = 0;
-  };
-  std::map<decltype(key_of(all.front())), Sums> groups;
+  std::map<decltype(key_of(all.front())), Spread> groups;
   for (const Configuration& one : all) {
     if (one.total->timed == 0) continue;
     const auto count = static_cast<double>(one.total->timed);
     const double value = std::log1p(static_cast<double>(one.total->time) / count);
-    Sums& sums = groups[key_of(one)];
-    sums = {sums.count + count, sums.sum + count * value, sums.squares + count * value * value};
+    groups[key_of(one)].add(value, count);
   }
   double count = 0;
-  double spread = 0;
-  for (const auto& [key, sums] : groups) {
-    count += sums.count;
-    spread += sums.squares - sums.sum * sums.sum / sums.count;
+  double scatter = 0;
+  for (const auto& [key, group] : groups) {
+    count += group.count;
+    scatter += group.scatter();
   }
-  return count > 0 ? spread / count : 0;
+  return count > 0 ? scatter / count : 0;
 }
 
 bool affects_time(std::span<const Configuration> all, std::size_t argument) {

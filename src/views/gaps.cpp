@@ -192,9 +192,8 @@ std::string sentence_of(const LikeGaps& gap, const Setting& setting) {
       return "--keep deleted the events of the first " + format_duration(gap.position) +
              (setting.totals_kept
                   ? ". The totals of kernels, transfers and errors, and each process's memory "
-                    "peak, "
-                    "cover the whole run. Steps, lines, busy time, percentiles, ranges, NVML's "
-                    "figures and the peak of processes together cover only the rest"
+                    "peak, cover the whole run. Steps, lines, busy time, percentiles, ranges, "
+                    "NVML's figures and the peak of processes together cover only the rest"
                   : "");
     case missing_rank:
       if (gap.position > 0)

@@ -110,6 +110,7 @@ def test_the_time_that_keep_deleted_is_not_called_start_up(host):
     assert count < 200 and f"{count} steps that --keep left." in text
     assert "Step 1 is the first that --keep left." in text
     assert "of the time on record" in text and "start-up" not in text
+    assert "cover the whole run. Steps, lines," in reasons(result)
 
 
 def test_a_pause_is_not_called_start_up(host):

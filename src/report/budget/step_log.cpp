@@ -82,7 +82,7 @@ void StepLog::begin_step() {
 void StepLog::keep_later_step() {
   later_.add(ledger_.cells());
   later_durations_.add(duration_);
-  later_squares_ += static_cast<double>(duration_) * static_cast<double>(duration_);
+  later_spread_.add(static_cast<double>(duration_));
   if (later_exact_.size() < exact_durations) later_exact_.push_back(duration_);
   if (slowest_.size() == Steps::most_slow) {
     if (duration_ <= slowest_.back().duration) return;

@@ -5,6 +5,7 @@
 
 #include "report/budget/step_rule.hpp"
 #include "report/distribution.hpp"
+#include "report/spread.hpp"
 #include "resolve/places.hpp"
 #include "resolve/step_choice.hpp"
 
@@ -81,7 +82,7 @@ class StepLog {
   Ledger later_;
   std::vector<std::uint64_t> later_exact_;
   Distribution later_durations_;
-  double later_squares_ = 0;
+  Spread later_spread_;
   std::vector<Step> slowest_;
   std::int64_t until_ = 0;
 

@@ -1,6 +1,5 @@
 // Tells the warm-up from the steady state, and says what was different in the slow steps.
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <span>
 
@@ -99,19 +98,18 @@ std::optional<std::pair<Steps, Cells>> StepLog::summary(const Charges& charges,
     steps.compiling += time_compiling(step.cells, charges);
 
   Ledger total = later_;
-  double squares = later_squares_;
+  Spread spread = later_spread_;
   std::vector<const Step*> slow;
   for (const Step& step : steady) {
     total.add(step.cells);
-    squares += static_cast<double>(step.duration) * static_cast<double>(step.duration);
+    spread.add(static_cast<double>(step.duration));
     slow.push_back(&step);
   }
   for (const auto& [id, cell] : total.cells())
     steps.total_ns += is_in_budget(charges[id].doing) ? cell.time : 0;
   const auto measured = static_cast<double>(steps.measured);
-  const double mean = static_cast<double>(steps.total_ns) / measured;
   steps.mean_ns = steps.total_ns / steps.measured;
-  steps.deviation = std::sqrt(std::max(squares / measured - mean * mean, 0.0));
+  steps.deviation = spread.deviation();
 
   for (const Step& step : slowest_) slow.push_back(&step);
   std::ranges::stable_sort(slow, std::greater{}, &Step::duration);

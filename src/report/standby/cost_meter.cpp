@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace warpsight::report {
 namespace {
@@ -12,29 +13,18 @@ std::uint64_t whole_nanoseconds(double time) {
   return static_cast<std::uint64_t>(std::round(std::clamp(time, 0.0, 0x1p62)));
 }
 
-}  // namespace
-
-CostMeter::Durations CostMeter::Durations::of(std::span<const std::uint64_t> durations) {
-  Durations all;
-  for (const std::uint64_t duration : durations) all.add(duration);
+Spread spread_of(std::span<const std::uint64_t> durations) {
+  Spread all;
+  for (const std::uint64_t duration : durations) all.add(static_cast<double>(duration));
   return all;
 }
 
-void CostMeter::Durations::add(std::uint64_t duration) {
-  const auto time = static_cast<double>(duration);
-  ++count;
-  sum += time;
-  squares += time * time;
-}
-
-double CostMeter::Durations::variance() const {
-  return std::max(squares - sum * mean(), 0.0) / (count - 1);
-}
+}  // namespace
 
 void CostMeter::Totals::add(const Stretch& stretch) {
   const std::span neighbours = stretch.beside;
   if (neighbours.size() < 2) return;
-  const Durations usual = Durations::of(neighbours);
+  const Spread usual = spread_of(neighbours);
   const double steps = stretch.inside.count + stretch.switching.count;
   steps_inside += stretch.inside.count;
   inside += stretch.inside.sum;
@@ -43,9 +33,10 @@ void CostMeter::Totals::add(const Stretch& stretch) {
 
   // Where the pace changed meanwhile, either half of the neighbours may be the one to go by.
   const std::size_t half = neighbours.size() / 2;
-  const double drift = usual.mean() - Durations::of(neighbours.first(half)).mean();
-  const double variance_of_usual = std::max(usual.variance() / usual.count, drift * drift);
-  const double variance_of_step = (stretch.inside.count < 2 ? usual : stretch.inside).variance();
+  const double drift = usual.mean() - spread_of(neighbours.first(half)).mean();
+  const double variance_of_usual = std::max(usual.sample_variance() / usual.count, drift * drift);
+  const double variance_of_step =
+      (stretch.inside.count < 2 ? usual : stretch.inside).sample_variance();
   variance_of_excess += steps * variance_of_step + steps * steps * variance_of_usual;
 }
 
@@ -64,7 +55,8 @@ void CostMeter::add_step(model::Traced traced, std::uint64_t duration) {
     latest_ = {.beside = {untraced_.begin(), untraced_.end()}};
     untraced_.clear();
   }
-  (traced == model::Traced::wholly ? latest_.inside : latest_.switching).add(duration);
+  (traced == model::Traced::wholly ? latest_.inside : latest_.switching)
+      .add(static_cast<double>(duration));
 }
 
 std::optional<TracingCost> CostMeter::cost() const {

@@ -4,10 +4,10 @@
 
 #include <deque>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "model/standby.hpp"
+#include "report/spread.hpp"
 #include "report/standby_row.hpp"
 
 namespace warpsight::report {
@@ -18,21 +18,9 @@ class CostMeter {
   [[nodiscard]] std::optional<TracingCost> cost() const;
 
  private:
-  struct Durations {
-    static Durations of(std::span<const std::uint64_t> durations);
-    void add(std::uint64_t duration);
-    [[nodiscard]] double mean() const { return sum / count; }
-    /// It needs two.
-    [[nodiscard]] double variance() const;
-
-    double count = 0;
-    double sum = 0;
-    double squares = 0;
-  };
-
   struct Stretch {
-    Durations inside;
-    Durations switching;
+    Spread inside;
+    Spread switching;
     /// The untraced steps before it, and then those after it.
     std::vector<std::uint64_t> beside;
   };

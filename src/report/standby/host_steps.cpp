@@ -1,15 +1,11 @@
 #include "report/standby/host_steps.hpp"
 
-#include <cmath>
 #include <span>
 
 namespace warpsight::report {
 namespace {
 
 std::uint64_t duration_of(const HostSteps::Step& step) { return step.profile.duration; }
-double square_of(const HostSteps::Step& step) {
-  return std::pow(static_cast<double>(duration_of(step)), 2);
-}
 
 SlowStep explained(const HostSteps::Step& step, const Profile& all, std::uint64_t median,
                    const resolve::Places& places) {
@@ -36,7 +32,7 @@ void HostSteps::add(const Step& step) {
   if (leading_.size() < leading_steps) return leading_.push_back(step);
   later_.add(step.profile);
   later_durations_.add(duration);
-  later_squares_ += square_of(step);
+  later_spread_.add(static_cast<double>(duration));
   if (slowest_.size() == Steps::most_slow) {
     if (duration <= duration_of(slowest_.back())) return;
     slowest_.pop_back();
@@ -63,12 +59,12 @@ std::pair<Steps, Profile> HostSteps::summary(const resolve::Places& places,
   const auto steady = std::span(leading_).subspan(count_warm_up());
   Profile all = later_;
   Distribution durations = later_durations_;
-  double squares = later_squares_;
+  Spread spread = later_spread_;
   std::vector<const Step*> slow;
   for (const Step& step : steady) {
     all.add(step.profile);
     durations.add(duration_of(step));
-    squares += square_of(step);
+    spread.add(static_cast<double>(duration_of(step)));
     slow.push_back(&step);
   }
   for (const Step& step : slowest_) slow.push_back(&step);
@@ -86,9 +82,7 @@ std::pair<Steps, Profile> HostSteps::summary(const resolve::Places& places,
   steps.startup_ns = static_cast<std::uint64_t>(std::max<std::int64_t>(steps.from - origin, 0));
   steps.total_ns = all.duration;
   steps.mean_ns = all.mean_step();
-  steps.deviation = std::sqrt(std::max(
-      squares / static_cast<double>(all.steps) - std::pow(static_cast<double>(steps.mean_ns), 2),
-      0.0));
+  steps.deviation = spread.deviation();
   steps.max_ns = duration_of(*slow.front());
   steps.median_ns = std::min(durations.percentile(50), steps.max_ns);
   steps.p99_ns = std::min(durations.percentile(99), steps.max_ns);

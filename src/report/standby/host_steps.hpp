@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/distribution.hpp"
+#include "report/spread.hpp"
 #include "report/standby/profile.hpp"
 
 namespace warpsight::report {
@@ -34,7 +35,7 @@ class HostSteps {
   // The steps after those.
   Profile later_;
   Distribution later_durations_;
-  double later_squares_ = 0;
+  Spread later_spread_;
   std::vector<Step> slowest_;
 };
 
