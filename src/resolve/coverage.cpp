@@ -62,6 +62,7 @@ void CoverageCheck::follow(const model::Note& note, Gaps& gaps) {
   if (note.kind == Kind::paused && note.value != model::pause_for::standby) {
     const bool is_ours = note.value == model::pause_for::request;
     gaps.add_once({is_ours ? GapKind::paused : GapKind::between_windows});
+    first_pause_ = std::min(note.time, first_pause_.value_or(note.time));
   }
   if (note.kind == Kind::whole_graphs) gaps.add_once({GapKind::whole_replays});
 }
@@ -102,6 +103,7 @@ void CoverageCheck::end(const Process& process, const model::ProcessEnd& end, Un
 Coverage CoverageCheck::result(const Roster& roster, const Run& run,
                                const std::vector<std::int64_t>& missing_ranks) const {
   Coverage coverage{recorded_, ownerless_, remarks_, typed_remarks_};
+  coverage.first_pause = first_pause_;
   if (unsized_ > 0) coverage.typed_remarks.push_back({GapKind::unsized_transfers, unsized_});
   for (const auto& [id, gaps] : by_process_) {
     const Process& process = roster.processes().at(id);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct Coverage {
   /// No GPU was used, no call failed, and no step was counted on standby.
   bool empty = true;
   bool from_other_tool = false;
+  /// When any process first paused.
+  std::optional<std::int64_t> first_pause;
 
   /// The sum of the counts of the gaps of one kind.
   [[nodiscard]] std::uint64_t count(model::GapKind kind) const;
@@ -75,6 +78,7 @@ class CoverageCheck {
   std::uint64_t recorded_ = 0;
   std::uint64_t unsized_ = 0;
   bool any_sign_of_work_ = false;
+  std::optional<std::int64_t> first_pause_;
 };
 
 }  // namespace warpsight::resolve

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import time
 
@@ -124,6 +125,19 @@ def test_a_pause_is_not_called_start_up(host):
     text = words(host.record(source, flags=["--paused"])["process"].stderr)
     assert "20 steps outside the pauses." in text and "of the time on record" in text
     assert "of start-up" not in text
+
+
+def test_a_later_pause_leaves_the_start_up_in_the_report(host):
+    source = """
+        for number in range(60):
+            if number == 20: profile(0)
+            if number == 40: profile(1)
+            with nvtx("step"):
+                launch("forward", 1000); launch("backward", 1000); time.sleep(0.01)
+        synchronize()
+        """
+    text = words(host.record(source)["process"].stderr)
+    assert re.search(r"40 steps outside the pauses, after [\d.]+ m?s of start-up\.", text)
 
 
 def test_a_bad_window_is_refused_before_the_program_runs(host):

@@ -55,6 +55,7 @@ Table budget_table(const report::Budget& budget) {
 
 std::string steps_text(const Assessment& report, const report::Steps& steps) {
   std::string which = count_of(steps.count, "step");
+  const std::string startup = fmt::format(" after {} of start-up", format_time(steps.startup_ns));
   if (steps.scope == report::Steps::Scope::windows) {
     which = "In the windows, " + count_of(steps.measured, "measured step");
   } else if (is_narrowed(steps)) {
@@ -64,8 +65,9 @@ std::string steps_text(const Assessment& report, const report::Steps& steps) {
     which += " that --keep left";
   } else if (steps.scope == report::Steps::Scope::run && report.coverage.skips_time()) {
     which += " outside the pauses";
+    if (report.coverage.first_pause > steps.from) which += "," + startup;
   } else {
-    which += fmt::format(" after {} of start-up", format_time(steps.startup_ns));
+    which += startup;
   }
   return fmt::format("{}. {} a step (median {}).", which, format_time(steps.mean_ns),
                      format_time(steps.median_ns));
