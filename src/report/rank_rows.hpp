@@ -84,6 +84,8 @@ struct Whereabouts {
     std::uint32_t id = 0;
     std::vector<Place> stack;  // Innermost first.
     Place place;
+    /// It runs autograd's work, and `stack` is that of the forward call.
+    bool backward = false;
   };
 
   std::optional<std::int64_t> rank;

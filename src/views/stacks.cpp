@@ -82,9 +82,11 @@ Page stacks_page(const report::Report& report, std::size_t top) {
                                 threads.empty() ? std::vector<std::string>{"no stack was recorded"}
                                                 : frames_of(threads.front())});
     for (std::size_t at = 1; at < threads.size(); ++at) {
-      page.emplace_back(Paragraph{fmt::format("Its thread {}{} was last at:", threads[at].id,
-                                              group.size() > 1 ? ", in the first of them," : ""),
-                                  Paragraph::plain, frames_of(threads[at])});
+      page.emplace_back(
+          Paragraph{fmt::format("Its thread {}{} was last {}:", threads[at].id,
+                                group.size() > 1 ? ", in the first of them," : "",
+                                threads[at].backward ? "in the backward pass of" : "at"),
+                    Paragraph::plain, frames_of(threads[at])});
     }
   }
   if (groups.size() > top) page.emplace_back(Paragraph{more_rows(groups.size(), top)});

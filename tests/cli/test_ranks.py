@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from harness import SHARED, environment, needs_samples, reasons, report, warpsight, words
-from peers import BUILD, WARPSIGHT, peak_megabytes
+from peers import BUILD, ROOT, WARPSIGHT, peak_megabytes
 from traces import Trace
 
 WORK = "launch('work', times=10); synchronize()"
@@ -220,3 +220,8 @@ def test_a_host_that_has_been_read_gives_its_memory_back(tmp_path):
         return peak_megabytes(WARPSIGHT, "report", job)
 
     assert megabytes(80) < megabytes(16) + 40
+
+
+def test_autograds_thread_is_not_said_to_run_the_forward_call():
+    text = warpsight("stacks", ROOT / "examples" / "wasteful.warpsight").stdout
+    assert "was last in the backward pass of:\n- torch/nn/modules/linear.py" in text

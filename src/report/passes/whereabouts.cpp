@@ -63,7 +63,10 @@ class WhereaboutsPass : public Section {
       const std::vector<Place>& stack = places.stack_of(seen.site);
       if (stack.empty()) continue;
       row.threads.insert(thread == leading ? row.threads.begin() : row.threads.end(),
-                         {number_of(thread), {stack.rbegin(), stack.rend()}, places.of(seen.site)});
+                         {number_of(thread),
+                          {stack.rbegin(), stack.rend()},
+                          places.of(seen.site),
+                          dictionary_->site(seen.site).backward});
       if (thread != leading) continue;
       row.activity = Charge{Doing::host, activities.of(seen.site).activity}.cause();
       row.is_at_own_line =
