@@ -62,7 +62,8 @@ TEST_F(CostOfTracing, EachWindowIsComparedWithItsOwnNeighbours) {
   EXPECT_EQ(found.inside, 260 * millisecond);
   EXPECT_EQ(found.beside, 250 * millisecond);
   EXPECT_EQ(found.total, (300 + 40 * 10) * millisecond);
-  EXPECT_NE(notes.find("Tracing 40 steps cost about 700 ms"), std::string::npos) << notes;
+  EXPECT_NE(notes.find("Tracing 40 steps cost about 700 ms, with switching"), std::string::npos)
+      << notes;
 }
 
 TEST_F(CostOfTracing, ACheckpointInAWindowIsNotItsCost) {

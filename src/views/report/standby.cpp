@@ -47,7 +47,8 @@ Table window_table(const report::StandbyRow& row, std::size_t top) {
                              format_time(cost->inside), format_time(cost->beside));
     const std::string steps = count_of(cost->steps, "step");
     if (cost->total > cost->margin) {
-      table.note += fmt::format(" Tracing {} cost about {}.", steps, format_time(cost->total));
+      table.note += fmt::format(" Tracing {} cost about {}, with switching it on and off.", steps,
+                                format_time(cost->total));
     } else if (cost->margin > 0) {
       table.note += fmt::format(" Tracing {} cost under {}; they vary too much to say more.", steps,
                                 format_time(cost->total + cost->margin));
