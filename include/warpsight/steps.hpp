@@ -29,7 +29,7 @@ enum class Cause : std::uint8_t {
 };
 
 /// What told one step from the next.
-enum class StepSource : std::uint8_t { optimizer, range, launches };
+enum class StepSource : std::uint8_t { optimizer, range, launches, loop };
 
 /// The names that JSON has for them.
 WARPSIGHT_API std::string_view to_string(Cause cause);
@@ -68,6 +68,34 @@ struct TraceSteps {
   std::uint64_t max_ns = 0;
   /// Slowest first.
   std::vector<SlowStep> slow;
+  /// How long their thread waited for work over the whole run. That is in no step.
+  std::uint64_t waiting_ns = 0;
+};
+
+/// One thread's steps of one sort, such as training, evaluation, prefill or decoding.
+struct StepKind {
+  /// That of its range, or else of its function.
+  std::string name;
+  Place place;
+  std::uint32_t pid = 0;
+  std::optional<std::uint32_t> thread_id;
+  TraceSteps steps;
+  /// It adds up to `steps.total_ns`.
+  std::vector<BudgetEntry> budget;
+};
+
+/// A loop of the program, as the stacks of one thread's CUDA calls show it.
+struct Loop {
+  Place place;
+  std::uint32_t pid = 0;
+  std::uint32_t thread_id = 0;
+  /// How many loops are around it.
+  std::uint32_t depth = 0;
+  /// Over all the times that it ran.
+  std::uint64_t rounds = 0;
+  /// These are times on the host.
+  std::uint64_t total_ns = 0;
+  std::uint64_t median_ns = 0;
 };
 
 }  // namespace warpsight

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -73,8 +74,11 @@ struct DeviceRow : TraceDevice {
   /// The means, in percent, while it worked.
   warpsight::Activity activity;
   HeldClocks clocks;
+  /// These two are of the first of `kinds` or, with no steps, of all from the first kernel on.
   Budget budget;
   WasteSummary waste;
+  /// The optimizer's or else the one with the most time, and then the others by their time.
+  std::vector<KindRow> kinds;
 };
 
 inline std::vector<DeviceMetrics> metrics_of(const std::vector<TraceDevice>& devices) {
@@ -168,6 +172,7 @@ struct Report {
   std::vector<LineRow> lines;      // Longest first.
   std::vector<KernelRow> kernels;  // Longest total first.
   std::vector<RangeRow> ranges;    // Each followed by those nested in it, longest first.
+  std::vector<Loop> loops;         // Each followed by those nested in it, longest first.
   std::vector<RankRow> ranks;
   std::vector<RankLine> rank_lines;
   std::vector<CollectiveRow> collectives;  // Longest first.
@@ -208,7 +213,11 @@ struct Report {
     const DeviceRow* gpu = lead();
     return gpu != nullptr && gpu->budget.steps ? &*gpu->budget.steps : nullptr;
   }
-  /// The same, unless the run was on standby and counted its steps all along.
+  [[nodiscard]] std::span<const KindRow> step_kinds() const {
+    const DeviceRow* gpu = lead();
+    return gpu != nullptr ? std::span(gpu->kinds) : std::span<const KindRow>();
+  }
+  /// As `steps`, unless the run was on standby and counted its steps all along.
   [[nodiscard]] const Steps* run_steps() const {
     return !standby.empty() && standby.front().steps ? &*standby.front().steps : steps();
   }

@@ -61,6 +61,7 @@ std::string_view to_string(Cause cause) {
 
 std::string_view to_string(StepSource source) {
   if (source == StepSource::optimizer) return "optimizer";
+  if (source == StepSource::loop) return "loop";
   return source == StepSource::range ? "range" : "launches";
 }
 

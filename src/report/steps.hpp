@@ -141,4 +141,13 @@ struct Budget {
   }
 };
 
+struct KindRow {
+  std::string name;
+  Place place;
+  std::uint32_t pid = 0;
+  std::optional<std::uint32_t> thread_id;
+  /// It always has steps.
+  Budget budget;
+};
+
 }  // namespace warpsight::report

@@ -165,6 +165,7 @@ void add_totals(const StepFinder& finder, const Books& books, const resolve::Res
     steps->arithmetic = sum_arithmetic(cells, books);
     if (const auto peaks = arch::peaks_of_product(product))
       steps->arithmetic.peak_flops_per_second = peaks->half;
+    row.kinds.push_back({.name = steps->range.value_or("step"), .budget = row.budget});
   }
 }
 
