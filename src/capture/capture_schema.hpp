@@ -189,6 +189,11 @@ constexpr auto schema(const model::Window*) {
 constexpr auto schema(const model::UntracedSample*) { return sample_table(29); }
 constexpr auto schema(const model::UntracedCollective*) { return collective_table(30); }
 
+constexpr auto schema(const model::SourceLoop*) {
+  using E = model::SourceLoop;
+  return table(31, &E::path, &E::first_line, &E::last_line);
+}
+
 // These two define a segment's stacks and sites, and are read before the tables that use them.
 // They are the last tables, since only then does the writer know which are new.
 

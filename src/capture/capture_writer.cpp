@@ -150,6 +150,7 @@ bool CaptureWriter::hold_or_count(const model::Batch& batch) {
   for (const model::Failure& failure : batch.failures) hold(essentials_.failures, failure);
   for (const model::Overlap& overlap : batch.overlaps) hold(essentials_.overlaps, overlap);
   for (const model::SourceFile& file : batch.source_files) hold(essentials_.source_files, file);
+  for (const model::SourceLoop& loop : batch.source_loops) hold(essentials_.source_loops, loop);
   for (const model::Translation& frame : batch.translations) hold(essentials_.translations, frame);
   for (const model::Note& note : batch.notes) {
     if (note.kind == model::NoteKind::dropped_kernels) {

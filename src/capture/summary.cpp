@@ -28,6 +28,7 @@ void Summary::add(const model::MemoryChange& change) {
 
 void Summary::add(const model::Batch& batch) {
   for (const model::SourceFile& file : batch.source_files) source_files_[file.path] = file;
+  source_loops_.insert(batch.source_loops.begin(), batch.source_loops.end());
   for (const auto& translation : batch.translations) translations_[translation.from] = translation;
   for (const model::DeviceInfo& device : batch.devices) devices_[device.device] = device;
   for (const model::GraphNode& node : batch.graph_nodes) {
@@ -84,6 +85,7 @@ model::Batch Summary::as_batch(std::int64_t time) const {
   std::ranges::stable_sort(batch.notes, {}, &model::Note::time);
   if (last_window_) batch.windows.push_back(*last_window_);
   copy_values(source_files_, batch.source_files);
+  batch.source_loops.assign(source_loops_.begin(), source_loops_.end());
   copy_values(translations_, batch.translations);
   copy_values(memory_totals_, batch.memory_totals);
   open_ranges_.append_to(batch.open_ranges);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 
@@ -32,6 +33,7 @@ class Summary {
   std::map<std::pair<model::DeviceNumber, model::MemoryKind>, model::MemoryTotal> memory_totals_;
   model::LiveMemory live_;
   std::map<model::NameId, model::SourceFile> source_files_;
+  std::set<model::SourceLoop> source_loops_;
   std::map<model::StackId, model::Translation> translations_;
   model::OpenRanges open_ranges_;
   model::Overlaps overlaps_;

@@ -1,6 +1,7 @@
 // What is known of a program's code, beyond its stacks. These are events, and can come at any time.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -13,6 +14,17 @@ namespace warpsight::model {
 struct SourceFile {
   NameId path{};
   std::uint64_t hash = 0;
+};
+
+/// The lines of a loop in a Python source file: a `for` or `while` statement without its `else`
+/// clause, or a comprehension. A file that has no loop has one row with both lines 0, and a file
+/// whose loops are not known has none.
+struct SourceLoop {
+  NameId path{};
+  std::uint32_t first_line = 0;
+  std::uint32_t last_line = 0;
+
+  friend auto operator<=>(const SourceLoop&, const SourceLoop&) = default;
 };
 
 /// What a frame stands for, learnt after it was recorded: an address's function and line, or the

@@ -45,18 +45,19 @@ struct Batch {
   std::vector<Window> windows;
   std::vector<UntracedSample> untraced_samples;
   std::vector<UntracedCollective> untraced_collectives;
+  std::vector<SourceLoop> source_loops;
 
   template <class Self, class Visitor>
   static void for_each_table(Self& self, const Visitor& visit) {
-    std::apply(
-        [&](auto&... table) { (visit(table), ...); },
-        std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
-                 self.copies, self.memsets, self.memory, self.failures, self.ranges, self.samples,
-                 self.notes, self.kernel_totals, self.transfer_totals, self.memory_totals,
-                 self.open_ranges, self.overlaps, self.source_files, self.translations,
-                 self.host_samples, self.argument_lists, self.argument_words, self.tensors.spans,
-                 self.tensors.holdings, self.collectives, self.payloads, self.step_ends,
-                 self.windows, self.untraced_samples, self.untraced_collectives));
+    std::apply([&](auto&... table) { (visit(table), ...); },
+               std::tie(self.devices, self.graph_nodes, self.launches, self.calls, self.kernels,
+                        self.copies, self.memsets, self.memory, self.failures, self.ranges,
+                        self.samples, self.notes, self.kernel_totals, self.transfer_totals,
+                        self.memory_totals, self.open_ranges, self.overlaps, self.source_files,
+                        self.translations, self.host_samples, self.argument_lists,
+                        self.argument_words, self.tensors.spans, self.tensors.holdings,
+                        self.collectives, self.payloads, self.step_ends, self.windows,
+                        self.untraced_samples, self.untraced_collectives, self.source_loops));
   }
 
   [[nodiscard]] std::size_t size() const {

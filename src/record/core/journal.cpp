@@ -167,6 +167,11 @@ void Journal::add(const model::SourceFile& file) {
   append(pending_.source_files, file);
 }
 
+void Journal::add(const model::SourceLoop& loop) {
+  const std::scoped_lock lock(mutex_);
+  append(pending_.source_loops, loop);
+}
+
 void Journal::add(const model::Translation& translation) {
   const std::scoped_lock lock(mutex_);
   append(pending_.translations, translation);

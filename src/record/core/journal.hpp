@@ -47,6 +47,7 @@ class Journal {
   /// As for CollectiveTracker.
   void expect_communicator(std::uint32_t ranks);
   void add(const model::SourceFile& file);
+  void add(const model::SourceLoop& loop);
   void add(const model::Translation& translation);
   void note(model::NoteKind kind, std::int64_t value, std::string_view text = {});
   void count_dropped() noexcept { ++dropped_; }
