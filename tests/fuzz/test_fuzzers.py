@@ -76,6 +76,11 @@ def line_table_seeds(_):
     yield from (code.__code__.co_linetable for code in (unpacked_chunks, binary_seeds, training))
 
 
+def loop_scanner_seeds(_):
+    yield Path(__file__).read_bytes()
+    yield b"async for a in b:\r\n\tf'{[c for c in f'{d:>{e}}']}\\N{DASH}'  # (\r\nelse: \\\n pass"
+
+
 def names_seeds(_):
     yield from (b"sm_90a", b"compute_100f", b"8.6+PTX", b"Hopper", b"H100", b"12.8", b"1h 30min")
     yield from (b"CUDA Version: 12.8", b"aten::mm, seq = 1, op_id = 2, sizes = [[1]]")
@@ -120,6 +125,7 @@ SEEDS = {
     "frames_fuzzer": frames_seeds,
     "debug_offsets_fuzzer": debug_offsets_seeds,
     "line_table_fuzzer": line_table_seeds,
+    "loop_scanner_fuzzer": loop_scanner_seeds,
     "names_fuzzer": names_seeds,
     "stamps_fuzzer": stamps_seeds,
     "trace_fuzzer": trace_seeds,

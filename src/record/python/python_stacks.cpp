@@ -253,15 +253,15 @@ void PythonStacks::publish(bool last) {
     program_start_ = python::program_start_ns();
   for (const model::NameId file : files) {
     const std::string path(journal_->dictionary().text(file));
-    if (const auto hash = python::hash_unchanged_since(path, program_start_.value_or(0)))
-      hashes_.push_back({file, *hash});
+    if (const auto text = python::read_unchanged_since(path, program_start_.value_or(0)))
+      sources_.add(file, *text);
   }
-  for (const python::RelativeCode& code : relative) {
-    std::ranges::copy(
-        relative_files_.follow(code, program_start_.value_or(0), journal_->dictionary()),
-        std::back_inserter(hashes_));
-  }
-  while (published_hashes_ < hashes_.size()) journal_->add(hashes_[published_hashes_++]);
+  for (const python::RelativeCode& code : relative)
+    relative_files_.follow(code, program_start_.value_or(0), journal_->dictionary(), sources_);
+  while (published_hashes_ < sources_.files.size())
+    journal_->add(sources_.files[published_hashes_++]);
+  while (published_loops_ < sources_.loops.size())
+    journal_->add(sources_.loops[published_loops_++]);
 }
 
 }  // namespace warpsight::record

@@ -48,11 +48,11 @@ class PythonStacks {
   /// Has the report say this, once.
   void remark_once(const std::string& text);
 
-  /// For the worker: gives the journal the hashes of new source files, and any remarks.
+  /// For the worker: gives the journal the hashes and loops of new source files, and any remarks.
   /// With `last`, the recording may end here.
   void publish(bool last);
   /// For the worker: makes the next `publish` start over, for an output that is new.
-  void publish_again() { published_hashes_ = published_remarks_ = 0; }
+  void publish_again() { published_hashes_ = published_loops_ = published_remarks_ = 0; }
 
  private:
   enum class State { absent, unchecked, on, off };
@@ -93,8 +93,9 @@ class PythonStacks {
   // The worker's own.
   std::optional<std::int64_t> program_start_;
   python::RelativeFiles relative_files_;
-  std::vector<model::SourceFile> hashes_;
+  python::SourceLog sources_;
   std::size_t published_hashes_ = 0;
+  std::size_t published_loops_ = 0;
   std::size_t published_remarks_ = 0;
 };
 

@@ -15,6 +15,7 @@
 #include "base/timespec.hpp"
 #include "model/code.hpp"
 #include "record/python/line_table.hpp"
+#include "record/python/loop_scanner.hpp"
 
 namespace warpsight::record::python {
 namespace {
@@ -89,10 +90,20 @@ std::optional<std::int64_t> program_start_ns() {
          (*ticks + 1) * (1'000'000'000 / sysconf(_SC_CLK_TCK));
 }
 
-std::optional<std::uint64_t> hash_unchanged_since(const std::string& path, std::int64_t time) {
-  const auto text = model::read_source(path);
+std::optional<std::string> read_unchanged_since(const std::string& path, std::int64_t time) {
+  auto text = model::read_source(path);
   if (!text || !is_unchanged_since(path, time)) return std::nullopt;
-  return model::source_hash(*text);
+  return text;
+}
+
+void SourceLog::add(model::NameId path, std::string_view text) {
+  // The journal must have room for the whole log at once.
+  constexpr std::size_t most_loops = 128 << 10;
+  files.push_back({path, model::source_hash(text)});
+  const auto found = find_loops(text);
+  if (!found || loops.size() + found->size() >= most_loops) return;
+  if (found->empty()) loops.push_back({path});
+  for (const auto& [first, last] : *found) loops.push_back({path, first, last});
 }
 
 void RelativeCodeQueue::add(model::NameId file, const FrameText& text, bool has_locations) {
@@ -116,8 +127,8 @@ std::vector<RelativeCode> RelativeCodeQueue::take() {
   return std::exchange(waiting_, {});
 }
 
-std::vector<model::SourceFile> RelativeFiles::follow(const RelativeCode& code, std::int64_t start,
-                                                     model::Dictionary& dictionary) {
+void RelativeFiles::follow(const RelativeCode& code, std::int64_t start,
+                           model::Dictionary& dictionary, SourceLog& log) {
   if (folders_.empty()) {
     // A process begins in its parent's folder, unless it is told otherwise.
     std::error_code ignored;
@@ -128,15 +139,16 @@ std::vector<model::SourceFile> RelativeFiles::follow(const RelativeCode& code, s
   add_folder(code.folder);
   const auto known = hashes_.find(code.file);
   const bool is_new = known == hashes_.end();
-  if (!is_new && !known->second) return {};
+  if (!is_new && !known->second) return;
   const std::optional<Fit> fit = only_fit(dictionary.text(code.file), code, start);
   if (fit && is_new) {
     hashes_[code.file] = fit->hash;
-    return {{code.file, fit->hash}, {dictionary.intern(source_path(fit->path)), fit->hash}};
+    log.add(code.file, fit->text);
+    log.files.push_back({dictionary.intern(source_path(fit->path)), fit->hash});
+  } else if (!fit || fit->hash != known->second) {
+    hashes_[code.file].reset();
+    log.files.push_back({code.file, random_token()});
   }
-  if (fit && fit->hash == known->second) return {};
-  hashes_[code.file].reset();
-  return {{code.file, random_token()}};
 }
 
 // The first two and the latest are kept.
@@ -160,14 +172,14 @@ std::optional<RelativeFiles::Fit> RelativeFiles::only_fit(std::string_view name,
   if (!has_columns && folders_.size() > 1) return std::nullopt;
   std::optional<Fit> found;
   for (const std::filesystem::path& folder : folders_) {
-    const auto text = folder.empty() ? std::nullopt : model::read_source(folder / name);
+    auto text = folder.empty() ? std::nullopt : model::read_source(folder / name);
     if (!text) continue;
     // One that was edited may have fitted before.
     if (!is_unchanged_since(folder / name, start)) return std::nullopt;
     if (!fits_locations(*text, locations)) continue;
     const std::uint64_t hash = model::source_hash(*text);
     if (found && found->hash != hash) return std::nullopt;
-    found = {folder / name, hash};
+    found = {folder / name, hash, std::move(*text)};
   }
   return found;
 }

@@ -26,7 +26,16 @@ bool is_relative_file(std::string_view path);
 std::optional<std::int64_t> program_start_ns();
 
 /// Empty where the file has changed since `time`, for then its text may not be what was loaded.
-std::optional<std::uint64_t> hash_unchanged_since(const std::string& path, std::int64_t time);
+std::optional<std::string> read_unchanged_since(const std::string& path, std::int64_t time);
+
+/// All that has been learnt of the program's source files, in order.
+struct SourceLog {
+  std::vector<model::SourceFile> files;
+  std::vector<model::SourceLoop> loops;
+
+  /// Adds the file's hash, and either all of its loops or none.
+  void add(model::NameId path, std::string_view text);
+};
 
 /// Empty where it has been deleted.
 std::filesystem::path working_folder();
@@ -60,15 +69,16 @@ class RelativeCodeQueue {
 /// from what another process or an earlier look made of it.
 class RelativeFiles {
  public:
-  /// What `code` changes: the name's hash, and the same hash under the file's absolute path, by
-  /// which a report finds it. `start` is that of the program.
-  std::vector<model::SourceFile> follow(const RelativeCode& code, std::int64_t start,
-                                        model::Dictionary& dictionary);
+  /// Logs what `code` changes: the name's hash and loops, and the same hash under the file's
+  /// absolute path, by which a report finds it. `start` is that of the program.
+  void follow(const RelativeCode& code, std::int64_t start, model::Dictionary& dictionary,
+              SourceLog& log);
 
  private:
   struct Fit {
     std::filesystem::path path;
     std::uint64_t hash = 0;
+    std::string text;
   };
 
   void add_folder(const std::filesystem::path& folder);
