@@ -169,10 +169,10 @@ struct Report {
   resolve::Run run;
   resolve::Coverage coverage;
   std::vector<DeviceRow> devices;
-  std::vector<LineRow> lines;      // Longest first.
-  std::vector<KernelRow> kernels;  // Longest total first.
-  std::vector<RangeRow> ranges;    // Each followed by those nested in it, longest first.
-  std::vector<Loop> loops;         // Each followed by those nested in it, longest first.
+  std::vector<LineRow> lines;          // Longest first.
+  std::vector<KernelRow> kernels;      // Longest total first.
+  std::vector<RangeRow> ranges;        // Each followed by those nested in it, longest first.
+  std::vector<warpsight::Loop> loops;  // Each followed by those nested in it, longest first.
   std::vector<RankRow> ranks;
   std::vector<RankLine> rank_lines;
   std::vector<CollectiveRow> collectives;  // Longest first.
