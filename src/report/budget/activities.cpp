@@ -121,10 +121,10 @@ Activity Activities::of(const model::Frame& frame) {
   return match == frame_patterns.end() || function == "<module>" ? Activity::none : match->activity;
 }
 
-Errand Activities::of(model::StackId stack) {
-  return inherit(*dictionary_, stacks_, stack, [&](Errand outer, model::StackId id) {
+Attribution Activities::of(model::StackId stack) {
+  return inherit(*dictionary_, stacks_, stack, [&](Attribution outer, model::StackId id) {
     const Activity activity = within(outer.activity, of(dictionary_->node(id)));
-    return Errand{activity, activity == Activity::none ? id : outer.stack};
+    return Attribution{activity, activity == Activity::none ? id : outer.stack};
   });
 }
 
@@ -138,14 +138,14 @@ Activity Activities::of(model::PathId path) {
   });
 }
 
-Errand Activities::of(model::SiteId site) {
-  std::optional<Errand>& errand = sites_[site];
-  if (!errand) {
+Attribution Activities::of(model::SiteId site) {
+  std::optional<Attribution>& attribution = sites_[site];
+  if (!attribution) {
     const model::Site where = dictionary_->site(site);
-    errand = of(where.stack);
-    errand->activity = within(errand->activity, of(where.range));
+    attribution = of(where.stack);
+    attribution->activity = within(attribution->activity, of(where.range));
   }
-  return *errand;
+  return *attribution;
 }
 
 }  // namespace warpsight::report

@@ -24,7 +24,7 @@ constexpr bool loads(Activity activity) {
          activity == Activity::loading_with_workers;
 }
 
-struct Errand {
+struct Attribution {
   Activity activity = Activity::none;
   /// It stops where the activity begins, so that its line is the one that asked for it.
   model::StackId stack{};
@@ -34,8 +34,8 @@ class Activities {
  public:
   explicit Activities(const model::Dictionary& dictionary) : dictionary_(&dictionary) {}
 
-  Errand of(model::SiteId site);
-  Errand of(model::StackId stack);
+  Attribution of(model::SiteId site);
+  Attribution of(model::StackId stack);
   /// Of this range or of one around it.
   Activity of(model::PathId path);
   /// Among all that was asked about.
@@ -45,8 +45,8 @@ class Activities {
   Activity of(const model::Frame& frame);
 
   const model::Dictionary* dictionary_;
-  resolve::ById<model::SiteId, std::optional<Errand>> sites_;
-  resolve::ById<model::StackId, std::optional<Errand>> stacks_;
+  resolve::ById<model::SiteId, std::optional<Attribution>> sites_;
+  resolve::ById<model::StackId, std::optional<Attribution>> stacks_;
   resolve::ById<model::PathId, std::optional<Activity>> paths_;
   Framework framework_ = Framework::none;
 };

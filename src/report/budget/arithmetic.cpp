@@ -30,18 +30,18 @@ std::optional<Scores> scores_made_by(const model::OperatorCall& call) {
 }
 
 template <class Visit>
-void for_each_kernel(const Cells& cells, const Books& books, const Visit& visit) {
+void for_each_kernel(const Cells& cells, const BudgetContext& context, const Visit& visit) {
   for (const auto& [id, cell] : cells) {
-    if (const Charge charge = books.charges[id]; charge.doing <= Doing::graph_kernel)
-      visit(charge, books.kinds.operator_named(charge.name), cell);
+    if (const Charge charge = context.charges[id]; charge.use <= TimeUse::graph_kernel)
+      visit(charge, context.kinds.operator_named(charge.name), cell);
   }
 }
 
 }  // namespace
 
-Arithmetic sum_arithmetic(const Cells& cells, const Books& books) {
+Arithmetic sum_arithmetic(const Cells& cells, const BudgetContext& context) {
   Arithmetic sum;
-  for_each_kernel(cells, books,
+  for_each_kernel(cells, context,
                   [&](const Charge& charge, const KnownOperator& known, const Cell& cell) {
                     if (charge.trait < Trait::arithmetic) return;
                     (known.flops ? sum.counted_time : sum.uncounted_time) += cell.time;
@@ -52,13 +52,14 @@ Arithmetic sum_arithmetic(const Cells& cells, const Books& books) {
 }
 
 // Scores are what a batched product makes, a softmax takes, and another product multiplies.
-std::optional<WasteSummary::Loss> unfused_attention(const Cells& cells, const Books& books,
+std::optional<WasteSummary::Loss> unfused_attention(const Cells& cells,
+                                                    const BudgetContext& context,
                                                     const resolve::Places& places) {
   std::set<Scores> made;
   std::set<Scores> multiplied;
   std::map<Scores, Charge> softened;
   std::map<Scores, std::uint64_t> times;
-  for_each_kernel(cells, books,
+  for_each_kernel(cells, context,
                   [&](const Charge& charge, const KnownOperator& known, const Cell& cell) {
                     const model::OperatorCall& call = known.call;
                     if (call.shapes.empty() || known.category == Category::attention) return;
@@ -82,7 +83,7 @@ std::optional<WasteSummary::Loss> unfused_attention(const Cells& cells, const Bo
     if (times[scores] <= loss->time_at_place) continue;
     loss->time_at_place = times[scores];
     loss->place = places.of(charge.stack);
-    loss->shapes = {books.kinds.operator_named(charge.name).call.shapes.front()};
+    loss->shapes = {context.kinds.operator_named(charge.name).call.shapes.front()};
   }
   return loss;
 }

@@ -6,10 +6,11 @@
 
 namespace warpsight::report {
 
-Arithmetic sum_arithmetic(const Cells& cells, const Books& books);
+Arithmetic sum_arithmetic(const Cells& cells, const BudgetContext& context);
 
 /// The kernels that make, or work on, a whole matrix of attention scores. Fused attention has none.
-std::optional<WasteSummary::Loss> unfused_attention(const Cells& cells, const Books& books,
+std::optional<WasteSummary::Loss> unfused_attention(const Cells& cells,
+                                                    const BudgetContext& context,
                                                     const resolve::Places& places);
 
 }  // namespace warpsight::report

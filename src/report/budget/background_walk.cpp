@@ -28,33 +28,33 @@ void BackgroundWalk::take_stretch() {
   moments_taken_ += taken_.moments.size();
 }
 
-void BackgroundWalk::walk_stretch(Books& books) {
+void BackgroundWalk::walk_stretch(BudgetContext& context) {
   std::size_t next = 0;
   for (const auto& [moments, time] : taken_.settlings) {
     while (next < moments) walk_.add(taken_.moments[next++]);
-    walk_.settle(time, books);
+    walk_.settle(time, context);
   }
   while (next < taken_.moments.size()) walk_.add(taken_.moments[next++]);
   taken_.moments.clear();
   taken_.settlings.clear();
 }
 
-void BackgroundWalk::settle(std::int64_t time, Books& books, Cores& cores) {
+void BackgroundWalk::settle(std::int64_t time, BudgetContext& context, Cores& cores) {
   coming_.settlings.emplace_back(coming_.moments.size(), time);
   const std::size_t length = coming_.moments.size() + coming_.settlings.size();
   if (length < shortest_stretch || (length < longest_stretch && is_busy())) return;
   take_stretch();
-  job_ = cores.run([this, &books] { walk_stretch(books); });
+  job_ = cores.run([this, &context] { walk_stretch(context); });
 }
 
-void BackgroundWalk::finish(Books& books, Cores& cores) {
+void BackgroundWalk::finish(BudgetContext& context, Cores& cores) {
   take_stretch();
   coming_ = {};
   finished_ = true;
-  const auto walk_to_the_end = [this, &books] {
-    walk_stretch(books);
+  const auto walk_to_the_end = [this, &context] {
+    walk_stretch(context);
     taken_ = {};
-    walk_.finish(books);
+    walk_.finish(context);
   };
   if (moments_taken_ < shortest_stretch / 8) return walk_to_the_end();
   job_ = cores.run(walk_to_the_end);

@@ -15,8 +15,8 @@ class BackgroundWalk {
 
   // These three are as for GpuWalk.
   void add(const Moment& moment) { coming_.moments.push_back(moment); }
-  void settle(std::int64_t time, Books& books, Cores& cores);
-  void finish(Books& books, Cores& cores);
+  void settle(std::int64_t time, BudgetContext& context, Cores& cores);
+  void finish(BudgetContext& context, Cores& cores);
   [[nodiscard]] bool is_finished() const { return finished_; }
 
   /// Goes on from where `other` is.
@@ -34,7 +34,7 @@ class BackgroundWalk {
   [[nodiscard]] bool is_busy() const;
   void wait() const;
   void take_stretch();
-  void walk_stretch(Books& books);
+  void walk_stretch(BudgetContext& context);
 
   Stretch coming_;
   std::size_t moments_taken_ = 0;

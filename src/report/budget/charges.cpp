@@ -8,7 +8,7 @@ std::optional<Cause> cause_of_activity(const Charge& charge) {
   if (charge.activity == Activity::compiling) return Cause::compilation;
   if (charge.activity == Activity::saving) return Cause::checkpoint;
   if (charge.activity == Activity::emptying_cache) return Cause::allocation;
-  const bool in_python = charge.doing == Doing::host || charge.doing == Doing::launching_late;
+  const bool in_python = charge.use == TimeUse::host || charge.use == TimeUse::launching_late;
   if (loads(charge.activity) && in_python) return Cause::data_loading;
   return std::nullopt;
 }
@@ -17,32 +17,32 @@ std::optional<Cause> cause_of_activity(const Charge& charge) {
 
 Cause Charge::cause() const {
   if (const auto cause = cause_of_activity(*this)) return *cause;
-  switch (doing) {
-    case Doing::kernel:
-    case Doing::graph_kernel:
+  switch (use) {
+    case TimeUse::kernel:
+    case TimeUse::graph_kernel:
       return Cause::compute;
-    case Doing::collective:
+    case TimeUse::collective:
       return Cause::communication;
-    case Doing::transfer:
-    case Doing::pageable_transfer:
-    case Doing::synchronous_transfer:
-    case Doing::synchronous_fill:
-    case Doing::pageable_copy:
-    case Doing::synchronous_copy:
-    case Doing::synchronous_memset:
+    case TimeUse::transfer:
+    case TimeUse::pageable_transfer:
+    case TimeUse::synchronous_transfer:
+    case TimeUse::synchronous_fill:
+    case TimeUse::pageable_copy:
+    case TimeUse::synchronous_copy:
+    case TimeUse::synchronous_memset:
       return Cause::copy;
-    case Doing::waiting:
+    case TimeUse::waiting:
       return Cause::synchronization;
-    case Doing::allocating:
+    case TimeUse::allocating:
       return Cause::allocation;
-    case Doing::loading_module:
+    case TimeUse::loading_module:
       return Cause::compilation;
-    case Doing::launching_late:
-    case Doing::starting_work:
+    case TimeUse::launching_late:
+    case TimeUse::starting_work:
       return Cause::launch;
-    case Doing::host:
+    case TimeUse::host:
       return Cause::host;
-    case Doing::collecting_garbage:
+    case TimeUse::collecting_garbage:
       return Cause::garbage_collection;
     default:
       return Cause::unknown;
@@ -55,17 +55,17 @@ Reason Charge::reason() const {
     if (activity == Activity::loading_without_workers) return Reason::loader_without_workers;
     if (activity == Activity::loading_with_workers) return Reason::loader_with_workers;
   }
-  if (doing == Doing::elementwise_chain && trait == Trait::small_update)
+  if (use == TimeUse::elementwise_chain && trait == Trait::small_update)
     return Reason::unfused_optimizer;
-  if (doing == Doing::loading_module && activity == Activity::none)
+  if (use == TimeUse::loading_module && activity == Activity::none)
     return Reason::compiled_by_library;
-  if (doing == Doing::unseen_host) return Reason::not_sampled;
+  if (use == TimeUse::unseen_host) return Reason::not_sampled;
   if (waste() == Waste::pageable_copies) return Reason::pageable_memory;
   return waste() == Waste::launch_bound ? Reason::late_launches : Reason::none;
 }
 
 std::optional<Waste> Charge::waste() const {
-  if (!is_in_budget(doing) && cause_of_activity(*this)) return std::nullopt;
+  if (!is_in_budget(use) && cause_of_activity(*this)) return std::nullopt;
   switch (cause()) {
     case Cause::data_loading:
       return Waste::data_loading;
@@ -84,29 +84,29 @@ std::optional<Waste> Charge::waste() const {
   }
   if (trait == Trait::float32_product) return Waste::float32_matmul;
   if (trait == Trait::misaligned_product) return Waste::misaligned_matmul;
-  switch (doing) {
-    case Doing::elementwise_chain:
+  switch (use) {
+    case TimeUse::elementwise_chain:
       return Waste::elementwise_chains;
-    case Doing::pageable_transfer:
-    case Doing::pageable_copy:
-    case Doing::pinned_transfer:
+    case TimeUse::pageable_transfer:
+    case TimeUse::pageable_copy:
+    case TimeUse::pinned_transfer:
       return Waste::pageable_copies;
-    case Doing::synchronous_transfer:
-    case Doing::synchronous_copy:
+    case TimeUse::synchronous_transfer:
+    case TimeUse::synchronous_copy:
       return Waste::synchronous_copies;
-    case Doing::synchronous_fill:
-    case Doing::synchronous_memset:
+    case TimeUse::synchronous_fill:
+    case TimeUse::synchronous_memset:
       return Waste::synchronous_memsets;
-    case Doing::launching_late:
+    case TimeUse::launching_late:
       return Waste::launch_bound;
-    case Doing::host:
-    case Doing::unseen_host:
+    case TimeUse::host:
+    case TimeUse::unseen_host:
       return Waste::low_utilization;
-    case Doing::small_grid:
+    case TimeUse::small_grid:
       return Waste::small_grids;
-    case Doing::tiny_copy:
+    case TimeUse::tiny_copy:
       return Waste::tiny_copies;
-    case Doing::long_gap:
+    case TimeUse::long_gap:
       return Waste::gpu_gaps;
     default:
       return std::nullopt;
@@ -115,7 +115,7 @@ std::optional<Waste> Charge::waste() const {
 
 ChargeId Charges::id_of(const Charge& charge) {
   const std::size_t hash =
-      model::index_of(charge.stack) * 29 + model::index_of(charge.doing) +
+      model::index_of(charge.stack) * 29 + model::index_of(charge.use) +
       model::index_of(charge.name) * 7919 + model::index_of(charge.activity) * 1021 +
       model::index_of(charge.trait) * 257 + (charge.begins_operation ? 4099 : 0);
   std::atomic<ChargeId>& recent = recent_[hash % recent_.size()];

@@ -15,7 +15,7 @@
 
 namespace warpsight::report {
 
-enum class Doing : std::uint8_t {
+enum class TimeUse : std::uint8_t {
   // The GPU works.
   kernel,
   graph_kernel,
@@ -46,11 +46,11 @@ enum class Doing : std::uint8_t {
   pinned_transfer,  // How long a pageable transfer would have to take anyway.
 };
 
-constexpr bool is_work(Doing doing) { return doing < Doing::pageable_copy; }
-constexpr bool is_in_budget(Doing doing) { return doing < Doing::small_grid; }
+constexpr bool is_work(TimeUse use) { return use < TimeUse::pageable_copy; }
+constexpr bool is_in_budget(TimeUse use) { return use < TimeUse::small_grid; }
 
 struct Charge {
-  Doing doing{};
+  TimeUse use{};
   Activity activity{};
   model::StackId stack{};
   /// Of a call, or of a kernel with a small grid. For other kernels, it is their operator's text.
@@ -59,7 +59,7 @@ struct Charge {
   bool begins_operation = false;
 
   [[nodiscard]] bool names_operator() const {
-    return doing <= Doing::graph_kernel || doing == Doing::elementwise_chain;
+    return use <= TimeUse::graph_kernel || use == TimeUse::elementwise_chain;
   }
   [[nodiscard]] Cause cause() const;
   [[nodiscard]] Reason reason() const;
@@ -74,14 +74,14 @@ class Charges {
  public:
   static constexpr ChargeId unknown{};
 
-  Charges() { find_or_add({Doing::held_in_queue}); }
+  Charges() { find_or_add({TimeUse::held_in_queue}); }
   ChargeId id_of(const Charge& charge);
-  ChargeId id_of(Doing doing, Errand errand, model::NameId name = {}) {
-    return id_of({doing, errand.activity, errand.stack, name});
+  ChargeId id_of(TimeUse use, Attribution attribution, model::NameId name = {}) {
+    return id_of({use, attribution.activity, attribution.stack, name});
   }
   /// The same line and activity.
-  ChargeId like(ChargeId id, Doing doing) {
-    return id_of({doing, (*this)[id].activity, (*this)[id].stack});
+  ChargeId like(ChargeId id, TimeUse use) {
+    return id_of({use, (*this)[id].activity, (*this)[id].stack});
   }
   Charge operator[](ChargeId id) const {
     return (*pages_[model::index_of(id) / page_size])[model::index_of(id) % page_size];

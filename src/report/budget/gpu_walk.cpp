@@ -18,17 +18,17 @@ constexpr std::int64_t stop_precision = 100'000'000;
 
 }  // namespace
 
-void GpuWalk::settle(std::int64_t time, Books& books) {
-  books_ = &books;
+void GpuWalk::settle(std::int64_t time, BudgetContext& context) {
+  context_ = &context;
   if (kernels_.size() + others_.size() >= 1024 + left_last_time_ * 5 / 4) fold_before(time);
 }
 
-void GpuWalk::finish(Books& books) {
-  books_ = &books;
+void GpuWalk::finish(BudgetContext& context) {
+  context_ = &context;
   fold_before(model::end_of_time);
   close_last_ranges();
   flush();
-  finder_.finish(books);
+  finder_.finish(context);
   // Assigning `{}` would keep their memory.
   kernels_ = std::vector<Moment>();
   others_ = std::vector<Moment>();
@@ -73,11 +73,11 @@ void GpuWalk::take(const Moment& moment) {
       break;
     case Moment::Kind::range:
       state_.blame.add_range({moment.start, moment.end, moment.charge, moment.thread},
-                             books_->charges);
+                             context_->charges);
       break;
     case Moment::Kind::sample:
       state_.blame.add_sample({moment.start, moment.start, moment.charge, moment.thread},
-                              books_->charges);
+                              context_->charges);
       break;
     case Moment::Kind::marker:
       if (moment.marker == Entry::Kind::optimizer && !ends_a_new_step(moment)) return;
@@ -106,7 +106,7 @@ bool GpuWalk::ends_a_new_step(const Moment& marker) {
 void GpuWalk::take_call(const Moment& call) {
   // A call with several copies comes once for each.
   if (!state_.started || std::exchange(state_.latest_call, call) == call) return;
-  if (state_.blame.add_call({call.start, call.end, call.charge, call.thread}, books_->charges) !=
+  if (state_.blame.add_call({call.start, call.end, call.charge, call.thread}, context_->charges) !=
       call.charge) {
     return;
   }
@@ -159,10 +159,10 @@ void GpuWalk::pass_busy_time(std::int64_t until) {
 }
 
 void GpuWalk::pass_gap(const Moment& work) {
-  Charges& charges = books_->charges;
+  Charges& charges = context_->charges;
   const bool is_short = work.start - state_.busy_until <= longest_launch_gap;
   if (work.called == model::no_value && is_short) {
-    spend(charges.like(work.charge, Doing::held_in_queue), work.start);
+    spend(charges.like(work.charge, TimeUse::held_in_queue), work.start);
     return;
   }
   const std::int64_t issued =
@@ -171,29 +171,29 @@ void GpuWalk::pass_gap(const Moment& work) {
     blame_host({state_.now, issued, is_short, work.charge, work.by_graph, work.thread});
   std::int64_t rest = work.start - state_.now;
   if (rest > 0) {
-    const Doing doing = rest <= longest_start ? Doing::starting_work : Doing::held_in_queue;
-    rest = spend(charges.like(work.charge, doing), work.start);
+    const TimeUse use = rest <= longest_start ? TimeUse::starting_work : TimeUse::held_in_queue;
+    rest = spend(charges.like(work.charge, use), work.start);
   }
   const std::int64_t plain = std::exchange(state_.plain_idle, 0) + rest;
   const auto [time, charge] = std::exchange(state_.longest_plain, {});
   if (plain >= shortest_long_gap) {
-    enter({plain, 1, charges.like(time > 0 ? charge : work.charge, Doing::long_gap),
+    enter({plain, 1, charges.like(time > 0 ? charge : work.charge, TimeUse::long_gap),
            Entry::Kind::overlay});
   }
 }
 
 void GpuWalk::blame_host(const IdleBlame::Gap& gap) {
-  const Charges& charges = books_->charges;
+  const Charges& charges = context_->charges;
   // A gap counts once for each of its causes.
   std::array<bool, model::index_of(Cause::unknown) + 1> counted{};
-  for (const auto& [id, until] : state_.blame.explain(gap, books_->charges)) {
+  for (const auto& [id, until] : state_.blame.explain(gap, context_->charges)) {
     const Charge charge = charges[id];
-    const bool is_call = charge.doing < Doing::launching_late;
+    const bool is_call = charge.use < TimeUse::launching_late;
     const std::int64_t spent =
         spend(id, until,
               is_call || std::exchange(counted.at(model::index_of(charge.cause())), true) ? 0 : 1);
-    if (charge.activity == Activity::none && charge.doing != Doing::collecting_garbage &&
-        charge.doing != Doing::loading_module) {
+    if (charge.activity == Activity::none && charge.use != TimeUse::collecting_garbage &&
+        charge.use != TimeUse::loading_module) {
       state_.plain_idle += spent;
       state_.longest_plain = std::max(state_.longest_plain, {spent, id});
     }
@@ -209,7 +209,7 @@ void GpuWalk::pass_silence(std::int64_t until) {
   if (until - state_.busy_until < shortest_long_gap) return;
   pass_busy_time(until);
   state_.markers_due_until = until;
-  blame_host({state_.now, until, false, books_->charges.id_of({Doing::unseen_host})});
+  blame_host({state_.now, until, false, context_->charges.id_of({TimeUse::unseen_host})});
   while (!state_.markers.empty()) enter_first_marker();
   state_.markers_due_until = model::no_value;
   state_.blame.forget_before(until);
@@ -232,7 +232,7 @@ void GpuWalk::add_overlays(const Moment& work, std::int64_t gap) {
   } else if (work.overlay_part > 0) {
     std::int64_t time =
         std::max<std::int64_t>(work.end - std::max(work.start, state_.busy_until), 0);
-    if (books_->charges[work.overlay].doing == Doing::tiny_copy && gap > 0 &&
+    if (context_->charges[work.overlay].use == TimeUse::tiny_copy && gap > 0 &&
         gap <= longest_copy_gap) {
       time += gap;
     }
@@ -243,7 +243,7 @@ void GpuWalk::add_overlays(const Moment& work, std::int64_t gap) {
 void GpuWalk::follow_chain(const Moment& kernel, std::int64_t gap) {
   constexpr std::uint32_t shortest_chain = 8;
   constexpr std::uint32_t longest_piece = 64;
-  Charges& charges = books_->charges;
+  Charges& charges = context_->charges;
   State::Chain& chain = state_.chain;
   const Trait trait = charges[kernel.charge].trait;
   const bool is_link = trait == Trait::small_elementwise || trait == Trait::small_update;
@@ -251,7 +251,7 @@ void GpuWalk::follow_chain(const Moment& kernel, std::int64_t gap) {
                            chain.length == longest_piece)) {
     if (chain.length >= shortest_chain) {
       Charge overlay = charges[chain.first];
-      overlay.doing = Doing::elementwise_chain;
+      overlay.use = TimeUse::elementwise_chain;
       enter({chain.time, chain.length, charges.id_of(overlay), Entry::Kind::overlay});
     }
     chain = {};
@@ -277,7 +277,7 @@ void GpuWalk::close_ranges() {
   const Moment last = state_.markers.back();
   if (last.start > state_.now) {
     blame_host({state_.now, last.start, last.start - state_.now <= longest_launch_gap,
-                books_->charges.id_of({Doing::unseen_host}), true, last.thread});
+                context_->charges.id_of({TimeUse::unseen_host}), true, last.thread});
   }
   while (!state_.markers.empty()) enter_first_marker();
 }
@@ -296,9 +296,9 @@ std::int64_t GpuWalk::spend(ChargeId charge, std::int64_t until, std::uint32_t c
   };
   const auto spend_until = [&](std::int64_t time) {
     for (const auto& [start, end] : state_.stops) {
-      const Doing doing = books_->charges[charge].doing;
+      const TimeUse use = context_->charges[charge].use;
       // A collective may only be waiting for a rank that was stopped too.
-      const bool works = is_work(doing) && doing != Doing::collective;
+      const bool works = is_work(use) && use != TimeUse::collective;
       if (works || std::max(start, state_.now) >= std::min(end, time)) continue;
       charge_until(start);
       state_.now = std::min(end, time);
@@ -327,7 +327,7 @@ void GpuWalk::enter(const Entry& entry) {
 }
 
 void GpuWalk::flush() {
-  if (held_) finder_.add(*held_, *books_);
+  if (held_) finder_.add(*held_, *context_);
   held_.reset();
 }
 

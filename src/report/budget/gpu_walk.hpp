@@ -56,8 +56,8 @@ class GpuWalk {
     (moment.kind == Moment::Kind::kernel ? kernels_ : others_).push_back(moment);
   }
   /// Nothing still to come starts before `time`.
-  void settle(std::int64_t time, Books& books);
-  void finish(Books& books);
+  void settle(std::int64_t time, BudgetContext& context);
+  void finish(BudgetContext& context);
   [[nodiscard]] const StepFinder& finder() const { return finder_; }
 
  private:
@@ -81,7 +81,7 @@ class GpuWalk {
   void enter(const Entry& entry);
   void flush();
 
-  Books* books_ = nullptr;
+  BudgetContext* context_ = nullptr;
   // Apart, since each is then usually sorted already.
   std::vector<Moment> kernels_;
   std::vector<Moment> others_;

@@ -20,14 +20,14 @@ constexpr std::int64_t shortest_sampled_gap = 50'000;
 ChargeId IdleBlame::add_call(HostSpan call, const Charges& charges) {
   const Charge charge = charges[call.charge];
   const Charge before = charges[latest_call_.charge];
-  const bool ends_copy = charge.doing == Doing::waiting && call.thread == latest_call_.thread &&
-                         before.doing == Doing::pageable_copy &&
+  const bool ends_copy = charge.use == TimeUse::waiting && call.thread == latest_call_.thread &&
+                         before.use == TimeUse::pageable_copy &&
                          charge.stack != model::StackId::none && charge.stack == before.stack &&
                          call.start - latest_call_.end < longest_delay_of_wait;
   if (ends_copy) call.charge = latest_call_.charge;
   // To wait while compiling is no choice that a program can take back.
   if (charge.cause() != Cause::compilation) call.waited = call.end - call.start;
-  if (charge.doing == Doing::loading_module) charge_samples_to(call, charges);
+  if (charge.use == TimeUse::loading_module) charge_samples_to(call, charges);
   calls_.push_back(latest_call_ = call);
   return call.charge;
 }
@@ -134,7 +134,7 @@ void IdleBlame::cover_outside_calls(std::int64_t until, ChargeId next, Charges& 
     if (loads(activity) && range.thread != gap_.next_thread && range.thread != last_launcher_)
       continue;
     const ChargeId charge =
-        charges.id_of({Doing::host, activity, borrowed_[model::index_of(activity)].stack});
+        charges.id_of({TimeUse::host, activity, borrowed_[model::index_of(activity)].stack});
     cover_by_samples(range.start, range.charge, charges);
     cover(std::min(range.end, until), charge);
   }
@@ -151,7 +151,7 @@ void IdleBlame::cover_by_samples(std::int64_t until, ChargeId next, Charges& cha
   const HostSpan* before = nullptr;
   for (const HostSpan& sample : within) {
     // A collection holds up every Python thread.
-    if (sample.thread != driver_ && charges[sample.charge].doing != Doing::collecting_garbage)
+    if (sample.thread != driver_ && charges[sample.charge].use != TimeUse::collecting_garbage)
       continue;
     if (before != nullptr)
       cover_as_seen((before->start + sample.start) / 2, before->charge, charges);
@@ -171,10 +171,10 @@ void IdleBlame::cover_as_seen(std::int64_t until, std::optional<ChargeId> seen, 
   cover(covered_ + credited, creditor_);
   if (until <= covered_) return;
   if (gap_.is_short) {
-    const Doing doing = gap_.next_by_graph ? Doing::starting_work : Doing::launching_late;
-    return cover(until, charges.like(gap_.next, doing));
+    const TimeUse use = gap_.next_by_graph ? TimeUse::starting_work : TimeUse::launching_late;
+    return cover(until, charges.like(gap_.next, use));
   }
-  cover(until, seen ? *seen : charges.like(gap_.next, Doing::unseen_host));
+  cover(until, seen ? *seen : charges.like(gap_.next, TimeUse::unseen_host));
 }
 
 void IdleBlame::cover(std::int64_t until, ChargeId charge) {

@@ -42,37 +42,37 @@ bool mostly_waits_its_turn(const model::Copy& copy, const resolve::Cause& cause)
 }  // namespace
 
 bool Moments::is_asynchronous(model::NameId api) const {
-  return books_->dictionary->text(api).find("Async") != std::string_view::npos;
+  return context_->dictionary->text(api).find("Async") != std::string_view::npos;
 }
 
 Moment Moments::work(const model::GpuWork& record, const std::optional<resolve::Cause>& cause,
-                     Doing doing) {
+                     TimeUse use) {
   return work_of(record, cause,
-                 books_->charges.id_of(doing, cause ? activities_.of(cause->site) : Errand{}));
+                 context_->charges.id_of(use, cause ? activities_.of(cause->site) : Attribution{}));
 }
 
-ChargeId Moments::charge_of(const resolve::Kernel& kernel, Doing doing) {
+ChargeId Moments::charge_of(const resolve::Kernel& kernel, TimeUse use) {
   const model::SiteId id = kernel.cause ? kernel.cause->site : model::SiteId::none;
   const bool large = is_large_kernel(kernel->duration);
   const std::size_t hash =
       model::index_of(id) * 62 + model::index_of(kernel.function->id) * 2 + (large ? 1 : 0);
   RecentKernel& recent = recent_kernels_[hash % recent_kernels_.size()];
-  if (const std::tuple key(id, kernel.function, doing, large); recent.key != key) {
-    const model::Site site = books_->dictionary->site(id);
-    const Errand errand = activities_.of(id);
-    recent = {key,
-              books_->charges.id_of(
-                  {doing, errand.activity, errand.stack,
-                   doing == Doing::collective ? model::NameId::none : site.operation,
-                   books_->kinds.trait_of(site, *kernel.function, large), site.begins_operation})};
+  if (const std::tuple key(id, kernel.function, use, large); recent.key != key) {
+    const model::Site site = context_->dictionary->site(id);
+    const Attribution attribution = activities_.of(id);
+    recent = {
+        key, context_->charges.id_of(
+                 {use, attribution.activity, attribution.stack,
+                  use == TimeUse::collective ? model::NameId::none : site.operation,
+                  context_->kinds.trait_of(site, *kernel.function, large), site.begins_operation})};
   }
   return recent.charge;
 }
 
-Moment Moments::call(const resolve::Cause& cause, Doing doing) {
+Moment Moments::call(const resolve::Cause& cause, TimeUse use) {
   return {.start = cause.call_start,
           .end = cause.call_start + cause.call_duration,
-          .charge = books_->charges.id_of(doing, activities_.of(cause.site), cause.api),
+          .charge = context_->charges.id_of(use, activities_.of(cause.site), cause.api),
           .thread = cause.thread,
           .kind = Moment::Kind::call};
 }
@@ -81,10 +81,10 @@ Moment Moments::of(const resolve::Kernel& kernel, std::uint32_t multiprocessors)
   const bool by_graph =
       kernel->graph_node != model::NodeId::none || (kernel.cause && kernel.cause->by_graph);
   const bool collective = kernel.function->collective;
-  const Doing doing = by_graph ? Doing::graph_kernel : Doing::kernel;
+  const TimeUse use = by_graph ? TimeUse::graph_kernel : TimeUse::kernel;
   Moment moment = work_of(*kernel.record, kernel.cause,
-                          charge_of(kernel, collective ? Doing::collective : doing));
-  const Charge charge = books_->charges[moment.charge];
+                          charge_of(kernel, collective ? TimeUse::collective : use));
+  const Charge charge = context_->charges[moment.charge];
   moment.kind = collective ? Moment::Kind::collective : Moment::Kind::kernel;
   moment.by_graph = by_graph;
   moment.tag = signature_of(*kernel.record, charge.stack);
@@ -92,7 +92,7 @@ Moment Moments::of(const resolve::Kernel& kernel, std::uint32_t multiprocessors)
   if (blocks > 0 && 2 * blocks <= multiprocessors && kernel->duration >= shortest_worth_spreading &&
       !collective) {
     moment.overlay =
-        books_->charges.id_of({Doing::small_grid, charge.activity, charge.stack, kernel->name});
+        context_->charges.id_of({TimeUse::small_grid, charge.activity, charge.stack, kernel->name});
     moment.overlay_part = static_cast<float>(1 - blocks / multiprocessors);
   }
   return moment;
@@ -103,7 +103,7 @@ void Moments::add(const resolve::Work<model::Copy>& copy, BackgroundWalk& walk) 
   const bool with_host = download || copy->direction == model::Direction::to_device;
   const bool tiny =
       !copy->unsized && copy->bytes <= tiny_copy_bytes && copy->graph_node == model::NodeId::none;
-  Doing doing = Doing::transfer;
+  TimeUse use = TimeUse::transfer;
   if (with_host && copy.cause && !copy.cause->by_graph) {
     const bool synchronous = !is_asynchronous(copy.cause->api);
     const bool reads_back =
@@ -111,21 +111,21 @@ void Moments::add(const resolve::Work<model::Copy>& copy, BackgroundWalk& walk) 
              : !synchronous && copy->pageable && mostly_waits_its_turn(*copy.record, *copy.cause);
     if (download && reads_back) {
       // To read a result back is to wait for it. How it is copied does not matter.
-      walk.add(call(*copy.cause, Doing::waiting));
+      walk.add(call(*copy.cause, TimeUse::waiting));
     } else if (synchronous || copy->pageable) {
-      walk.add(call(*copy.cause, synchronous ? Doing::synchronous_copy : Doing::pageable_copy));
-      doing = synchronous ? Doing::synchronous_transfer : Doing::pageable_transfer;
+      walk.add(call(*copy.cause, synchronous ? TimeUse::synchronous_copy : TimeUse::pageable_copy));
+      use = synchronous ? TimeUse::synchronous_transfer : TimeUse::pageable_transfer;
     }
   }
   if (!copy->timed()) return;
-  Moment moment = work(*copy.record, copy.cause, doing);
+  Moment moment = work(*copy.record, copy.cause, use);
   moment.tag = with_host ? 1 : 0;
   if (tiny) {
-    moment.overlay = books_->charges.like(moment.charge, Doing::tiny_copy);
+    moment.overlay = context_->charges.like(moment.charge, TimeUse::tiny_copy);
     moment.overlay_part = 1;
-  } else if (doing == Doing::pageable_transfer && copy->duration > 0 && !copy->unsized) {
+  } else if (use == TimeUse::pageable_transfer && copy->duration > 0 && !copy->unsized) {
     const double pinned = static_cast<double>(copy->bytes) / pinned_bytes_per_ns;
-    moment.overlay = books_->charges.like(moment.charge, Doing::pinned_transfer);
+    moment.overlay = context_->charges.like(moment.charge, TimeUse::pinned_transfer);
     moment.overlay_part =
         static_cast<float>(std::min(pinned / static_cast<double>(copy->duration), 1.0));
   }
@@ -135,12 +135,12 @@ void Moments::add(const resolve::Work<model::Copy>& copy, BackgroundWalk& walk) 
 void Moments::add(const resolve::Work<model::Memset>& memset, BackgroundWalk& walk) {
   const auto& cause = memset.cause;
   const bool synchronous = cause && !cause->by_graph && !is_asynchronous(cause->api);
-  if (synchronous) walk.add(call(*cause, Doing::synchronous_memset));
+  if (synchronous) walk.add(call(*cause, TimeUse::synchronous_memset));
   if (!memset->timed()) return;
   // One of device memory returns at once, whatever its name says.
   const bool blocked = synchronous && cause->call_start + cause->call_duration >
                                           memset->start + memset->duration / 2;
-  walk.add(work(*memset.record, cause, blocked ? Doing::synchronous_fill : Doing::transfer));
+  walk.add(work(*memset.record, cause, blocked ? TimeUse::synchronous_fill : TimeUse::transfer));
 }
 
 std::optional<Moment> Moments::of(const model::Call& made) {
@@ -148,15 +148,15 @@ std::optional<Moment> Moments::of(const model::Call& made) {
   if (made.captured) return std::nullopt;
   const resolve::Cause cause{made.thread, made.site, made.api, made.start, made.duration};
   if (made.role == sync_context || made.role == sync_stream || made.role == sync_event)
-    return call(cause, Doing::waiting);
-  if (made.role == load_module) return call(cause, Doing::loading_module);
+    return call(cause, TimeUse::waiting);
+  if (made.role == load_module) return call(cause, TimeUse::loading_module);
   if ((made.role == allocate || made.role == release) && !is_asynchronous(made.api))
-    return call(cause, Doing::allocating);
+    return call(cause, TimeUse::allocating);
   return std::nullopt;
 }
 
 Moments::Marker Moments::marker_of(model::PathId path) {
-  const model::Dictionary& dictionary = *books_->dictionary;
+  const model::Dictionary& dictionary = *context_->dictionary;
   const model::PathNode node = dictionary.node(path);
   const std::string_view name = dictionary.text(node.name);
   const model::NameId family = dictionary.range_family(node.name);
@@ -167,7 +167,7 @@ Moments::Marker Moments::marker_of(model::PathId path) {
     if (dictionary.range_family(outer.name) == family) return {};
     if (is_optimizer(outer.name) && is_optimizer(node.name)) return {};
   }
-  if (const auto& chosen = books_->choice.range) {
+  if (const auto& chosen = context_->choice.range) {
     // "step" also chooses "step 1", "step_2" and "step#3".
     const bool matches =
         name == *chosen || dictionary.text(family) == *chosen ||
@@ -201,12 +201,12 @@ std::optional<Moment> Moments::of(const model::Range& range) {
   }
   const Activity activity = activities_.of(range.path);
   if (activity == Activity::none ||
-      activities_.of(books_->dictionary->node(range.path).parent) != Activity::none) {
+      activities_.of(context_->dictionary->node(range.path).parent) != Activity::none) {
     return std::nullopt;
   }
   return Moment{.start = range.start,
                 .end = end,
-                .charge = books_->charges.id_of({Doing::host, activity}),
+                .charge = context_->charges.id_of({TimeUse::host, activity}),
                 .thread = range.thread,
                 .kind = Moment::Kind::range};
 }
@@ -215,8 +215,8 @@ Moment Moments::of(const model::HostSample& sample) {
   const bool collects = sample.state == model::ThreadState::collecting_garbage;
   return {.start = sample.time,
           .end = sample.time,
-          .charge = books_->charges.id_of(collects ? Doing::collecting_garbage : Doing::host,
-                                          activities_.of(sample.site)),
+          .charge = context_->charges.id_of(collects ? TimeUse::collecting_garbage : TimeUse::host,
+                                            activities_.of(sample.site)),
           .thread = sample.thread,
           .kind = Moment::Kind::sample};
 }

@@ -11,7 +11,7 @@ namespace warpsight::report {
 
 class Moments {
  public:
-  explicit Moments(Books& books) : books_(&books), activities_(*books.dictionary) {}
+  explicit Moments(BudgetContext& context) : context_(&context), activities_(*context.dictionary) {}
 
   Moment of(const resolve::Kernel& kernel, std::uint32_t multiprocessors);
   /// These add the work, and the call if it held the host up.
@@ -31,18 +31,18 @@ class Moments {
   };
 
   struct RecentKernel {
-    std::tuple<model::SiteId, const resolve::Function*, Doing, bool> key;
+    std::tuple<model::SiteId, const resolve::Function*, TimeUse, bool> key;
     ChargeId charge{};
   };
 
-  ChargeId charge_of(const resolve::Kernel& kernel, Doing doing);
+  ChargeId charge_of(const resolve::Kernel& kernel, TimeUse use);
   Moment work(const model::GpuWork& record, const std::optional<resolve::Cause>& cause,
-              Doing doing);
-  Moment call(const resolve::Cause& cause, Doing doing);
+              TimeUse use);
+  Moment call(const resolve::Cause& cause, TimeUse use);
   Marker marker_of(model::PathId path);
   [[nodiscard]] bool is_asynchronous(model::NameId api) const;
 
-  Books* books_;
+  BudgetContext* context_;
   Activities activities_;
   resolve::ById<model::PathId, std::optional<Marker>> markers_;
   std::vector<RecentKernel> recent_kernels_ = std::vector<RecentKernel>(4096);

@@ -38,13 +38,13 @@ Launches launches_in(const Stretch& stretch, const Charges& charges) {
     } else if (entry.kind == Entry::Kind::transfer) {
       exchanges += entry.tag;
     } else if (entry.kind == Entry::Kind::overlay) {
-      exchanges += charges[entry.charge].doing == Doing::waiting ? 1 : 0;
+      exchanges += charges[entry.charge].use == TimeUse::waiting ? 1 : 0;
     }
   }
   return launches;
 }
 
-struct Loop {
+struct LaunchLoop {
   std::size_t signatures = 0;
   std::uint32_t first_kernel = 0xffffffff;
   /// The launch that comes last in a round.
@@ -62,18 +62,18 @@ std::vector<std::uint32_t> intervals_of(const std::vector<std::uint32_t>& number
 }
 
 /// Innermost first. Each spans at least one part in `parts` of the kernels.
-std::vector<Loop> loops_of(const Launches& launches, std::size_t parts) {
-  std::map<std::size_t, Loop, std::greater<>> by_count;
+std::vector<LaunchLoop> loops_of(const Launches& launches, std::size_t parts) {
+  std::map<std::size_t, LaunchLoop, std::greater<>> by_count;
   for (const auto& [signature, numbers] : launches.numbers) {
     const std::size_t span = numbers.back() - numbers.front() + 1;
     if (numbers.size() < fewest_rounds || span * parts < launches.exchanges.size()) continue;
-    Loop& loop = by_count[numbers.size()];
+    LaunchLoop& loop = by_count[numbers.size()];
     ++loop.signatures;
     loop.first_kernel = std::min(loop.first_kernel, numbers.front());
     if (loop.ends == nullptr || numbers.front() > loop.ends->front())
       std::tie(loop.last_signature, loop.ends) = std::pair(signature, &numbers);
   }
-  std::vector<Loop> loops;
+  std::vector<LaunchLoop> loops;
   for (auto& [count, loop] : by_count) {
     const std::vector<std::uint32_t> intervals = intervals_of(*loop.ends);
     const std::uint32_t usual = loop.kernels_per_round = intervals[intervals.size() / 2];
@@ -88,7 +88,7 @@ std::vector<Loop> loops_of(const Launches& launches, std::size_t parts) {
   return loops;
 }
 
-bool talks_to_host(const Loop& loop, const Launches& launches) {
+bool talks_to_host(const LaunchLoop& loop, const Launches& launches) {
   const std::vector<std::uint32_t>& ends = *loop.ends;
   std::size_t rounds = 0;
   for (std::size_t round = 1; round < ends.size(); ++round)
@@ -97,7 +97,7 @@ bool talks_to_host(const Loop& loop, const Launches& launches) {
 }
 
 /// As a loop over a model's parameters is: nearly all the work lies between its runs.
-bool is_minor(const Loop& loop, const Launches& launches) {
+bool is_minor(const LaunchLoop& loop, const Launches& launches) {
   const std::vector<std::uint32_t>& ends = *loop.ends;
   std::vector<std::int64_t> times;
   for (std::size_t round = 1; round < ends.size(); ++round)
@@ -108,15 +108,15 @@ bool is_minor(const Loop& loop, const Launches& launches) {
          (launches.worked[ends.back()] - launches.worked[ends.front()]) / std::ssize(times) / 3;
 }
 
-Loop step_among(std::vector<Loop> loops, const Launches& launches) {
-  const auto minor = [&](const Loop& loop) { return is_minor(loop, launches); };
+LaunchLoop step_among(std::vector<LaunchLoop> loops, const Launches& launches) {
+  const auto minor = [&](const LaunchLoop& loop) { return is_minor(loop, launches); };
   // Only an outer loop can take one's place. Ranks that share a GPU make even the step uneven.
   const auto outer_end = std::find_if_not(loops.rbegin(), loops.rend(), minor).base();
   loops.erase(std::remove_if(loops.begin(), outer_end, minor), outer_end);
   for (auto loop = loops.begin(); loop + 1 != loops.end(); ++loop) {
     // What an outer loop of one or two launches does is logging, or a check for convergence.
-    const bool outer_is_slight =
-        std::all_of(loop + 1, loops.end(), [](const Loop& outer) { return outer.signatures < 3; });
+    const bool outer_is_slight = std::all_of(
+        loop + 1, loops.end(), [](const LaunchLoop& outer) { return outer.signatures < 3; });
     if (talks_to_host(*loop, launches) || (outer_is_slight && loop->signatures >= 3)) return *loop;
   }
   return loops.back();
@@ -135,10 +135,10 @@ std::int64_t start_of_kernel(std::uint32_t number, const Stretch& stretch, const
 
 std::optional<Period> find_period(const Stretch& stretch, const Charges& charges) {
   const Launches launches = launches_in(stretch, charges);
-  std::vector<Loop> loops = loops_of(launches, 2);
+  std::vector<LaunchLoop> loops = loops_of(launches, 2);
   if (loops.empty()) loops = loops_of(launches, 5);
   if (loops.empty()) return std::nullopt;
-  const Loop step = step_among(std::move(loops), launches);
+  const LaunchLoop step = step_among(std::move(loops), launches);
   const std::uint32_t after_first = step.ends->front() + 1;
   const std::uint32_t first =
       std::min(step.first_kernel, after_first - std::min(after_first, step.kernels_per_round));

@@ -9,10 +9,10 @@ namespace {
 constexpr std::size_t most_entries = std::size_t{1} << 18U;
 constexpr std::size_t most_rules = 4;
 
-std::optional<StepRule> chosen_rule(const Stretch& stretch, const Books& books) {
-  std::optional<StepRule> rule = books.choice.range
-                                     ? StepRule{Entry::Kind::range}
-                                     : learn_step_rule(stretch, books.charges, *books.dictionary);
+std::optional<StepRule> chosen_rule(const Stretch& stretch, const BudgetContext& context) {
+  std::optional<StepRule> rule =
+      context.choice.range ? StepRule{Entry::Kind::range}
+                           : learn_step_rule(stretch, context.charges, *context.dictionary);
   if (!rule || rule->kind == Entry::Kind::optimizer || rule->opening != model::no_value)
     return rule;
   const auto first = std::ranges::find_if(
@@ -24,23 +24,23 @@ std::optional<StepRule> chosen_rule(const Stretch& stretch, const Books& books) 
 
 }  // namespace
 
-void StepFinder::add(const Entry& entry, const Books& books) {
+void StepFinder::add(const Entry& entry, const BudgetContext& context) {
   clock_ = entry.clock_after(clock_);
   if (entry.is_work() && !std::exchange(had_work_, true)) whole_run_.clear();
   if (entry.kind == Entry::Kind::kernel && !std::exchange(had_kernel_, true)) whole_run_.clear();
   if (entry.kind <= Entry::Kind::overlay && !work_ended_) whole_run_.add(entry, clock_);
 
   bool ended_step = false;
-  for (StepLog& log : logs_) ended_step = log.add(entry, books.charges) || ended_step;
+  for (StepLog& log : logs_) ended_step = log.add(entry, context.charges) || ended_step;
   if (ended_step) return forget_entries();
   entries_.push_back(entry);
   // The loop that was learned may be an evaluation before the training, whose kernels go on.
   const bool outranks = entry.kind >= Entry::Kind::optimizer && !logs_.empty() &&
                         log_of(entry.kind) == nullptr &&
                         log_of(Entry::Kind::profiler_step) == nullptr;
-  if (outranks) learn(books);
+  if (outranks) learn(context);
   if (entries_.size() < most_entries) return;
-  learn(books);
+  learn(context);
   if (entries_.size() > most_entries / 2) forget_entries();
 }
 
@@ -49,8 +49,8 @@ void StepFinder::forget_entries() {
   entries_start_ = clock_;
 }
 
-bool StepFinder::learn(const Books& books) {
-  const auto rule = chosen_rule({entries_, entries_start_}, books);
+bool StepFinder::learn(const BudgetContext& context) {
+  const auto rule = chosen_rule({entries_, entries_start_}, context);
   if (!rule || (rule->kind >= Entry::Kind::optimizer && log_of(rule->kind) != nullptr))
     return false;
   if (logs_.size() == most_rules) {
@@ -58,20 +58,20 @@ bool StepFinder::learn(const Books& books) {
       return std::pair(log.rule().kind >= Entry::Kind::optimizer, log.usual_time());
     }));
   }
-  StepLog& log = logs_.emplace_back(*rule, books.choice.span, entries_start_);
+  StepLog& log = logs_.emplace_back(*rule, context.choice.span, entries_start_);
   auto rest = entries_.begin();
   std::int64_t clock = entries_start_;
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
     clock = entry->clock_after(clock);
-    if (log.add(*entry, books.charges))
+    if (log.add(*entry, context.charges))
       std::tie(rest, entries_start_) = std::pair(entry + 1, clock);
   }
   entries_.erase(entries_.begin(), rest);
   return log.count() > 0;
 }
 
-void StepFinder::finish(const Books& books) {
-  for (std::size_t tries = 0; tries < most_rules && learn(books);) ++tries;
+void StepFinder::finish(const BudgetContext& context) {
+  for (std::size_t tries = 0; tries < most_rules && learn(context);) ++tries;
   entries_ = std::vector<Entry>();
 }
 

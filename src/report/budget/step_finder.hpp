@@ -10,7 +10,7 @@
 namespace warpsight::report {
 
 /// What the walks over all GPUs share.
-struct Books {
+struct BudgetContext {
   const model::Dictionary* dictionary = nullptr;
   /// If it names a range, only that range's closings are entered.
   resolve::StepChoice choice;
@@ -20,10 +20,10 @@ struct Books {
 
 class StepFinder {
  public:
-  void add(const Entry& entry, const Books& books);
+  void add(const Entry& entry, const BudgetContext& context);
   /// What follows is idle time, up to the closing of the last ranges.
   void end_work() { work_ended_ = true; }
-  void finish(const Books& books);
+  void finish(const BudgetContext& context);
 
   /// Null if there are no steps.
   [[nodiscard]] const StepLog* steps() const;
@@ -31,7 +31,7 @@ class StepFinder {
   [[nodiscard]] const Cells& whole_run() const { return whole_run_.cells(); }
 
  private:
-  bool learn(const Books& books);
+  bool learn(const BudgetContext& context);
   void forget_entries();
   [[nodiscard]] const StepLog* log_of(Entry::Kind kind) const;
 

@@ -33,7 +33,7 @@ bool StepLog::add(const Entry& entry, const Charges& charges) {
   if (entry.is_marker()) {
     family_ = entry.tag;
   } else {
-    ends_in_graphs_ = charges[entry.charge].doing == Doing::graph_kernel;
+    ends_in_graphs_ = charges[entry.charge].use == TimeUse::graph_kernel;
   }
   end_step();
   return true;
@@ -49,7 +49,7 @@ void StepLog::spend(Entry entry, const Charges& charges) {
     entry.time = clock_ - start_;
   }
   if (entry.kind != Entry::Kind::overlay) duration_ += entry.time;
-  if (charges[entry.charge].doing == Doing::collective) communicating_ += entry.time;
+  if (charges[entry.charge].use == TimeUse::collective) communicating_ += entry.time;
   has_work_ = has_work_ || entry.is_work();
   ledger_.add(entry, clock_);
 }

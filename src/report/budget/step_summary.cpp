@@ -11,7 +11,7 @@ namespace {
 std::uint64_t time_compiling(const Cells& cells, const Charges& charges) {
   std::uint64_t time = 0;
   for (const auto& [id, cell] : cells) {
-    if (is_in_budget(charges[id].doing) && charges[id].cause() == Cause::compilation)
+    if (is_in_budget(charges[id].use) && charges[id].cause() == Cause::compilation)
       time += cell.time;
   }
   return time;
@@ -22,7 +22,7 @@ using TimeByCause = std::map<Cause, std::map<Place, double>>;
 void add_times(TimeByCause& times, const Cells& cells, double weight, const Charges& charges,
                const resolve::Places& places) {
   for (const auto& [id, cell] : cells) {
-    if (const Charge charge = charges[id]; is_in_budget(charge.doing))
+    if (const Charge charge = charges[id]; is_in_budget(charge.use))
       times[charge.cause()][places.of(charge.stack)] += weight * static_cast<double>(cell.time);
   }
 }
@@ -106,7 +106,7 @@ std::optional<std::pair<Steps, Cells>> StepLog::summary(const Charges& charges,
     slow.push_back(&step);
   }
   for (const auto& [id, cell] : total.cells())
-    steps.total_ns += is_in_budget(charges[id].doing) ? cell.time : 0;
+    steps.total_ns += is_in_budget(charges[id].use) ? cell.time : 0;
   const auto measured = static_cast<double>(steps.measured);
   steps.mean_ns = steps.total_ns / steps.measured;
   steps.deviation = spread.deviation();

@@ -30,13 +30,13 @@ void sum_budget(const Cells& cells, const Charges& charges, const resolve::Place
   std::map<std::pair<Cause, Place>, std::map<Reason, std::uint64_t>> rows;
   for (const auto& [id, cell] : cells) {
     const Charge charge = charges[id];
-    if (!is_in_budget(charge.doing) || cell.time == 0) continue;
+    if (!is_in_budget(charge.use) || cell.time == 0) continue;
     // The line that came next is a hint for a finding, but it is not known to be at fault.
     const Place place = charge.cause() == Cause::unknown ? Place{} : places.of(charge.stack);
     rows[{charge.cause(), place}][reason_of(charge, places)] += cell.time;
     budget.total += cell.time;
     if (charge.cause() == Cause::compute) budget.computing += cell.time;
-    if (charge.cause() == Cause::compilation && charge.doing < Doing::collective)
+    if (charge.cause() == Cause::compilation && charge.use < TimeUse::collective)
       budget.tuning += cell.time;
     if (charge.waste() == Waste::float32_matmul) budget.float32_products[place] += cell.time;
   }
@@ -87,25 +87,26 @@ WasteSummary::Loss loss_of(const LossParts& parts, KernelKinds& kinds) {
   return loss;
 }
 
-WasteSummary sum_waste(const Cells& cells, const Books& books, const resolve::Resolver& resolver,
-                       const Budget& budget, std::int64_t origin) {
+WasteSummary sum_waste(const Cells& cells, const BudgetContext& context,
+                       const resolve::Resolver& resolver, const Budget& budget,
+                       std::int64_t origin) {
   WasteSummary summary;
   std::map<Waste, LossParts> losses;
   for (const auto& [id, cell] : cells) {
-    const Charge charge = books.charges[id];
-    if (charge.doing <= Doing::collective) summary.kernels += cell.count;
-    if (charge.doing == Doing::graph_kernel) summary.kernels_in_graphs += cell.count;
+    const Charge charge = context.charges[id];
+    if (charge.use <= TimeUse::collective) summary.kernels += cell.count;
+    if (charge.use == TimeUse::graph_kernel) summary.kernels_in_graphs += cell.count;
     const auto waste = charge.waste();
     if (!waste) continue;
     const Place& place = resolver.places().of(charge.stack);
     if (budget.is_wait_of_library(charge.cause(), place)) continue;
     LossParts& parts = losses[*waste];
-    if (charge.doing == Doing::pinned_transfer) {
+    if (charge.use == TimeUse::pinned_transfer) {
       parts.left_out += cell.time;
       continue;
     }
     parts.sum.add(cell);
-    if (is_work(charge.doing)) parts.sum.count -= cell.count;  // Its call is counted.
+    if (is_work(charge.use)) parts.sum.count -= cell.count;  // Its call is counted.
     if (cell.time == 0) continue;
     parts.steps = std::max(parts.steps, cell.steps);
     parts.reasons[reason_of(charge, resolver.places())] += cell.time;
@@ -121,9 +122,9 @@ WasteSummary sum_waste(const Cells& cells, const Books& books, const resolve::Re
   // Long gaps have a finding of their own.
   losses[Waste::low_utilization].left_out = losses[Waste::gpu_gaps].sum.time;
   for (const auto& [waste, parts] : losses) {
-    if (parts.sum.time > 0) summary.losses[waste] = loss_of(parts, books.kinds);
+    if (parts.sum.time > 0) summary.losses[waste] = loss_of(parts, context.kinds);
   }
-  if (const auto loss = unfused_attention(cells, books, resolver.places()))
+  if (const auto loss = unfused_attention(cells, context, resolver.places()))
     summary.losses[Waste::math_attention] = *loss;
   const Cell& gaps = losses[Waste::gpu_gaps].sum;
   summary.longest_gap = static_cast<std::int64_t>(gaps.longest);
@@ -133,14 +134,14 @@ WasteSummary sum_waste(const Cells& cells, const Books& books, const resolve::Re
 
 }  // namespace
 
-void add_totals(const StepFinder& finder, const Books& books, const resolve::Resolver& resolver,
-                DeviceRow& row) {
+void add_totals(const StepFinder& finder, const BudgetContext& context,
+                const resolve::Resolver& resolver, DeviceRow& row) {
   const resolve::Roster& roster = resolver.roster();
   const std::int64_t origin = roster.origin(roster.gpu(row.gpu).clock);
   Cells cells;
   if (const StepLog* log = finder.steps()) {
     row.budget.steps_found = log->last_number();
-    if (auto summary = log->summary(books.charges, resolver.places(), origin)) {
+    if (auto summary = log->summary(context.charges, resolver.places(), origin)) {
       Steps& steps = row.budget.steps.emplace(std::move(summary->first));
       cells = std::move(summary->second);
       if (log->rule().kind != Entry::Kind::kernel) {
@@ -149,11 +150,11 @@ void add_totals(const StepFinder& finder, const Books& books, const resolve::Res
         steps.range = resolver.dictionary().text(log->family());
       }
     }
-  } else if (!books.choice.span) {
+  } else if (!context.choice.span) {
     cells = finder.whole_run();
   }
-  sum_budget(cells, books.charges, resolver.places(), row);
-  row.waste = sum_waste(cells, books, resolver, row.budget, origin);
+  sum_budget(cells, context.charges, resolver.places(), row);
+  row.waste = sum_waste(cells, context, resolver, row.budget, origin);
   const std::string product = roster.gpu(row.gpu).name.value_or("");
   if (const auto capability = arch::capability_of_product(product);
       !capability || capability->major < 7) {
@@ -162,7 +163,7 @@ void add_totals(const StepFinder& finder, const Books& books, const resolve::Res
   }
   if (std::optional<Steps>& steps = row.budget.steps) {
     steps->computing = row.budget.computing;
-    steps->arithmetic = sum_arithmetic(cells, books);
+    steps->arithmetic = sum_arithmetic(cells, context);
     if (const auto peaks = arch::peaks_of_product(product))
       steps->arithmetic.peak_flops_per_second = peaks->half;
     row.kinds.push_back({.name = steps->range.value_or("step"), .budget = row.budget});

@@ -8,7 +8,7 @@
 namespace warpsight::report {
 
 /// Fills the row's budget and waste.
-void add_totals(const StepFinder& finder, const Books& books, const resolve::Resolver& resolver,
-                DeviceRow& row);
+void add_totals(const StepFinder& finder, const BudgetContext& context,
+                const resolve::Resolver& resolver, DeviceRow& row);
 
 }  // namespace warpsight::report

@@ -22,7 +22,7 @@ class BudgetPass : public Section {
 
   void take(const resolve::Events& events) override {
     // It is known only now, and walks read it.
-    if (!std::exchange(has_begun_, true)) books_.choice = resolver_->step_choice();
+    if (!std::exchange(has_begun_, true)) context_.choice = resolver_->step_choice();
     Host& host = hosts_[events.process->id];
     host.clock = events.process->clock;
     take_pauses(events, host);
@@ -49,7 +49,7 @@ class BudgetPass : public Section {
       if (host.clock == process.clock) hand_over(host, until, walks_);
     }
     for (const auto& [number, device] : process.devices)
-      walks_[device.gpu].settle(until, books_, resolver_->cores());
+      walks_[device.gpu].settle(until, context_, resolver_->cores());
   }
 
   void end_process(const resolve::Process& process) override {
@@ -57,7 +57,7 @@ class BudgetPass : public Section {
       hand_over(host.mapped(), model::end_of_time, walks_);
   }
 
-  void end_gpu(resolve::GpuId gpu) override { walks_[gpu].finish(books_, resolver_->cores()); }
+  void end_gpu(resolve::GpuId gpu) override { walks_[gpu].finish(context_, resolver_->cores()); }
 
   void fill(Report& report) const override {
     // What a process that still runs did last has not been handed over yet.
@@ -67,12 +67,12 @@ class BudgetPass : public Section {
     }
     for (auto [id, host] : hosts_) hand_over(host, model::end_of_time, rest);
     for (const DeviceRow& row : report.devices) {
-      if (!walks_[row.gpu].is_finished()) rest[row.gpu].finish(books_, resolver_->cores());
+      if (!walks_[row.gpu].is_finished()) rest[row.gpu].finish(context_, resolver_->cores());
     }
     for (DeviceRow& row : report.devices) {
       const bool finished = walks_[row.gpu].is_finished();
       row.budget.framework = moments_.framework();
-      add_totals((finished ? walks_[row.gpu] : rest[row.gpu]).finder(), books_, *resolver_, row);
+      add_totals((finished ? walks_[row.gpu] : rest[row.gpu]).finder(), context_, *resolver_, row);
       for (BudgetRow& entry : row.budget.rows) entry.rank = only_rank(row.gpu);
     }
     // Where some GPUs have steps, one that has none took no part in them.
@@ -203,9 +203,9 @@ class BudgetPass : public Section {
   }
 
   // To finish a copy of a walk may add charges, which changes nothing that is known.
-  mutable Books books_{dictionary_};
+  mutable BudgetContext context_{dictionary_};
   bool has_begun_ = false;
-  Moments moments_{books_};
+  Moments moments_{context_};
   PerGpu<BackgroundWalk> walks_;
   PerGpu<std::map<model::ProcessId, std::optional<std::int64_t>>> ranks_;
   std::unordered_map<model::ProcessId, Host> hosts_;

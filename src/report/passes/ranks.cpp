@@ -195,9 +195,9 @@ class RanksPass : public Section {
     const auto index_of = [&](const LineUses::Key& key) {
       const auto [known, added] = known_indices.try_emplace(key);
       if (!added) return known->second;
-      const Doing doing = key.collecting_garbage ? Doing::collecting_garbage : Doing::host;
+      const TimeUse use = key.collecting_garbage ? TimeUse::collecting_garbage : TimeUse::host;
       const RankLine line(resolver_->places().of(key.stack),
-                          Charge{doing, activities.of(key.stack).activity}.cause());
+                          Charge{use, activities.of(key.stack).activity}.cause());
       const auto [entry, is_new] = indices.try_emplace(line, indices.size());
       if (is_new) report.rank_lines.push_back(line);
       return known->second = entry->second;

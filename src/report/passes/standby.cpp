@@ -64,10 +64,11 @@ class ProcessOnStandby {
     if (sample.thread != (last_end_ ? last_end_->thread : model::ThreadId{process.pid})) return;
     const std::int64_t since = std::exchange(last_sample_, sample.time);
     if (since == model::no_value) return;
-    const Errand errand = activities.of(sample.site);
+    const Attribution attribution = activities.of(sample.site);
     const bool collects = sample.state == model::ThreadState::collecting_garbage;
-    const Charge charge{collects ? Doing::collecting_garbage : Doing::host, errand.activity};
-    under_way_.times[{charge.cause(), errand.stack}] +=
+    const Charge charge{collects ? TimeUse::collecting_garbage : TimeUse::host,
+                        attribution.activity};
+    under_way_.times[{charge.cause(), attribution.stack}] +=
         time_between(since, sample.time, process.stops);
     ++samples_under_way_;
   }

@@ -69,7 +69,7 @@ class WhereaboutsPass : public Section {
                           places.of(seen.site),
                           dictionary_->site(seen.site).backward});
       if (thread != leading) continue;
-      row.activity = Charge{Doing::host, activities.of(seen.site).activity}.cause();
+      row.activity = Charge{TimeUse::host, activities.of(seen.site).activity}.cause();
       row.is_at_own_line =
           seen.sampled && places.owner_of(places.of(seen.site)) == resolve::Owner::user;
       const bool imports = is_importing(seen.site, stack);
