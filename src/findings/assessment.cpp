@@ -14,10 +14,11 @@ struct Rule {
   std::string_view name;
   Findings (*apply)(const report::Report&);
   Hidden silenced_by;
+  bool needs_queue;
 };
 
 constexpr auto rules = std::to_array<Rule>({
-#define RULE(name, hidden) {#name, name, Hidden::hidden},
+#define RULE(name, hidden, needs_queue) {#name, name, Hidden::hidden, needs_queue},
 #include "findings/rules.inc"
 #undef RULE
 });
@@ -29,8 +30,7 @@ bool is_worse(const Finding& a, const Finding& b) {
 
 // The worst that the gaps hide of each GPU.
 std::map<resolve::GpuId, Hidden> hidden_of_gpus(const report::Report& report) {
-  // With --sync, the GPU idles because it was asked to.
-  Hidden everywhere = report.run.launches_block ? Hidden::kernels : Hidden::nothing;
+  Hidden everywhere = Hidden::nothing;
   std::map<model::ProcessId, Hidden> by_process;
   for (const model::Gap& gap : report.coverage.gaps) {
     const Hidden hidden = hidden_by(gap.kind);
@@ -49,20 +49,26 @@ std::map<resolve::GpuId, Hidden> hidden_of_gpus(const report::Report& report) {
 
 Findings apply(const Rule& rule, const std::map<resolve::GpuId, Hidden>& hidden,
                Assessment& report) {
-  const auto is_silenced = [&](resolve::GpuId gpu) {
-    return rule.silenced_by != Hidden::nothing && hidden.at(gpu) >= rule.silenced_by;
-  };
+  std::set<resolve::GpuId> silenced;
   Unjudged unjudged{rule.name};
   for (const report::DeviceRow& row : report.devices) {
-    if (is_silenced(row.gpu)) unjudged.device_ids.push_back(row.metrics.device_id);
+    const bool lacks_events =
+        rule.silenced_by != Hidden::nothing && hidden.at(row.gpu) >= rule.silenced_by;
+    // Where each launch waits for its kernel, the GPU idles whatever the program does.
+    const bool lacks_queue = rule.needs_queue && (report.run.launches_block || row.launches_block);
+    if (!lacks_events && !lacks_queue) continue;
+    silenced.insert(row.gpu);
+    unjudged.device_ids.push_back(row.metrics.device_id);
   }
   Findings found = rule.apply(report);
   std::erase_if(found, [&](const Finding& finding) {
-    return finding.gpu == resolve::GpuId::none ? !unjudged.device_ids.empty()
-                                               : is_silenced(finding.gpu);
+    return finding.gpu == resolve::GpuId::none ? !silenced.empty() : silenced.contains(finding.gpu);
   });
   if (!unjudged.device_ids.empty()) report.unjudged.push_back(std::move(unjudged));
-  for (Finding& finding : found) finding.rule = rule.name;
+  for (Finding& finding : found) {
+    finding.rule = rule.name;
+    if (finding.budget_part) report.budget_findings[finding.gpu].push_back(finding);
+  }
   if (found.empty() || !found.front().time_at_stake) return found;
   Finding worst = *std::min_element(found.begin(), found.end(), is_worse);
   worst.other_gpus = found.size() - 1;
@@ -70,6 +76,11 @@ Findings apply(const Rule& rule, const std::map<resolve::GpuId, Hidden>& hidden,
 }
 
 }  // namespace
+
+Advice Assessment::advice_for(const report::DeviceRow& gpu) const {
+  const auto found = budget_findings.find(gpu.gpu);
+  return found != budget_findings.end() ? Advice(found->second) : Advice();
+}
 
 bool Assessment::is_straggler(const report::RankRow& row) const {
   return std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
@@ -85,6 +96,7 @@ Assessment assess(report::Report report) {
     result.findings.insert(result.findings.end(), found.begin(), found.end());
   }
   std::stable_sort(result.findings.begin(), result.findings.end(), is_worse);
+  for (auto& [gpu, found] : result.budget_findings) std::ranges::stable_sort(found, is_worse);
   return result;
 }
 

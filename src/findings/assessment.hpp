@@ -1,6 +1,6 @@
 #pragma once
 
-#include "findings/finding.hpp"
+#include "findings/advice.hpp"
 #include "resolve/step_choice.hpp"
 
 namespace warpsight::findings {
@@ -17,7 +17,11 @@ struct Assessment : report::Report {
   /// Faults, and then the worst of each other rule, with the most time at stake first.
   Findings findings;
   std::vector<Unjudged> unjudged;
+  /// The findings about each GPU's budget, those too that `findings` only counts.
+  std::map<resolve::GpuId, Findings> budget_findings;
 
+  /// It is for `gpu.budget`, and points into this.
+  [[nodiscard]] Advice advice_for(const report::DeviceRow& gpu) const;
   [[nodiscard]] bool is_straggler(const report::RankRow& row) const;
 };
 

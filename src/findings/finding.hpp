@@ -28,7 +28,7 @@ struct Bytes {
 struct Stake {
   enum class Whole : std::uint8_t { after_startup, windows, recorded };
   std::uint64_t nanoseconds = 0;
-  double percent = 0;
+  std::uint64_t percent = 0;
   Whole whole = Whole::after_startup;
 };
 struct Share {
@@ -55,6 +55,14 @@ using Fact =
                  fact::Share, fact::Function, fact::Holders, fact::RanksByFate, std::vector<Place>,
                  fact::Shapes, fact::Ranks, report::CollectiveCall>;
 
+/// The part of a GPU's budget that a finding is about.
+struct BudgetPart {
+  report::Waste waste{};
+  report::Reason reason{};
+  /// How much of it is at the finding's place.
+  std::uint64_t time_at_place = 0;
+};
+
 struct Finding {
   /// What was seen and what to change. Besides the facts, they may use `{gpu}`.
   std::string_view evidence;
@@ -73,6 +81,10 @@ struct Finding {
   /// Sentences that come before the evidence.
   std::vector<std::string_view> context;
 
+  /// The remedy in a few words. The first screen shows it beside the rows of `budget_part`.
+  std::string_view short_remedy;
+  std::optional<BudgetPart> budget_part;
+
   /// `assess` fills these in.
   std::string_view rule;
   std::uint64_t other_gpus = 0;
@@ -80,7 +92,7 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-#define RULE(name, needs) Findings name(const report::Report& report);
+#define RULE(name, hidden, needs_queue) Findings name(const report::Report& report);
 #include "findings/rules.inc"
 #undef RULE
 

@@ -25,28 +25,32 @@ Findings WasteRule::apply(const report::Report& report) const {
     if (time < least_time_at_stake || count < least_count ||
         !gpu.budget.has_share(time, least_percent))
       continue;
-    const double percent = 100 * static_cast<double>(time) / static_cast<double>(gpu.budget.total);
     // A library that sets itself up late is slow once or twice, and no habit to mend.
     if (least_count > 1 && recurring * 200 < least_percent * gpu.budget.total) continue;
+    // A loss that lies over other rows, as a chain of kernels does, can begin before the budget.
+    const std::uint64_t stake = std::min(time, gpu.budget.total);
     found.push_back({evidence,
                      remedy,
                      {{"count", fact::Count{count}},
                       {"gaps", fact::Count{count, "gap"}},
                       {"steps", fact::Count{steps, "step"}},
                       {"culprit", fact::Function{culprit}},
-                      {"stake", fact::Stake{time, std::min(percent, 100.0), whole_of(report)}},
+                      {"stake", fact::Stake{stake, gpu.budget.percent_of(stake), whole_of(report)}},
                       {"longest", fact::Time{static_cast<std::uint64_t>(summary.longest_gap)}},
                       {"start", fact::Time{static_cast<std::uint64_t>(summary.longest_gap_start)}},
                       {"part", fact::Share{time_at_place, time}},
-                      {"share", fact::Share{time, gpu.budget.computing}},
+                      {"share", fact::Share{time, gpu.budget.kernel_time()}},
                       {"shapes", shapes},
                       {"multiprocessors", gpu.multiprocessors}},
-                     time,
+                     stake,
                      gpu.metrics.device_id,
                      std::nullopt,
                      gpu.gpu,
                      place,
-                     where});
+                     where,
+                     {},
+                     short_remedy,
+                     BudgetPart{waste, reason, place.file ? time_at_place : time}});
     if (fit != nullptr && !fit(gpu, loss, found.back())) found.pop_back();
   }
   return found;

@@ -13,6 +13,7 @@ struct WasteRule {
   unsigned least_count = 0;
   std::string_view evidence;
   std::string_view remedy;
+  std::string_view short_remedy;
   std::string_view where = "{part} of that time is at {place}.";
   /// Changes the finding to fit what the capture shows. False withdraws it.
   bool (*fit)(const report::DeviceRow& gpu, const report::WasteSummary::Loss& loss,

@@ -88,10 +88,11 @@ struct OperatorRow {
     return amount && time > 0 ? std::optional(*amount * 1e9 / static_cast<double>(time))
                               : std::nullopt;
   }
+  /// Empty for a rate past the peak: the data was in a cache, or the kernels skipped some work.
   [[nodiscard]] std::optional<double> share_of_peak() const {
     const auto rate = per_second(flops ? flops : bytes);
     const auto peak = flops ? peak_flops_per_second : peak_bytes_per_second;
-    return rate && peak ? std::optional(*rate / *peak) : std::nullopt;
+    return rate && peak && *rate <= *peak ? std::optional(*rate / *peak) : std::nullopt;
   }
 };
 

@@ -74,6 +74,8 @@ struct DeviceRow : TraceDevice {
   /// The means, in percent, while it worked.
   warpsight::Activity activity;
   HeldClocks clocks;
+  /// Its launches returned only after their kernels, as with CUDA_LAUNCH_BLOCKING=1.
+  bool launches_block = false;
   /// These two are of the first of `kinds` or, with no steps, of all from the first kernel on.
   Budget budget;
   WasteSummary waste;

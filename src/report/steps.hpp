@@ -85,7 +85,8 @@ struct Steps : TraceSteps {
     const auto& peak = arithmetic.peak_flops_per_second;
     // So weak a lower bound would only mislead.
     const bool is_mostly_known = arithmetic.counted_time > arithmetic.uncounted_time;
-    return peak && arithmetic.flops > 0 && is_mostly_known
+    // A rate past the peak shows that the kernels did less than their shapes say.
+    return peak && arithmetic.flops > 0 && is_mostly_known && flops_per_second() <= *peak
                ? std::optional(flops_per_second() / *peak)
                : std::nullopt;
   }
@@ -138,6 +139,10 @@ struct Budget {
     std::map<Cause, std::uint64_t> times;
     for (const BudgetRow& row : rows) times[row.cause] += row.time_ns;
     return times;
+  }
+  /// While any kernel ran, collectives and an autotuner's too.
+  [[nodiscard]] std::uint64_t kernel_time() const {
+    return computing + by_cause()[Cause::communication] + tuning;
   }
 };
 

@@ -11,6 +11,7 @@
 namespace warpsight::views {
 namespace {
 
+using findings::Advice;
 using report::Reason;
 
 // In percent of the budget: a cause with a row, a line with a row of its own, and the same for
@@ -20,60 +21,22 @@ constexpr std::uint64_t least_line = 5;
 constexpr std::uint64_t least_kernels = 10;
 constexpr std::size_t most_lines_of_cause = 3;
 
-std::string_view change_for(Cause cause, Reason reason, const report::Budget& budget) {
-  switch (reason) {
-    case Reason::loader_without_workers:
-      return "Give the DataLoader workers";
-    case Reason::loader_with_workers:
-      return "Use more workers, or lighter samples";
-    case Reason::pageable_memory:
-      return "Pin the host memory";
-    case Reason::emptied_cache:
-      return "Do not call empty_cache() in each step";
-    case Reason::late_launches:
-      return "Launch fewer, larger kernels, or a graph";
-    case Reason::asked_collection:
-      return "Do not call gc.collect() in each step";
-    case Reason::automatic_collection:
-      return "Call gc.freeze() after the set-up";
-    default:
-      break;
-  }
-  if (!budget.steps) return "";
-  switch (cause) {
-    case Cause::data_loading:
-      return "Load the next batch in the background";
-    case Cause::synchronization:
-      return "Wait for results less often";
-    case Cause::allocation:
-      return "Reuse the buffers";
-    case Cause::garbage_collection:
-      return "Collect less often";
-    case Cause::compilation:
-      return "Keep the shapes the same";
-    case Cause::checkpoint:
-      return "Save less often, or in the background";
-    case Cause::host:
-      return "Overlap it with the GPU's work";
-    default:
-      return "";
-  }
-}
-
 // The allocations that follow an emptied cache are at other lines, which are not at fault.
-bool add_emptied_cache(const report::Budget& budget, std::vector<BudgetLine>& lines) {
+bool add_emptied_cache(const report::Budget& budget, const Advice& advice,
+                       std::vector<BudgetLine>& lines) {
   const auto row =
       std::ranges::find(budget.rows, Reason::emptied_cache, &report::BudgetRow::reason);
   const std::uint64_t all = budget.by_cause()[Cause::allocation];
   if (row == budget.rows.end() || row->time_ns * 10 < all || !budget.has_share(all, least_line))
     return false;
-  lines.push_back({Cause::allocation, cause_text(Cause::allocation), all, row->place,
-                   change_for(Cause::allocation, row->reason, budget)});
+  lines.push_back(
+      {Cause::allocation, cause_text(Cause::allocation), all, row->place, advice.for_row(*row)});
   return true;
 }
 
 // It takes their time out of the rows, so that it is not listed twice.
-void add_float32_lines(report::Budget& budget, std::vector<BudgetLine>& lines) {
+void add_float32_lines(report::Budget& budget, const Advice& advice,
+                       std::vector<BudgetLine>& lines) {
   for (report::BudgetRow& row : budget.rows) {
     const auto products = budget.float32_products.find(row.place);
     if (row.cause != Cause::compute || products == budget.float32_products.end() ||
@@ -81,26 +44,24 @@ void add_float32_lines(report::Budget& budget, std::vector<BudgetLine>& lines) {
       continue;
     }
     lines.push_back({Cause::compute, "float32 matrix products", products->second, row.place,
-                     "Use half precision, or allow TF32"});
+                     advice.for_float32_products()});
     row.time_ns -= products->second;
   }
 }
 
-void add_lines_of(Cause cause, const report::Budget& budget, std::vector<BudgetLine>& lines) {
-  if (cause == Cause::allocation && add_emptied_cache(budget, lines)) return;
+void add_lines_of(Cause cause, const report::Budget& budget, const Advice& advice,
+                  std::vector<BudgetLine>& lines) {
+  if (cause == Cause::allocation && add_emptied_cache(budget, advice, lines)) return;
   const bool computes = cause == Cause::compute;
   std::size_t listed = 0;
-  std::uint64_t all = 0;
   std::uint64_t rest = 0;
   const report::BudgetRow* largest_of_rest = nullptr;
   std::map<Reason, std::uint64_t> reasons;
   for (const report::BudgetRow& row : budget.rows) {
     if (row.cause != cause) continue;
-    all += row.time_ns;
     if (row.place.file && listed < most_lines_of_cause &&
         budget.has_share(row.time_ns, computes ? least_kernels : least_line)) {
-      lines.push_back({cause, cause_text(cause), row.time_ns, row.place,
-                       change_for(cause, row.reason, budget)});
+      lines.push_back({cause, cause_text(cause), row.time_ns, row.place, advice.for_row(row)});
       ++listed;
       continue;
     }
@@ -111,11 +72,10 @@ void add_lines_of(Cause cause, const report::Budget& budget, std::vector<BudgetL
   if (computes || largest_of_rest == nullptr || !budget.has_share(rest, least_cause)) return;
   const Reason reason =
       std::ranges::max_element(reasons, {}, [](const auto& row) { return row.second; })->first;
-  const bool advises = listed == 0 && budget.has_share(all, least_line) &&
-                       !budget.is_wait_of_library(cause, largest_of_rest->place);
-  lines.push_back({cause, cause_text(cause), rest,
-                   largest_of_rest->time_ns * 2 > rest ? largest_of_rest->place : Place{},
-                   advises ? change_for(cause, reason, budget) : "", listed > 0});
+  const Place place = largest_of_rest->time_ns * 2 > rest ? largest_of_rest->place : Place{};
+  const bool advises = listed == 0 && !budget.is_wait_of_library(cause, largest_of_rest->place);
+  lines.push_back({cause, cause_text(cause), rest, place,
+                   advises ? advice.for_row({{cause, rest, place}, reason}) : "", listed > 0});
 }
 
 bool is_kernel(Cause cause) { return cause == Cause::compute || cause == Cause::communication; }
@@ -191,12 +151,12 @@ std::string_view host_cause_text(Cause cause) {
   return cause == Cause::host ? "Working, or waiting for the GPU" : cause_text(cause);
 }
 
-std::vector<BudgetLine> budget_lines(const report::Budget& budget) {
+std::vector<BudgetLine> budget_lines(const report::Budget& budget, const Advice& advice) {
   std::vector<BudgetLine> lines;
   std::map<Cause, std::uint64_t> left = budget.by_cause();
   report::Budget rest = budget;
-  add_float32_lines(rest, lines);
-  for (const auto& [cause, time] : left) add_lines_of(cause, rest, lines);
+  add_float32_lines(rest, advice, lines);
+  for (const auto& [cause, time] : left) add_lines_of(cause, rest, advice, lines);
   std::ranges::stable_sort(lines, std::greater{}, &BudgetLine::time);
   const auto any = [&](bool kernels) {
     return std::ranges::any_of(lines,
@@ -206,6 +166,7 @@ std::vector<BudgetLine> budget_lines(const report::Budget& budget) {
   BudgetLine idle{Cause::unknown, any(false) ? "Other idle time" : "Idle time"};
   for (const BudgetLine& line : lines) left[line.cause] -= line.time;
   for (const auto& [cause, time] : left) (is_kernel(cause) ? kernels : idle).time += time;
+  kernels.change = advice.for_row({{Cause::compute, kernels.time}});
   // What is all the kernels' time is no remainder, and takes its place by size.
   const auto smaller = [&](const BudgetLine& line) { return line.time < kernels.time; };
   if (kernels.time > 0)
@@ -219,8 +180,7 @@ std::string shares_text(const report::Budget& budget) {
   // Each is rounded as a running sum, so that they add up to 100.
   const std::uint64_t computing = budget.percent_of(budget.computing);
   const std::uint64_t working = budget.percent_of(budget.computing + communicating);
-  const std::uint64_t in_kernels =
-      budget.percent_of(budget.computing + communicating + budget.tuning);
+  const std::uint64_t in_kernels = budget.percent_of(budget.kernel_time());
   std::string text = fmt::format("GPU computing {}%", computing);
   if (working > computing) text += fmt::format(", communicating {}%", working - computing);
   if (in_kernels > working) text += fmt::format(", autotuning {}%", in_kernels - working);

@@ -24,8 +24,9 @@ struct BudgetLine {
   bool is_rest = false;
 };
 
-/// A few lines that add up to the whole.
-std::vector<BudgetLine> budget_lines(const report::Budget& budget);
+/// A few lines that add up to the whole. Their changes are the short remedies of `advice`.
+std::vector<BudgetLine> budget_lines(const report::Budget& budget,
+                                     const findings::Advice& advice = {});
 
 /// As in `GPU computing 60%, idle 40%`.
 std::string shares_text(const report::Budget& budget);

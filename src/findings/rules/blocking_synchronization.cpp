@@ -24,6 +24,7 @@ Findings blocking_synchronization(const report::Report& report) {
           "{count} waits, such as {culprit}, emptied the queue of {gpu}, which then idled for "
           "{stake}.",
       .remedy = "Wait less often: queue the next work before you wait for a result.",
+      .short_remedy = "Wait for results less often",
       .fit = fit};
   return rule.apply(report);
 }

@@ -18,6 +18,7 @@ Findings checkpoint(const report::Report& report) {
       .waste = report::Waste::checkpoint,
       .evidence = "Checkpoints in {steps} kept {gpu} from computing for {stake}.",
       .remedy = "Save less often, or in the background.",
+      .short_remedy = "Save less often, or in the background",
       .fit = fit};
   return rule.apply(report);
 }

@@ -8,10 +8,12 @@ Findings data_loading(const report::Report& report) {
     if (loss.reason == report::Reason::loader_without_workers) {
       finding.remedy =
           "Give the DataLoader workers: num_workers=4 or more, with persistent_workers=True.";
+      finding.short_remedy = "Give the DataLoader workers";
     } else if (loss.reason == report::Reason::loader_with_workers) {
       finding.remedy =
           "The DataLoader's workers fall behind. Raise num_workers, keep them with "
           "persistent_workers=True, or do less for each sample.";
+      finding.short_remedy = "Use more workers, or lighter samples";
     }
     return true;
   };
@@ -20,6 +22,7 @@ Findings data_loading(const report::Report& report) {
       .least_count = 3,
       .evidence = "While the program waited for data, {gpu} idled for {stake}.",
       .remedy = "Load the next batch in a thread or process of its own while this one trains.",
+      .short_remedy = "Load the next batch in the background",
       .fit = fit};
   return rule.apply(report);
 }

@@ -12,8 +12,10 @@ Findings elementwise_chains(const report::Report& report) {
     }
     if (loss.reason == report::Reason::unfused_optimizer) {
       finding.remedy = "Most are the optimizer's: make it with fused=True.";
+      finding.short_remedy = "Make the optimizer with fused=True";
     } else if (gpu.budget.framework == report::Framework::cupy) {
       finding.remedy = "Join them with cupy.fuse.";
+      finding.short_remedy = "Join the small kernels with cupy.fuse";
     }
     return true;
   };
@@ -26,6 +28,7 @@ Findings elementwise_chains(const report::Report& report) {
           "took {stake}.",
       .remedy =
           "Join them with torch.compile, which compiles first and so pays only in a long run.",
+      .short_remedy = "Join the small kernels with torch.compile",
       .where = "{part} of that time is in chains that begin at {place}.",
       .fit = fit};
   return rule.apply(report);

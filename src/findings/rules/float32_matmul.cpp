@@ -14,6 +14,7 @@ Findings float32_matmul(const report::Report& report) {
     const auto capability = arch::capability_of_product(gpu.name.value_or(""));
     if (capability && capability->major < 8) {
       finding.remedy = "Run them in float16, if their precision allows it.";
+      finding.short_remedy = "Use float16";
     } else if (gpu.budget.framework == report::Framework::pytorch) {
       finding.remedy =
           "If their precision allows it, run them in bfloat16 under torch.autocast, or allow TF32 "
@@ -26,6 +27,7 @@ Findings float32_matmul(const report::Report& report) {
       .evidence =
           "Matrix products in float32 that use no tensor cores took {share} of the kernel time.",
       .remedy = "If their precision allows it, run them in bfloat16, or allow TF32.",
+      .short_remedy = "Use bfloat16, or allow TF32",
       .where = "{part} of that is at {place}.",
       .fit = fit};
   return rule.apply(report);

@@ -10,6 +10,7 @@ Findings gpu_gaps(const report::Report& report) {
           "In {gaps} of 500 ms or more, {gpu} had no work for {stake}; the longest, of {longest}, "
           "began {start} into the run.",
       .remedy = "Overlap what the host does then, such as loading or saving, with GPU work.",
+      .short_remedy = "Overlap it with the GPU's work",
       .fit = [](const report::DeviceRow& gpu, const report::WasteSummary::Loss& /*loss*/,
                 Finding& finding) {
         if (std::ranges::none_of(gpu.budget.rows,

@@ -12,6 +12,7 @@ Findings launch_bound(const report::Report& report) {
       finding.remedy =
           "CUDA graphs are in use, but {outside} of the kernels are launched outside them. Bring "
           "those into the graph.";
+      finding.short_remedy = "Bring these launches into the graph";
     } else if (gpu.budget.framework == report::Framework::pytorch) {
       finding.remedy =
           "Give each kernel more work with a larger batch, or use CUDA graphs: torch.compile with "
@@ -21,6 +22,7 @@ Findings launch_bound(const report::Report& report) {
       finding.remedy =
           "Put the whole step under one jax.jit, or several steps under jax.lax.scan. That "
           "compiles first.";
+      finding.short_remedy = "Put the whole step under one jax.jit";
     }
     return true;
   };
@@ -30,6 +32,7 @@ Findings launch_bound(const report::Report& report) {
       .evidence =
           "{count} kernels were launched too late to keep {gpu} busy, which idled for {stake}.",
       .remedy = "Capture the loop in a CUDA graph, or give each kernel more work.",
+      .short_remedy = "Launch fewer, larger kernels, or a graph",
       .where = "{part} of that time is before the work of {place}.",
       .fit = fit};
   return rule.apply(report);

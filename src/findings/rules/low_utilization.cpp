@@ -20,6 +20,7 @@ Findings low_utilization(const report::Report& report) {
       .remedy =
           "Overlap the host's work with the GPU's: move it to another thread or process, do it "
           "less often, or do it on the GPU.",
+      .short_remedy = "Overlap it with the GPU's work",
       .fit = fit};
   return rule.apply(report);
 }

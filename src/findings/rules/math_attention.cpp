@@ -13,6 +13,7 @@ Findings math_attention(const report::Report& report) {
           "Use torch.nn.functional.scaled_dot_product_attention, in bfloat16 or float16. If you "
           "do already, it has fallen back to its math path: run it under "
           "torch.nn.attention.sdpa_kernel with only a fused backend, and PyTorch will say why.",
+      .short_remedy = "Use fused attention",
       .where = "Its softmax is at {place}."};
   return rule.apply(report);
 }

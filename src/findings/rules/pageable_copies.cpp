@@ -19,6 +19,7 @@ Findings pageable_copies(const report::Report& report) {
           "{count} {culprit} calls used pageable memory, which makes them block, and kept kernels "
           "off {gpu} for {stake}.",
       .remedy = "Pin the host memory (cudaMallocHost, or pin_memory=True with non_blocking=True).",
+      .short_remedy = "Pin the host memory",
       .fit = fit};
   return rule.apply(report);
 }

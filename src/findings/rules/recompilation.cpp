@@ -28,6 +28,7 @@ Findings recompilation(const report::Report& report) {
                            .remedy =
                                "Compile and load each kernel once, before the loop, and keep what "
                                "it is specialized for the same.",
+                           .short_remedy = "Keep the shapes the same",
                            .fit = fit};
   return rule.apply(report);
 }

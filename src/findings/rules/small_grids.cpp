@@ -10,7 +10,8 @@ Findings small_grids(const report::Report& report) {
       .evidence =
           "Kernels such as {culprit} ran alone with too few blocks for the {multiprocessors} "
           "multiprocessors of {gpu}, which cost up to {stake}.",
-      .remedy = "Launch more blocks or larger batches, or run them on several streams."};
+      .remedy = "Launch more blocks or larger batches, or run them on several streams.",
+      .short_remedy = "Launch more blocks"};
   return rule.apply(report);
 }
 

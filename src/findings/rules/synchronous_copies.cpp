@@ -8,7 +8,8 @@ Findings synchronous_copies(const report::Report& report) {
       .least_count = 5,
       .evidence =
           "{count} synchronous copies, such as {culprit}, kept kernels off {gpu} for {stake}.",
-      .remedy = "Use cudaMemcpyAsync with pinned memory, on a stream of its own."};
+      .remedy = "Use cudaMemcpyAsync with pinned memory, on a stream of its own.",
+      .short_remedy = "Copy asynchronously, from pinned memory"};
   return rule.apply(report);
 }
 

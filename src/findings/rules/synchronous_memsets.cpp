@@ -8,7 +8,8 @@ Findings synchronous_memsets(const report::Report& report) {
       .least_count = 5,
       .evidence =
           "{count} synchronous memsets, such as {culprit}, kept kernels off {gpu} for {stake}.",
-      .remedy = "Use cudaMemsetAsync."};
+      .remedy = "Use cudaMemsetAsync.",
+      .short_remedy = "Use cudaMemsetAsync"};
   return rule.apply(report);
 }
 

@@ -32,7 +32,7 @@ std::optional<Scores> scores_made_by(const model::OperatorCall& call) {
 template <class Visit>
 void for_each_kernel(const Cells& cells, const BudgetContext& context, const Visit& visit) {
   for (const auto& [id, cell] : cells) {
-    if (const Charge charge = context.charges[id]; charge.use <= TimeUse::graph_kernel)
+    if (const Charge charge = context.charges[id]; charge.cause() == Cause::compute)
       visit(charge, context.kinds.operator_named(charge.name), cell);
   }
 }

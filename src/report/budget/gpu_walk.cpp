@@ -186,6 +186,8 @@ void GpuWalk::blame_host(const IdleBlame::Gap& gap) {
   const Charges& charges = context_->charges;
   // A gap counts once for each of its causes.
   std::array<bool, model::index_of(Cause::unknown) + 1> counted{};
+  // Late launches are counted in kernels, and not in copies.
+  counted.at(model::index_of(Cause::launch)) = charges[gap.next].use > TimeUse::collective;
   for (const auto& [id, until] : state_.blame.explain(gap, context_->charges)) {
     const Charge charge = charges[id];
     const bool is_call = charge.use < TimeUse::launching_late;

@@ -18,7 +18,7 @@ function showRates(points) {
     );
   }
   for (const { name, share, rate, peak } of points) {
-    const ofPeak = peak ? `, ${percent(rate / peak)} of the peak for its dtype` : "";
+    const ofPeak = rate <= peak ? `, ${percent(rate / peak)} of the peak for its dtype` : "";
     const text = `${name}: ${percent(share)} of the kernel time, at ${speed(rate)}${ofPeak}`;
     const dot = shape("circle", { cx: x(share), cy: y(rate), r: 5, tabindex: 0, role: "img", "aria-label": text });
     dot.onfocus = dot.onpointerenter = () => (byId("rate-selection").textContent = text);

@@ -23,7 +23,7 @@ std::string verdict_of(const Assessment& report, const report::Budget& budget) {
                      format_time(budget.total), shares_text(budget));
 }
 
-Table budget_table(const report::Budget& budget) {
+Table budget_table(const report::Budget& budget, const findings::Advice& advice) {
   const std::uint64_t mean = budget.steps ? budget.steps->mean_ns : 0;
   const bool in_micros = mean < 1'000'000;
   const double unit =
@@ -35,7 +35,7 @@ Table budget_table(const report::Budget& budget) {
                           {"Where", Column::name},
                           {"Change", Column::sentence, narrowest_change}}};
   const int decimals = !in_micros && mean < 20'000'000 ? 2 : 1;
-  for (const BudgetLine& line : budget_lines(budget)) {
+  for (const BudgetLine& line : budget_lines(budget, advice)) {
     const auto time = static_cast<double>(line.time);
     table.rows.push_back(
         {budget.steps ? fmt::format("{:.{}f}", time / unit, decimals) : format_time(line.time),
@@ -115,7 +115,7 @@ Page budget_page(const Assessment& report, const Layout& layout) {
   const report::Budget& budget = gpu->budget;
   Page page{Paragraph{verdict_of(report, budget)}};
   if (layout.by) return page;
-  Table table = budget_table(budget);
+  Table table = budget_table(budget, report.advice_for(*gpu));
   if (budget.steps) {
     table.note = origin_of_steps(report, *budget.steps);
     if (report.devices.size() > 1)

@@ -36,7 +36,7 @@ struct FactWording {
   }
 
   std::string operator()(fact::Share share) const {
-    if (share.part >= share.whole) return "All";
+    if (share.part >= share.whole) return "all";
     return fmt::format(
         "{:.0f}%",
         std::min(100 * static_cast<double>(share.part) / static_cast<double>(share.whole), 99.0));
@@ -59,7 +59,7 @@ struct FactWording {
 
   std::string operator()(fact::Stake stake) const {
     constexpr std::array wholes{"after start-up", "measured in the windows", "on record"};
-    return fmt::format("{} ({:.0f}% of the time {})", format_time(stake.nanoseconds), stake.percent,
+    return fmt::format("{} ({}% of the time {})", format_time(stake.nanoseconds), stake.percent,
                        wholes.at(static_cast<std::size_t>(stake.whole)));
   }
 
@@ -97,7 +97,16 @@ std::string filled(std::string_view sentence, const findings::Finding& finding) 
   holes.push_back(fmt::arg("place", place_text(finding.place)));
   for (const auto& [name, value] : finding.facts)
     holes.push_back(fmt::arg(name, std::visit(FactWording(), value)));
-  return fmt::vformat(sentence, holes);
+  std::string text = fmt::vformat(sentence, holes);
+  if (sentence.starts_with("{part}") && text.starts_with("all")) text.front() = 'A';
+  return text;
+}
+
+std::string_view why_idle_time_is_unjudged(const Assessment& report) {
+  if (report.run.launches_block) return "with --sync, the GPU waits after every launch";
+  if (std::ranges::any_of(report.devices, &report::DeviceRow::launches_block))
+    return "the GPU waits after every launch, as with CUDA_LAUNCH_BLOCKING=1";
+  return "kernels are missing from the recording, so a GPU may only look idle";
 }
 
 std::string unjudged_text(const Assessment& report) {
@@ -115,12 +124,11 @@ std::string unjudged_text(const Assessment& report) {
         "The rule {} was not applied{}, because CUDA calls are missing from the recording.",
         report.unjudged.front().rule, where);
   }
+  const bool has_blocking_finding =
+      std::ranges::count(report.findings, "blocking_launches", &findings::Finding::rule) > 0;
   return fmt::format(
-      "Idle time{} was not judged, so there are no findings about it or about stragglers: {}.",
-      where,
-      report.run.launches_block
-          ? "with --sync, the GPU waits after every launch"
-          : "kernels are missing from the recording, so a GPU may only look idle");
+      "{} time{} was not judged, so there are no findings about it or about stragglers: {}.",
+      has_blocking_finding ? "Other idle" : "Idle", where, why_idle_time_is_unjudged(report));
 }
 
 }  // namespace

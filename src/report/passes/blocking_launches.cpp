@@ -1,0 +1,52 @@
+// Sees from the times alone whether launches wait for their kernels.
+#include "report/section.hpp"
+
+namespace warpsight::report {
+namespace {
+
+class BlockingLaunchesPass : public Section {
+ public:
+  using Section::Section;
+
+  void take(const resolve::Events& events) override {
+    for (const resolve::Kernel& kernel : events.kernels) {
+      const auto& call = kernel.cause;
+      if (!call || call->by_graph || call->call_duration < 0 || kernel->duration < shortest_kernel)
+        continue;
+      Counts& counts = counts_[kernel.gpu];
+      ++counts.kernels;
+      if (call->call_start <= kernel->start &&
+          call->call_start + call->call_duration >= kernel->end())
+        ++counts.within_their_calls;
+    }
+  }
+
+  void fill(Report& report) const override {
+    constexpr std::uint64_t least_kernels = 10;
+    for (DeviceRow& row : report.devices) {
+      const Counts& counts = counts_[row.gpu];
+      // The two clocks can differ by enough to move a few kernels out of their calls.
+      row.launches_block =
+          counts.kernels >= least_kernels && counts.within_their_calls * 10 >= counts.kernels * 9;
+    }
+  }
+
+ private:
+  /// A shorter one can end before an ordinary launch returns.
+  static constexpr std::int64_t shortest_kernel = 50'000;
+
+  struct Counts {
+    std::uint64_t kernels = 0;
+    std::uint64_t within_their_calls = 0;
+  };
+
+  PerGpu<Counts> counts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Section> blocking_launches_pass(const resolve::Resolver& resolver) {
+  return std::make_unique<BlockingLaunchesPass>(resolver);
+}
+
+}  // namespace warpsight::report
