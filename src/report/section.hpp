@@ -8,14 +8,16 @@
 
 namespace warpsight::report {
 
+class KernelSums;
+
 /// A pass that owns one part of the report.
 class Section : public resolve::Pass {
  public:
   explicit Section(const resolve::Resolver& resolver)
       : resolver_(&resolver), dictionary_(&resolver.dictionary()) {}
-  /// Adds its figures so far. The report has a row for each GPU already.
   /// If so, it is given the events of all steps, whichever were asked for.
   [[nodiscard]] virtual bool counts_steps() const { return false; }
+  /// Adds its figures so far. The report has a row for each GPU already.
   virtual void fill(Report& report) const = 0;
 
  protected:
@@ -27,7 +29,10 @@ template <class Value>
 using PerGpu = resolve::ById<resolve::GpuId, Value>;
 
 #define PASS(name, depth) std::unique_ptr<Section> name##_pass(const resolve::Resolver& resolver);
+#define GROUPING(name, depth) \
+  std::unique_ptr<Section> name##_pass(const resolve::Resolver& resolver, const KernelSums& sums);
 #include "report/passes.inc"
+#undef GROUPING
 #undef PASS
 
 }  // namespace warpsight::report

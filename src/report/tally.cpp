@@ -5,9 +5,14 @@
 namespace warpsight::report {
 
 Tally::Tally(const resolve::Resolver& resolver, Depth depth) : resolver_(&resolver) {
+  if (depth >= Depth::figures) sums_ = std::make_unique<KernelSums>(resolver.dictionary());
 #define PASS(name, least) \
   if (depth >= Depth::least) sections_.push_back(name##_pass(resolver));
+#define GROUPING(name, least)                    \
+  static_assert(Depth::least >= Depth::figures); \
+  if (depth >= Depth::least) sections_.push_back(name##_pass(resolver, *sums_));
 #include "report/passes.inc"
+#undef GROUPING
 #undef PASS
 }
 
@@ -23,6 +28,7 @@ void Tally::take(const resolve::Events& events) {
     sight.from_the_start = sight.from_the_start && !process.started_late;
   }
   const resolve::Events& narrowed = window_ ? window_->narrow(events) : events;
+  if (sums_) sums_->take(narrowed);
   for (const auto& section : sections_) section->take(section->counts_steps() ? events : narrowed);
   for (resolve::Pass* other : others_) other->take(narrowed);
 }
@@ -33,6 +39,7 @@ void Tally::settle(const resolve::Process& process, std::int64_t time) {
 }
 
 void Tally::end_process(const resolve::Process& process) {
+  if (sums_) sums_->end_process(process);
   for (const auto& section : sections_) section->end_process(process);
   for (resolve::Pass* other : others_) other->end_process(process);
 }

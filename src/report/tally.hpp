@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "report/kernel_sums.hpp"
 #include "report/section.hpp"
 #include "report/step_window.hpp"
 
@@ -30,6 +31,8 @@ class Tally : public resolve::Pass {
 
  private:
   const resolve::Resolver* resolver_;
+  /// Null at a depth that has no figures.
+  std::unique_ptr<KernelSums> sums_;
   std::vector<std::unique_ptr<Section>> sections_;
   std::map<resolve::GpuId, Sight> used_;
   std::vector<resolve::Pass*> others_;

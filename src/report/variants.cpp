@@ -28,29 +28,29 @@ double volume_of(const std::array<std::uint32_t, 3>& sizes) {
 
 }  // namespace
 
-Variants::Tally& Variants::tally_of(const Key& key, const Distribution& times) {
-  const auto found = tallies_.find(key);
-  if (found != tallies_.end()) return found->second;
-  if (tallies_.size() == 1) tallies_.begin()->second.times = times;
-  return tallies_[key];
+Variants::Sum& Variants::sum_of(const Key& key, const Distribution& times) {
+  const auto found = sums_.find(key);
+  if (found != sums_.end()) return found->second;
+  if (sums_.size() == 1) sums_.begin()->second.times = times;
+  return sums_[key];
 }
 
 std::vector<Configuration> Variants::configurations(model::NameId layout) const {
   std::vector<Configuration> all;
-  for (const auto& [key, tally] : tallies_) {
-    if (key.layout == layout) all.push_back({&key.shape, &key.values, &tally.total});
+  for (const auto& [key, sum] : sums_) {
+    if (key.layout == layout) all.push_back({&key.shape, &key.values, &sum.total});
   }
   return all;
 }
 
 void Variants::ignore(model::NameId layout, std::size_t argument) {
   signatures_.at(layout).used[argument] = false;
-  for (auto& [old_key, tally] : std::exchange(tallies_, {})) {
+  for (auto& [old_key, sum] : std::exchange(sums_, {})) {
     Key key = old_key;
     if (key.layout == layout) key.values[argument] = 0;
-    Tally& merged = tallies_[key];
-    merged.total.add(tally.total);
-    merged.times.add(tally.times);
+    Sum& merged = sums_[key];
+    merged.total.add(sum.total);
+    merged.times.add(sum.times);
   }
 }
 
@@ -92,11 +92,9 @@ Variants::Key Variants::key_of(const resolve::Kernel& kernel, const model::Dicti
 
 void Variants::add(const resolve::Kernel& kernel, const model::Dictionary& dictionary,
                    const Distribution& times, std::size_t& room) {
-  const auto extra = [this] { return std::max<std::size_t>(tallies_.size(), 1) - 1; };
+  const auto extra = [this] { return std::max<std::size_t>(sums_.size(), 1) - 1; };
   const std::size_t allowed = std::min(max_per_kernel, 1 + (room += extra()));
-  const auto fits = [&](const Key& key) {
-    return tallies_.size() < allowed || tallies_.contains(key);
-  };
+  const auto fits = [&](const Key& key) { return sums_.size() < allowed || sums_.contains(key); };
   Key key = key_of(kernel, dictionary);
   if (!fits(key) && !signatures_.empty() && until_next_look_-- == 0) {
     ignore_counters(true);
@@ -104,24 +102,24 @@ void Variants::add(const resolve::Kernel& kernel, const model::Dictionary& dicti
     until_next_look_ = fits(key) ? 0 : times.count();
   }
   if (!fits(key)) key = {};
-  Tally& tally = tally_of(key, times);
+  Sum& sum = sum_of(key, times);
   room -= std::min(room, extra());
-  tally.total.add(model::KernelTotal::of(*kernel.record));
-  if (tallies_.size() > 1 && kernel->timed())
-    tally.times.add(static_cast<std::uint64_t>(kernel->duration));
+  sum.total.add(model::KernelTotal::of(*kernel.record));
+  if (sums_.size() > 1 && kernel->timed())
+    sum.times.add(static_cast<std::uint64_t>(kernel->duration));
 }
 
 void Variants::add(const model::KernelTotal& total, const Distribution& times) {
-  tally_of({}, times).total.add(total);
+  sum_of({}, times).total.add(total);
 }
 
-Variant Variants::row(const Key& key, const Tally& tally, const Distribution& times,
+Variant Variants::row(const Key& key, const Sum& sum, const Distribution& times,
                       const GpuModel& gpu) const {
   const LaunchShape& shape = key.shape;
-  Variant row{std::nullopt, tally.total.count, tally.total.time};
-  const Distribution& own = tallies_.size() == 1 ? times : tally.times;
-  if (own.count() > 0 && tally.total.timed > 0)
-    row.median = std::clamp(own.percentile(50), tally.total.shortest, tally.total.longest);
+  Variant row{std::nullopt, sum.total.count, sum.total.time};
+  const Distribution& own = sums_.size() == 1 ? times : sum.times;
+  if (own.count() > 0 && sum.total.timed > 0)
+    row.median = std::clamp(own.percentile(50), sum.total.shortest, sum.total.longest);
   if (shape == LaunchShape{}) return row;
   row.shape = shape;
   row.groups = groups_in(own);
@@ -163,8 +161,8 @@ KernelVariants Variants::result(const Distribution& times, const GpuModel& gpu) 
   if (!signatures_.empty()) thinned.emplace(*this).ignore_counters(false);
   const Variants& kept = thinned ? *thinned : *this;
   KernelVariants result;
-  for (const auto& [key, tally] : kept.tallies_)
-    result.variants.push_back(kept.row(key, tally, times, gpu));
+  for (const auto& [key, sum] : kept.sums_)
+    result.variants.push_back(kept.row(key, sum, times, gpu));
   std::ranges::stable_sort(result.variants, std::greater(), &Variant::total);
   kept.explain(result);
   return result;

@@ -37,7 +37,7 @@ class Variants {
     std::vector<std::uint64_t> values;  // For each parameter: 0 unless it is used.
     friend auto operator<=>(const Key&, const Key&) = default;
   };
-  struct Tally {
+  struct Sum {
     model::KernelTotal total;
     Distribution times;
   };
@@ -48,15 +48,15 @@ class Variants {
   };
 
   Key key_of(const resolve::Kernel& kernel, const model::Dictionary& dictionary);
-  Tally& tally_of(const Key& key, const Distribution& times);
+  Sum& sum_of(const Key& key, const Distribution& times);
   [[nodiscard]] std::vector<Configuration> configurations(model::NameId layout) const;
   void ignore(model::NameId layout, std::size_t argument);
   void ignore_counters(bool too_many);
-  [[nodiscard]] Variant row(const Key& key, const Tally& tally, const Distribution& times,
+  [[nodiscard]] Variant row(const Key& key, const Sum& sum, const Distribution& times,
                             const GpuModel& gpu) const;
   void explain(KernelVariants& result) const;
 
-  std::map<Key, Tally> tallies_;  // The rest are under an empty key.
+  std::map<Key, Sum> sums_;  // The rest are under an empty key.
   std::map<model::NameId, Signature> signatures_;
   /// Counters are looked for again only once this many more executions have found no room.
   std::uint64_t until_next_look_ = 0;

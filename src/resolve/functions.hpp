@@ -37,23 +37,16 @@ class Functions {
     return *by_name_id_[index];
   }
 
-  [[nodiscard]] const std::string& name_of(FunctionId id) const {
-    return by_id_[model::index_of(id)]->name;
-  }
-
  private:
   const Function& look_up(model::NameId name) {
     const std::string full = full_kernel_name(*dictionary_, name);
     const Function function{static_cast<FunctionId>(by_name_.size()), full, is_collective(full)};
-    const auto [stored, added] = by_name_.try_emplace(full, function);
-    if (added) by_id_.push_back(&stored->second);
-    return stored->second;
+    return by_name_.try_emplace(full, function).first->second;
   }
 
   const model::Dictionary* dictionary_;
   std::map<std::string, Function> by_name_;
   std::vector<const Function*> by_name_id_;
-  std::vector<const Function*> by_id_;
 };
 
 }  // namespace warpsight::resolve

@@ -48,7 +48,6 @@ class Resolver final : public model::Sink {
   [[nodiscard]] const model::Dictionary& dictionary() const { return *dictionary_; }
   [[nodiscard]] const Roster& roster() const { return roster_; }
   [[nodiscard]] const Places& places() const { return places_; }
-  [[nodiscard]] const Functions& functions() const { return functions_; }
   [[nodiscard]] const StepChoice& step_choice() const { return step_choice_; }
   [[nodiscard]] Run run() const;
   [[nodiscard]] Job job() const { return job_of(ended_); }

@@ -1,21 +1,18 @@
 // Each GPU's kernels, busy time, copies and memsets, over all processes that used it.
-#include "report/section.hpp"
+#include "report/grouping.hpp"
 #include "resolve/time_order.hpp"
 
 namespace warpsight::report {
 namespace {
 
-class GpuWorkPass : public Section {
+class GpuWorkPass : public Grouping {
  public:
-  using Section::Section;
+  using Grouping::Grouping;
 
   void take(const resolve::Events& events) override {
     for (const resolve::Kernel& kernel : events.kernels) {
-      Totals& totals = gpus_[kernel.gpu];
-      totals.kernels.add(model::KernelTotal::of(*kernel.record));
-      if (kernel->timed()) totals.busy.add({kernel->start, kernel->end()});
+      if (kernel->timed()) gpus_[kernel.gpu].busy.add({kernel->start, kernel->end()});
     }
-    for (const auto& total : events.kernel_totals) gpus_[total.gpu].kernels.add(total);
     for (const auto& copy : events.copies) gpus_[copy.gpu].add(Transfers::of(*copy.record));
     for (const auto& set : events.memsets) gpus_[set.gpu].add(Transfers::of(*set.record));
     for (const Transfers& total : events.batch->transfer_totals)
@@ -29,7 +26,8 @@ class GpuWorkPass : public Section {
   void end_gpu(resolve::GpuId gpu) override { gpus_[gpu].busy.finish(); }
 
   void fill(Report& report) const override {
-    for (DeviceRow& row : report.devices) gpus_[row.gpu].fill(row);
+    const PerGpu<model::KernelTotal> kernels = sums_->by_gpu();
+    for (DeviceRow& row : report.devices) gpus_[row.gpu].fill(row, kernels[row.gpu]);
   }
 
  private:
@@ -40,10 +38,7 @@ class GpuWorkPass : public Section {
           total);
     }
 
-    void fill(DeviceRow& row) const {
-      const auto as_duration = [](std::uint64_t time) {
-        return std::chrono::nanoseconds(static_cast<std::int64_t>(time));
-      };
+    void fill(DeviceRow& row, const model::KernelTotal& kernels) const {
       DeviceMetrics& metrics = row.metrics;
       metrics.kernel_executions = kernels.count;
       metrics.total_kernel_time = as_duration(kernels.time);
@@ -60,7 +55,6 @@ class GpuWorkPass : public Section {
                                   copies[model::Direction::from_device].unsized;
     }
 
-    model::KernelTotal kernels;
     resolve::BusyTime busy;
     ByDirection copies;
     Transfers memsets;
@@ -71,8 +65,8 @@ class GpuWorkPass : public Section {
 
 }  // namespace
 
-std::unique_ptr<Section> gpu_work_pass(const resolve::Resolver& resolver) {
-  return std::make_unique<GpuWorkPass>(resolver);
+std::unique_ptr<Section> gpu_work_pass(const resolve::Resolver& resolver, const KernelSums& sums) {
+  return std::make_unique<GpuWorkPass>(resolver, sums);
 }
 
 }  // namespace warpsight::report

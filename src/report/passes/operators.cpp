@@ -1,42 +1,29 @@
 // Kernel time by the framework's operator and by category.
-#include <unordered_map>
-
 #include "arch/peaks.hpp"
+#include "report/grouping.hpp"
 #include "report/operators/kernel_kinds.hpp"
-#include "report/section.hpp"
 
 namespace warpsight::report {
 namespace {
 
-class OperatorsPass : public Section {
+class OperatorsPass : public Grouping {
  public:
-  using Section::Section;
-
-  void take(const resolve::Events& events) override {
-    for (const resolve::Kernel& kernel : events.kernels) {
-      cell_of(kernel.cause ? kernel.cause->site : model::SiteId::none, *kernel.function)
-          .add(model::KernelTotal::of(*kernel.record));
-    }
-    for (const auto& total : events.kernel_totals) cell_of({}, *total.function).add(total);
-  }
+  using Grouping::Grouping;
 
   void fill(Report& report) const override {
-    Sums sums{KernelKinds(*dictionary_)};
-    for (const auto& [key, cell] : cells_) add(cell, sums);
-    for (const auto& [category, row] : sums.categories) report.categories.push_back(row);
+    Groups groups{KernelKinds(*dictionary_)};
+    sums_->for_each_site([&](const KernelSums::SiteKey& key, const model::KernelTotal& total) {
+      add(dictionary_->site(key.site), *key.function, total, groups);
+    });
+    for (const auto& [category, row] : groups.categories) report.categories.push_back(row);
     std::ranges::stable_sort(report.categories, std::greater(), &CategoryRow::time);
     const auto peaks = arch::peaks_of_product(report.only_gpu_name());
-    for (const auto& [text, sum] : sums.operators) report.operators.push_back(sum.finished(peaks));
+    for (const auto& [text, sum] : groups.operators)
+      report.operators.push_back(sum.finished(peaks));
     std::ranges::stable_sort(report.operators, std::greater(), &OperatorRow::time);
   }
 
  private:
-  struct Cell {
-    model::SiteId site{};
-    const resolve::Function* function = nullptr;
-    model::KernelTotal total;
-  };
-
   struct OperatorSum {
     OperatorRow row;
     double flops = 0;
@@ -63,26 +50,20 @@ class OperatorsPass : public Section {
     }
   };
 
-  struct Sums {
+  struct Groups {
     KernelKinds kinds;
     std::map<Category, CategoryRow> categories;
     std::map<std::string, OperatorSum> operators;
   };
 
-  model::KernelTotal& cell_of(model::SiteId site, const resolve::Function& function) {
-    const std::uint64_t key = std::uint64_t{number_of(site)} << 32U | model::number_of(function.id);
-    return cells_.try_emplace(key, Cell{site, &function}).first->second.total;
-  }
-
-  void add(const Cell& cell, Sums& sums) const {
-    const auto& [id, function, total] = cell;
-    const model::Site site = dictionary_->site(id);
-    const Category category = sums.kinds.category_of(site, *function);
-    CategoryRow& row = sums.categories[category];
+  static void add(const model::Site& site, const resolve::Function& function,
+                  const model::KernelTotal& total, Groups& groups) {
+    const Category category = groups.kinds.category_of(site, function);
+    CategoryRow& row = groups.categories[category];
     row = {category, row.kernels + total.count, row.time + total.time};
     if (site.operation == model::NameId::none) return;
-    const KnownOperator& known = sums.kinds.operator_named(site.operation);
-    OperatorSum& sum = sums.operators[to_text(known.call)];
+    const KnownOperator& known = groups.kinds.operator_named(site.operation);
+    OperatorSum& sum = groups.operators[to_text(known.call)];
     sum.row.call = known.call;
     sum.row.kernels += total.count;
     sum.row.time += total.time;
@@ -92,19 +73,17 @@ class OperatorsPass : public Section {
     const double calls = site.begins_operation ? static_cast<double>(total.count) : 0;
     sum.flops += known.flops.value_or(0) * calls;
     sum.bytes += known.bytes.value_or(0) * calls;
-    sum.any_tf32 = sum.any_tf32 || function->name.find("tf32") != std::string::npos ||
-                   function->name.find("tensorop") != std::string::npos ||
-                   function->name.find("tfloat32") != std::string::npos ||
-                   function->name.starts_with("nvjet");
+    sum.any_tf32 = sum.any_tf32 || function.name.find("tf32") != std::string::npos ||
+                   function.name.find("tensorop") != std::string::npos ||
+                   function.name.find("tfloat32") != std::string::npos ||
+                   function.name.starts_with("nvjet");
   }
-
-  std::unordered_map<std::uint64_t, Cell> cells_;
 };
 
 }  // namespace
 
-std::unique_ptr<Section> operators_pass(const resolve::Resolver& resolver) {
-  return std::make_unique<OperatorsPass>(resolver);
+std::unique_ptr<Section> operators_pass(const resolve::Resolver& resolver, const KernelSums& sums) {
+  return std::make_unique<OperatorsPass>(resolver, sums);
 }
 
 }  // namespace warpsight::report

@@ -1,21 +1,16 @@
 // Kernels and GPU time for each path of NVTX ranges.
-#include "report/section.hpp"
+#include "report/grouping.hpp"
 
 namespace warpsight::report {
 namespace {
 
 using model::PathId;
 
-class RangesPass : public Section {
+class RangesPass : public Grouping {
  public:
-  using Section::Section;
+  using Grouping::Grouping;
 
   void take(const resolve::Events& events) override {
-    for (const resolve::Kernel& kernel : events.kernels) {
-      if (!kernel.cause) continue;
-      by_site_[kernel.cause->site].add(
-          {1, model::KernelTotal::of(*kernel.record).time, kernel.cause->inherited ? 1U : 0U});
-    }
     for (const model::Range& range : events.batch->ranges) {
       if (range.mark) continue;
       ++occurrences_[range.path].count;
@@ -92,8 +87,13 @@ class RangesPass : public Section {
       }
       return tree[at];
     };
-    by_site_.for_each([&](model::SiteId site, const Totals& totals) {
-      if (totals.kernels > 0) branch_of(dictionary_->site(site).range).totals.add(totals);
+    resolve::ById<PathId, Totals> by_path;
+    sums_->for_each_site([&](const KernelSums::SiteKey& key, const model::KernelTotal& total) {
+      by_path[dictionary_->site(key.site).range].add(
+          {total.count, total.time, key.inherited ? total.count : 0});
+    });
+    by_path.for_each([&](PathId path, const Totals& totals) {
+      if (totals.kernels > 0) branch_of(path).totals.add(totals);
     });
     occurrences_.for_each([&](PathId path, const Occurrences& more) {
       if (more.count == 0) return;
@@ -108,14 +108,13 @@ class RangesPass : public Section {
     return tree;
   }
 
-  resolve::ById<model::SiteId, Totals> by_site_;
   resolve::ById<PathId, Occurrences> occurrences_;
 };
 
 }  // namespace
 
-std::unique_ptr<Section> ranges_pass(const resolve::Resolver& resolver) {
-  return std::make_unique<RangesPass>(resolver);
+std::unique_ptr<Section> ranges_pass(const resolve::Resolver& resolver, const KernelSums& sums) {
+  return std::make_unique<RangesPass>(resolver, sums);
 }
 
 }  // namespace warpsight::report

@@ -1,8 +1,8 @@
 // What each rank of a job did. Only lengths of time are compared, never two hosts' clocks.
 
 #include "report/budget/charges.hpp"
+#include "report/grouping.hpp"
 #include "report/ranks/line_uses.hpp"
-#include "report/section.hpp"
 #include "resolve/time_order.hpp"
 
 namespace warpsight::report {
@@ -66,7 +66,6 @@ struct HostExchanges {
 class RankActivity {
  public:
   void add(const resolve::Kernel& kernel, const resolve::Process& process) {
-    kernels_.add(model::KernelTotal::of(*kernel.record));
     if (!kernel->timed()) return;
     if (process.rank) exchanges_.fold().saw_kernel(kernel->stream, kernel->start);
     const bool collective = kernel.function->collective;
@@ -80,8 +79,6 @@ class RankActivity {
       first_collective_ =
           std::min(first_collective_, Wait(kernel->start, kernel->duration - stopped));
   }
-
-  void add(const model::KernelTotal& total) { kernels_.add(total); }
 
   void add(const model::Copy& copy) {
     const bool to_device = copy.direction == model::Direction::to_device;
@@ -105,11 +102,12 @@ class RankActivity {
     exchanges_.settle(std::clamp<std::int64_t>(time, 0, last_) - HostExchanges::look_ahead);
   }
 
-  void add_to(RankTimes& times, const resolve::Stops& stops) const {
+  void add_to(RankTimes& times, const model::KernelTotal& total,
+              const resolve::Stops& stops) const {
     times.stopped += stops.within(first_, last_);
     times.later_windows += later_windows_;
-    times.kernels += kernels_.count;
-    times.kernel_time += kernels_.time;
+    times.kernels += total.count;
+    times.kernel_time += total.time;
     const HostExchanges exchanges = exchanges_.folded();
     // The first wait shows only who started last.
     const std::int64_t first_wait = std::min(first_collective_, exchanges.first_wait).second;
@@ -129,7 +127,6 @@ class RankActivity {
   }
 
  private:
-  model::KernelTotal kernels_;
   std::map<resolve::GpuId, resolve::TimeOrder<Overlap>> by_gpu_;
   std::int64_t first_ = model::end_of_time;
   std::int64_t last_ = 0;
@@ -140,14 +137,13 @@ class RankActivity {
   std::uint64_t later_windows_ = 0;
 };
 
-class RanksPass : public Section {
+class RanksPass : public Grouping {
  public:
-  using Section::Section;
+  using Grouping::Grouping;
 
   void take(const resolve::Events& events) override {
     RankActivity& activity = running_[events.process->id];
     for (const resolve::Kernel& kernel : events.kernels) activity.add(kernel, *events.process);
-    for (const auto& total : events.kernel_totals) activity.add(total);
     if (!events.process->rank) return;
     if (!events.process->launcher) uses_[events.process->id].follow(events, *dictionary_);
     for (const model::Note& note : events.batch->notes) activity.add(note);
@@ -163,9 +159,10 @@ class RanksPass : public Section {
   void end_process(const resolve::Process& process) override {
     const auto ended = running_.extract(process.id);
     if (!ended || process.launcher) return;
-    if (process.rank) return ended.mapped().add_to(by_rank_[*process.rank], process.stops);
+    const model::KernelTotal total = sums_->of_process(process.id);
+    if (process.rank) return ended.mapped().add_to(by_rank_[*process.rank], total, process.stops);
     RankRow row;
-    ended.mapped().add_to(row, process.stops);
+    ended.mapped().add_to(row, total, process.stops);
     row.add(process);
     if (row.nccl > 0) unranked_.push_back(row);
   }
@@ -228,8 +225,8 @@ class RanksPass : public Section {
 
 }  // namespace
 
-std::unique_ptr<Section> ranks_pass(const resolve::Resolver& resolver) {
-  return std::make_unique<RanksPass>(resolver);
+std::unique_ptr<Section> ranks_pass(const resolve::Resolver& resolver, const KernelSums& sums) {
+  return std::make_unique<RanksPass>(resolver, sums);
 }
 
 }  // namespace warpsight::report

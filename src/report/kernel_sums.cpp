@@ -1,0 +1,62 @@
+#include "report/kernel_sums.hpp"
+
+namespace warpsight::report {
+
+std::size_t KernelSums::KeyHash::operator()(const Key& key) const {
+  return model::NodeHash::of(key.where.site, key.where.function->id, key.gpu);
+}
+
+void KernelSums::Table::add(const Key& key, const model::KernelTotal& total) {
+  const auto [entry, added] = positions_.try_emplace(key, rows_.size());
+  if (added) rows_.push_back({key});
+  rows_[entry->second].total.add(total);
+}
+
+void KernelSums::take(const resolve::Events& events) {
+  Table& table = running_[events.process->id];
+  for (const resolve::Kernel& kernel : events.kernels) {
+    SiteKey where{kernel.function};
+    if (kernel.cause) where = {kernel.function, kernel.cause->site, kernel.cause->inherited};
+    table.add({where, kernel.gpu}, model::KernelTotal::of(*kernel.record));
+    auto& [times, variants] = executions_[kernel.function->id];
+    variants.add(kernel, *dictionary_, times, room_for_variants_);
+    if (kernel->timed()) times.add(static_cast<std::uint64_t>(kernel->duration));
+  }
+  for (const resolve::KernelTotal& total : events.kernel_totals) {
+    table.add({{total.function}, total.gpu}, total);
+    auto& [times, variants] = executions_[total.function->id];
+    variants.add(total, times);
+  }
+  if (table.rows().size() > max_rows_per_process) roll_up(events.process->id);
+}
+
+void KernelSums::end_process(const resolve::Process& process) { roll_up(process.id); }
+
+void KernelSums::roll_up(model::ProcessId process) {
+  const auto table = running_.extract(process);
+  if (!table) return;
+  for (const auto& [key, total] : table.mapped().rows()) {
+    rolled_up_.add({key.where}, total);
+    rolled_up_by_gpu_[process][key.gpu].add(total);
+  }
+}
+
+resolve::ById<resolve::GpuId, model::KernelTotal> KernelSums::by_gpu() const {
+  resolve::ById<resolve::GpuId, model::KernelTotal> sums;
+  for (const auto& [process, gpus] : rolled_up_by_gpu_)
+    for (const auto& [gpu, total] : gpus) sums[gpu].add(total);
+  for (const auto& [process, table] : running_)
+    for (const auto& [key, total] : table.rows()) sums[key.gpu].add(total);
+  return sums;
+}
+
+model::KernelTotal KernelSums::of_process(model::ProcessId process) const {
+  model::KernelTotal sum;
+  if (const auto gpus = rolled_up_by_gpu_.find(process); gpus != rolled_up_by_gpu_.end())
+    for (const auto& [gpu, total] : gpus->second) sum.add(total);
+  if (const auto table = running_.find(process); table != running_.end())
+    for (const Row& row : table->second.rows()) sum.add(row.total);
+  return sum;
+}
+
+}  // namespace warpsight::report
