@@ -1,5 +1,7 @@
 #include "export/chrome_context.hpp"
 
+#include <set>
+
 #include "render/json_text.hpp"
 
 namespace warpsight::exports {
@@ -120,6 +122,11 @@ void ChromeContext::declare() {
   for (const auto& [path, hash] : log_->code.source_files)
     lines_->metadata("warpsight_source", 0, 0,
                      fmt::format(R"("file":{},"hash":{})", quoted(path), hash));
+  // Each process has its own copy of a file's loops.
+  const std::set loops(log_->code.source_loops.begin(), log_->code.source_loops.end());
+  for (const auto& [path, first, last] : loops)
+    lines_->metadata("warpsight_loop", 0, 0,
+                     fmt::format(R"("file":{},"first":{},"last":{})", quoted(path), first, last));
   for (const auto& [from, to] : log_->code.translations) {
     define(from);
     define(to);

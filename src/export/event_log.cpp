@@ -90,6 +90,7 @@ class EventCollector : public resolve::Pass {
       all.insert(all.end(), more.begin(), more.end());
     };
     append(log_->code.source_files, events.batch->source_files);
+    append(log_->code.source_loops, events.batch->source_loops);
     append(log_->code.translations, events.batch->translations);
     append(context.notes, events.batch->notes);
     append(context.graph_nodes, events.batch->graph_nodes);

@@ -113,7 +113,7 @@ class EventLog {
   std::deque<resolve::Gpu> gpus;
   /// What has no time of its own: each process's notes, graph nodes and launches with no kernel.
   std::map<model::ProcessId, model::Batch> context;
-  /// Of all processes: source files and translations.
+  /// Of all processes: source files, their loops, and translations.
   model::Batch code;
 
  private:

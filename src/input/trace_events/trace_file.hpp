@@ -96,7 +96,7 @@ struct TraceFile {
   std::map<model::DeviceNumber, model::DeviceInfo> devices;
   /// By declared pid, or under `no_id` for the whole file.
   std::multimap<std::uint32_t, model::Note> notes;
-  /// Source files and translations, which belong to no one process.
+  /// Source files, their loops, and translations, which belong to no one process.
   model::Batch code;
 };
 
