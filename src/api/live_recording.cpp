@@ -18,8 +18,7 @@ void LiveRecording::identify(model::DeviceInfo& info) {
     info.shown_id = gpu.index().value;
     gpus_.insert_or_assign(info.device, gpu);
   } catch (const Error& error) {
-    note(model::NoteKind::remark,
-         fmt::format("a GPU's index is unknown, because of NVML: {}", error.what()));
+    note(model::GapKind::gpu_index_unknown, error.what());
   }
 }
 
@@ -66,14 +65,12 @@ report::Report LiveRecording::report(report::Depth depth) {
   return totals_->report();
 }
 
-void LiveRecording::note(model::NoteKind kind, std::string_view text) {
-  keep({.notes = {{now_ns(), kind, 0, dictionary_.intern(text)}}});
+void LiveRecording::note(model::GapKind kind, std::string_view detail) {
+  keep({.notes = {model::gap_note(now_ns(), kind, dictionary_, detail)}});
 }
 
 void LiveRecording::sample() {
-  if (std::exchange(lost_events_, false))
-    keep({.notes = {
-              model::gap_note(now_ns(), model::GapKind::recorder_out_of_memory, dictionary_)}});
+  if (std::exchange(lost_events_, false)) note(model::GapKind::recorder_out_of_memory);
   model::Batch batch = namer_.name(std::exchange(unnamed_, {}));
   for (const auto& [ordinal, gpu] : gpus_) {
     try {

@@ -22,7 +22,7 @@ class LiveRecording : public model::Source {
 
   /// Takes a chunk from the recorder library.
   void receive(std::string_view payload);
-  void note(model::NoteKind kind, std::string_view text);
+  void note(model::GapKind kind, std::string_view detail = {});
   void lose_events() noexcept { lost_events_ = true; }
   /// Adds a reading of each GPU, and the names of new native frames.
   void sample();

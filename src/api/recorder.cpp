@@ -94,13 +94,7 @@ Snapshot operator-(const Snapshot& after, const Snapshot& before) {
 class Recorder::State {
  public:
   State() {
-    if (!library_.sees_all_ranges) {
-      recording_->note(
-          model::NoteKind::remark,
-          fmt::format("NVTX ranges are not seen from code that used NVTX before the first Recorder "
-                      "began. To see all, set {} to {}",
-                      model::nvtx_injection_variable, model::recorder_file_name));
-    }
+    if (!library_.sees_all_ranges) recording_->note(model::GapKind::nvtx_used_earlier);
     int kind = 0;
     std::array<char, 8192> message{};
     tap_ = library_.tap->attach(receive, this, &kind, message.data(), message.size());

@@ -63,7 +63,8 @@ void Summary::add(const model::Batch& batch) {
   }
   for (const model::Note& note : batch.notes) {
     const bool is_one_of_a_set =
-        note.kind == model::NoteKind::uses_device || note.kind == model::NoteKind::seen_stopped;
+        note.kind == model::NoteKind::uses_device || note.kind == model::NoteKind::seen_stopped ||
+        note.kind == model::NoteKind::remark || note.kind == model::NoteKind::gap;
     model::Note& latest = notes_[{note.kind, note.text, is_one_of_a_set ? note.value : 0}];
     const bool adds_up = note.kind == model::NoteKind::dropped_kernels ||
                          note.kind == model::NoteKind::dropped_events;

@@ -110,15 +110,17 @@ void Monitor::note(model::NoteKind kind, std::int64_t value, std::string_view te
   batch_.notes.push_back({now_ns(), kind, value, dictionary_.intern(text)});
 }
 
+void Monitor::note_gap(model::GapKind kind, std::string_view detail) {
+  batch_.notes.push_back(model::gap_note(now_ns(), kind, dictionary_, detail));
+}
+
 void Monitor::note_roll_call() {
   const capture::RollCall::Answers answers = roll_call_.take();
   for (const std::uint64_t token : answers.tokens)
     note(model::NoteKind::expects_process, 0, capture::identity_of(token));
   for (const std::uint32_t pid : answers.pids) stopped_looks_[pid] = 0;
-  for (const int problem : answers.problems) {
-    batch_.notes.push_back(model::gap_note(now_ns(), model::GapKind::unwritten_process, dictionary_,
-                                           errno_text(problem)));
-  }
+  for (const int problem : answers.problems)
+    note_gap(model::GapKind::unwritten_process, errno_text(problem));
 }
 
 // It takes two looks, since a tracer such as strace stops a process for a moment at each call.
@@ -142,12 +144,8 @@ void Monitor::write_inbox() {
   for (const auto& [index, uuid] : mail.uuids)
     batch_.devices.push_back({model::DeviceNumber{index}, index, dictionary_.intern(uuid)});
   batch_.samples.insert(batch_.samples.end(), mail.samples.begin(), mail.samples.end());
-  for (const std::string& lost : mail.lost_gpus) note(model::NoteKind::remark, 0, lost);
-  if (mail.no_nvml && !unrecorded_) {
-    note(model::NoteKind::remark, 0,
-         fmt::format("GPU indices, utilisation and power are unknown, because of NVML: {}",
-                     *mail.no_nvml));
-  }
+  for (const std::string& lost : mail.lost_gpus) note_gap(model::GapKind::gpu_lost, lost);
+  if (mail.no_nvml && !unrecorded_) note_gap(model::GapKind::nvml_unavailable, *mail.no_nvml);
   if (can_wait(batch_)) return;
   writer_.write(batch_);
   batch_.clear();
@@ -187,11 +185,7 @@ void Monitor::finish(const Ending& ending) {
   note_roll_call();
   note(ending.signal ? model::NoteKind::signalled : model::NoteKind::exited,
        ending.signal.value_or(ending.status), {});
-  if (nvml_is_stuck_) {
-    note(model::NoteKind::remark, 0,
-         "NVML did not answer in time, so GPU indices, utilisation and power may be missing. See "
-         "whether nvidia-smi works.");
-  }
+  if (nvml_is_stuck_) note_gap(model::GapKind::nvml_stuck);
   // The wait for a stuck NVML is no part of the run.
   for (model::Note& last : batch_.notes) last.time = end;
   write_inbox();

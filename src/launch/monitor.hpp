@@ -41,6 +41,7 @@ class Monitor {
  private:
   struct Inbox;
   class InboxReader;
+  void note_gap(model::GapKind kind, std::string_view detail = {});
   void note_roll_call();
   void note_stopped_processes();
   void write_inbox();

@@ -255,7 +255,7 @@ struct Sample {
 };
 
 enum class NoteKind : std::uint8_t {
-  remark,           // `text` is worth knowing, but nothing is missing.
+  remark,           // As the next, but nothing is missing. The first releases wrote only `other`.
   gap,              // `value` is a GapKind, and `text` its detail or, for `other`, its sentence.
   not_recorded,     // `text` says why this process could not be recorded at all.
   cupti_version,    // `value`; `text` is the library's file name.
@@ -295,7 +295,7 @@ struct Note {
 /// Without a detail it holds the kind's name, which is all that an earlier release can show.
 inline Note gap_note(std::int64_t time, GapKind kind, Dictionary& dictionary,
                      std::string_view detail = {}) {
-  return {time, NoteKind::gap, number_of(kind),
+  return {time, is_remark(kind) ? NoteKind::remark : NoteKind::gap, number_of(kind),
           dictionary.intern(detail.empty() ? name_of(kind) : detail)};
 }
 

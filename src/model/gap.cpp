@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
+
 namespace warpsight::model {
 namespace {
 
@@ -38,6 +40,10 @@ GapKind gap_kind_numbered(std::int64_t number) {
 
 GapKind gap_kind_named(std::string_view name) {
   return traits_where([name](const GapTraits& traits) { return traits.name == name; }).kind;
+}
+
+std::string detail_of(std::initializer_list<std::string_view> fields) {
+  return join({fields.begin(), fields.end()}, "\t");
 }
 
 Hidden hidden_by(GapKind kind) { return traits_of(kind).hides; }

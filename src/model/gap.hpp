@@ -1,7 +1,10 @@
 // Something that a recording lacks. Code decides by the kind, and only the views word it.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,6 +43,20 @@ inline bool is_chosen(GapKind kind) {
 }
 
 inline bool is_remark(GapKind kind) { return kind >= GapKind::host_only_file; }
+
+/// A detail that has several parts. Only the last can hold a tab.
+std::string detail_of(std::initializer_list<std::string_view> fields);
+
+/// Those that `detail` lacks are empty.
+template <std::size_t Count>
+std::array<std::string_view, Count> fields_of(std::string_view detail) {
+  std::array<std::string_view, Count> fields;
+  for (std::string_view& field : fields) {
+    field = detail.substr(0, &field == &fields.back() ? detail.size() : detail.find('\t'));
+    detail.remove_prefix(std::min(field.size() + 1, detail.size()));
+  }
+  return fields;
+}
 
 struct Gap {
   GapKind kind{};

@@ -63,9 +63,7 @@ GAP(73, between_windows, nothing)
 GAP(74, standby, nothing)
 GAP(75, whole_replays, nothing)
 
-// Nothing is missing, so these become remarks.
-GAP(200, host_only_file, nothing)
-GAP(201, several_folders, nothing)
-GAP(202, paired_by_order, nothing)
-GAP(203, unsized_transfers, nothing)
-GAP(204, core_dumps_too_late, nothing)
+// From 200 on.
+#define REMARK(number, name) GAP(number, name, nothing)
+#include "model/remark_kinds.inc"
+#undef REMARK

@@ -51,12 +51,15 @@ void CoverageCheck::Gaps::add_once(const Gap& gap) {
 void CoverageCheck::follow(const model::Note& note, Gaps& gaps) {
   using Kind = model::NoteKind;
   const std::string text(dictionary_->text(note.text));
-  if (note.kind == Kind::remark) remarks_.insert(text);
+  if (note.kind == Kind::remark) {
+    const GapKind kind = model::gap_kind_numbered(note.value);
+    remarks_.add_once({.kind = is_remark(kind) ? kind : GapKind::other, .detail = text});
+  }
   if (note.kind == Kind::not_recorded)
     gaps.add_once({.kind = GapKind::not_recorded, .detail = text});
   if (note.kind == Kind::gap) {
     const Gap gap{.kind = model::gap_kind_numbered(note.value), .detail = text};
-    (is_remark(gap.kind) ? typed_remarks_ : gaps).add_once(gap);
+    (is_remark(gap.kind) ? remarks_ : gaps).add_once(gap);
   }
   if (note.kind == Kind::dropped_kernels) gaps.count(GapKind::dropped_kernels, note.value);
   if (note.kind == Kind::dropped_events) gaps.count(GapKind::dropped_events, note.value);
@@ -106,9 +109,9 @@ void CoverageCheck::end(const Process& process, const model::ProcessEnd& end, Un
 
 Coverage CoverageCheck::result(const Roster& roster, const Run& run,
                                const std::vector<std::int64_t>& missing_ranks) const {
-  Coverage coverage{recorded_, ownerless_, remarks_, typed_remarks_.all};
+  Coverage coverage{recorded_, ownerless_, remarks_.all};
   coverage.first_pause = first_pause_;
-  if (unsized_ > 0) coverage.typed_remarks.push_back({GapKind::unsized_transfers, unsized_});
+  if (unsized_ > 0) coverage.remarks.push_back({GapKind::unsized_transfers, unsized_});
   for (const auto& [id, gaps] : by_process_) {
     const Process& process = roster.processes().at(id);
     coverage.from_other_tool = coverage.from_other_tool || process.marks_doubtful_launches;

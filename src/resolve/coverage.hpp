@@ -3,7 +3,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -14,9 +13,8 @@ namespace warpsight::resolve {
 struct Coverage {
   std::uint64_t recorded = 0;  // Kernels.
   std::vector<model::Gap> gaps;
-  /// Worth knowing, though nothing is missing.
-  std::set<std::string> remarks;
-  std::vector<model::Gap> typed_remarks;
+  /// Worth knowing, though nothing is missing. One of the kind `other` has its sentence as detail.
+  std::vector<model::Gap> remarks;
   /// No GPU was used, no call failed, and no step was counted on standby.
   bool empty = true;
   bool from_other_tool = false;
@@ -55,7 +53,7 @@ class CoverageCheck {
   void follow(const Process& process, const model::Batch& batch);
   void end(const Process& process, const model::ProcessEnd& end, Unrecorded launches);
   void add(const model::Gap& gap) {
-    (is_remark(gap.kind) ? typed_remarks_.all : ownerless_).push_back(gap);
+    (is_remark(gap.kind) ? remarks_.all : ownerless_).push_back(gap);
   }
 
   [[nodiscard]] Coverage result(const Roster& roster, const Run& run,
@@ -74,8 +72,7 @@ class CoverageCheck {
   const model::Dictionary* dictionary_;
   std::map<model::ProcessId, Gaps> by_process_;
   std::vector<model::Gap> ownerless_;
-  std::set<std::string> remarks_;
-  Gaps typed_remarks_;
+  Gaps remarks_;
   std::uint64_t recorded_ = 0;
   std::uint64_t unsized_ = 0;
   bool any_sign_of_work_ = false;

@@ -1,7 +1,5 @@
 #include "symbols/namer.hpp"
 
-#include <fmt/format.h>
-
 #include "base/host.hpp"
 #include "capture/build_mark.hpp"
 
@@ -20,9 +18,9 @@ model::Batch Namer::name(const capture::NativeFrames& frames) {
   return std::exchange(batch_, {});
 }
 
-void Namer::remark(Known& known, const std::string& text) {
+void Namer::remark(Known& known, model::GapKind kind, std::string_view detail) {
   if (std::exchange(known.remarked, true)) return;
-  batch_.notes.push_back({now_ns(), model::NoteKind::remark, 0, dictionary_->intern(text)});
+  batch_.notes.push_back(model::gap_note(now_ns(), kind, *dictionary_, detail));
 }
 
 std::optional<CodePlaces> Namer::read(const capture::Build& build,
@@ -32,15 +30,12 @@ std::optional<CodePlaces> Namer::read(const capture::Build& build,
     auto places =
         reading_ == Reading::apart ? look_up_apart(build, addresses) : look_up(build, addresses);
     if (!places) {
-      remark(known, fmt::format("The symbols of {} are damaged or took over {} s to read, so its "
-                                "frames have only addresses.",
-                                build.path, patience_for_a_binary.count()));
+      remark(known, model::GapKind::unreadable_symbols,
+             model::detail_of({std::to_string(patience_for_a_binary.count()), build.path}));
     }
     if (capture::is_build(build.path, build.mark)) return places;
   }
-  remark(known, fmt::format("{} was rebuilt, deleted or out of reach before it could be read, so "
-                            "some of its frames have only addresses.",
-                            build.path));
+  remark(known, model::GapKind::binary_replaced, build.path);
   return std::nullopt;
 }
 

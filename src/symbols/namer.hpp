@@ -30,7 +30,7 @@ class Namer {
   std::optional<CodePlaces> read(const capture::Build& build, const capture::Addresses& addresses,
                                  Known& known);
   model::NameId source_file(const std::string& path, const capture::Build& build);
-  void remark(Known& known, const std::string& text);
+  void remark(Known& known, model::GapKind kind, std::string_view detail);
 
   model::Dictionary* dictionary_;
   Reading reading_;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/units.hpp"
+#include "views/remarks.hpp"
 
 namespace warpsight::views {
 namespace {
@@ -94,11 +95,6 @@ std::string sentence_of(const LikeGaps& gap, const Setting& setting) {
     case device_launches:
       return "the program has kernels that launch others from the GPU. CUPTI does not trace those, "
              "so they are missing and their time looks idle";
-    case core_dumps_too_late:
-      return fmt::format(
-          "the program asked for CUDA's core dumps with {} after recording had begun, and so gets "
-          "none. Set CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 to get them",
-          gap.detail);
     case standby:
       return "on standby, kernels, copies and failed calls are recorded only in windows";
     case whole_replays:
@@ -111,17 +107,6 @@ std::string sentence_of(const LikeGaps& gap, const Setting& setting) {
              "are unreliable. Name the files that it was merged from";
     case between_windows:
       return "the profiler was off between its windows, which the figures leave out";
-    case host_only_file:
-      return gap.file + " has no GPU work, as is usual for a server's front end";
-    case several_folders:
-      return fmt::format("{} of {} were read as one run. If they are not, name just one",
-                         count_of(gap.count, "folder"), gap.file);
-    case paired_by_order:
-      return gap.file +
-             " does not say which process used which GPU, so they were paired in rising order";
-    case unsized_transfers:
-      return count_of(gap.count, "copy or memset has", "copies and memsets have") +
-             " no size in the trace, so their bytes are not known";
     case no_cuda_events:
       return "the export has no CUDA events. Profile again with --trace=cuda";
     case profiler_warning:
@@ -223,6 +208,10 @@ std::string sentence_of(const LikeGaps& gap, const Setting& setting) {
       return fmt::format(
           "there is no recording of {}: not started, dead before using CUDA, or recorded elsewhere",
           name_ranks(gap.ranks));
+#define REMARK(number, name) case name:
+#include "model/remark_kinds.inc"
+#undef REMARK
+      break;
   }
   return {};
 }
@@ -261,9 +250,7 @@ std::vector<WordedGap> worded_gaps(const resolve::Coverage& coverage, bool total
   for (const auto& [key, kind] : sorted) {
     if (!key.second.empty()) worded.push_back({kind, key.second});
   }
-  for (const std::string& remark : coverage.remarks) worded.push_back({GapKind::other, remark});
-  for (const Gap& remark : coverage.typed_remarks)
-    worded.push_back({remark.kind, sentence_of({remark}, setting)});
+  for (WordedGap& remark : worded_remarks(coverage.remarks)) worded.push_back(std::move(remark));
   return worded;
 }
 

@@ -13,7 +13,7 @@ struct WordedGap {
   std::string sentence;
 };
 
-/// Like gaps share a sentence, and remarks come as `other`. With `totals_kept`, the reader has the
+/// Like gaps share a sentence, and remarks come last. With `totals_kept`, the reader has the
 /// totals that stand for deleted events, as a report has and an export has not.
 std::vector<WordedGap> worded_gaps(const resolve::Coverage& coverage, bool totals_kept);
 std::vector<std::string> reasons(const resolve::Coverage& coverage);

@@ -199,12 +199,7 @@ void Gate::tick(std::span<const model::StepEnd> ends) {
     journal_->gap_once(model::GapKind::window_refused, refusal_);
     take_request({capture::Request::Kind::pause});
   }
-  if (plan_.tick(now_ns())) {
-    journal_->note(
-        model::NoteKind::remark, 0,
-        "A window closed early, because no step ended in it for a long time. Where steps "
-        "have no range, use resume --for.");
-  }
+  if (plan_.tick(now_ns())) journal_->remark(model::GapKind::window_timed_out);
   follow_plan(grace_for_launches);
 }
 

@@ -1,6 +1,5 @@
 #include "record/core/host_sampler.hpp"
 
-#include <fmt/format.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -136,9 +135,7 @@ HostSampler::Tick HostSampler::sample_all() {
     if (thread->id != model::ThreadId::none) ++tick.samples;
   }
   if (tick.samples > max_stacks_per_tick && python_->present()) {
-    python_->remark_once(fmt::format(
-        "over {} threads used the GPU at once, so the host's time on some of them has no line",
-        max_stacks_per_tick));
+    python_->remark_once(model::GapKind::too_many_threads, std::to_string(max_stacks_per_tick));
   }
   return tick;
 }
@@ -179,10 +176,7 @@ model::StackId HostSampler::stack_of(const python::Interpreter& python, const Wa
     if (stack != model::StackId::none) return stack;
   }
   if (!python::SafeMemory::works()) {
-    python_->remark_once(
-        "the host's time between its calls has no line, and garbage collection is not seen, "
-        "because this system refuses the pipe through which Python's stacks are sampled. Allow the "
-        "system calls pipe2, read and write");
+    python_->remark_once(model::GapKind::python_sampling_refused);
   } else if (!has_frames) {
     return model::StackId::none;
   }

@@ -183,6 +183,12 @@ void Journal::note(model::NoteKind kind, std::int64_t value, std::string_view te
   append(pending_.notes, note);
 }
 
+void Journal::remark(model::GapKind kind, std::string_view detail) {
+  const model::Note note = model::gap_note(now_ns(), kind, dictionary_, detail);
+  const std::scoped_lock lock(mutex_);
+  append(pending_.notes, note);
+}
+
 void Journal::gap_once(model::GapKind kind, std::string_view detail) {
   const std::scoped_lock lock(mutex_);
   if (std::find(noted_.begin(), noted_.end(), kind) != noted_.end()) return;

@@ -50,6 +50,7 @@ class Journal {
   void add(const model::SourceLoop& loop);
   void add(const model::Translation& translation);
   void note(model::NoteKind kind, std::int64_t value, std::string_view text = {});
+  void remark(model::GapKind kind, std::string_view detail = {});
   void count_dropped() noexcept { ++dropped_; }
   /// Notes a gap, unless the same one was noted before.
   void gap_once(model::GapKind kind, std::string_view detail = {});

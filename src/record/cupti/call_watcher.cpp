@@ -78,11 +78,8 @@ void CallWatcher::listen(const model::RecordOptions& options) {
   with_arguments_ = options.arguments;
   with_graph_arguments_ = options.arguments && !options.standby;
   arguments_.forget_kernels();
-  if (options.arguments && driver::Cuda::get().function_parameter == nullptr) {
-    journal_->note(
-        model::NoteKind::remark, 0,
-        "No arguments were recorded, because that needs a driver for CUDA 12.4 or later.");
-  }
+  if (options.arguments && driver::Cuda::get().function_parameter == nullptr)
+    journal_->remark(model::GapKind::arguments_need_newer_driver);
   subscription_ = random_token();
   latest_call_ = 0;
   listening_ = true;

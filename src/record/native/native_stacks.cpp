@@ -35,11 +35,7 @@ model::StackId NativeStacks::current(model::StackId python) {
   const auto calls = unwinder_.walk(python != model::StackId::none ? interpreter_ : 0);
   auto stack = intern(python, calls, max_nodes);
   if (!stack) {
-    if (!std::exchange(shortened_, true)) {
-      journal_->note(model::NoteKind::remark, 0,
-                     "The program has too many different native stacks, so later ones keep only "
-                     "their innermost frames, or none.");
-    }
+    if (!std::exchange(shortened_, true)) journal_->remark(model::GapKind::too_many_native_stacks);
     stack = intern(python, calls.first(std::min(calls.size(), short_depth)), 2 * max_nodes);
   }
   errno = programs_errno;

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "base/fail.hpp"
 #include "base/text.hpp"
 
 namespace warpsight::record::python {
@@ -48,22 +47,21 @@ std::optional<Interpreter> Interpreter::find() {
       .code_type = address("PyCode_Type"),
       .text_type = address("PyUnicode_Type"),
       .bytes_type = address("PyBytes_Type")};
-  if (python.exports_.minor < layouts.front().minor) {
-    fail(ErrorKind::unavailable,
-         "Python lines were not recorded: the program runs Python {}, and Warpsight reads "
-         "CPython 3.{} and later",
-         python.version_, layouts.front().minor);
-  }
   python.is_initialized_ = reinterpret_cast<int (*)()>(symbol("Py_IsInitialized"));
   python.thread_state_ = reinterpret_cast<void* (*)()>(symbol("PyGILState_GetThisThreadState"));
   python.main_interpreter_ = reinterpret_cast<void* (*)()>(symbol("PyInterpreterState_Main"));
-  if (python.is_initialized_ == nullptr || python.thread_state_ == nullptr) {
-    fail(
-        ErrorKind::unavailable,
-        "Python lines were not recorded: this build of Python {} lacks some of CPython's functions",
-        python.version_);
-  }
   return python;
+}
+
+std::optional<model::Gap> Interpreter::problem() const {
+  if (exports_.minor < layouts.front().minor) {
+    const std::string oldest = "3." + std::to_string(layouts.front().minor);
+    return model::Gap{.kind = model::GapKind::python_too_old,
+                      .detail = model::detail_of({version_, oldest})};
+  }
+  if (is_initialized_ == nullptr || thread_state_ == nullptr)
+    return model::Gap{.kind = model::GapKind::python_lacks_functions, .detail = version_};
+  return std::nullopt;
 }
 
 LayoutSearch Interpreter::search_layout() const {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "model/gap.hpp"
 #include "record/python/frames.hpp"
 #include "record/python/layout_search.hpp"
 
@@ -11,8 +12,10 @@ namespace warpsight::record::python {
 
 class Interpreter {
  public:
-  /// Empty where the process has none. Throws Error for one whose frames cannot be read.
+  /// Empty where the process has none.
   static std::optional<Interpreter> find();
+  /// Why its frames cannot be read. What follows needs there to be no problem.
+  [[nodiscard]] std::optional<model::Gap> problem() const;
 
   [[nodiscard]] const std::string& version() const { return version_; }
   [[nodiscard]] bool is_known_release() const { return exports_.listed_layout() != nullptr; }

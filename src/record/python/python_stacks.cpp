@@ -1,25 +1,18 @@
 #include "record/python/python_stacks.hpp"
 
-#include <fmt/format.h>
-
+#include <algorithm>
 #include <utility>
-
-#include "warpsight/error.hpp"
 
 namespace warpsight::record {
 namespace {
+
+using model::GapKind;
 
 constexpr std::size_t max_python_names = 20'000;
 constexpr std::size_t max_python_name_bytes = 4 << 20;
 constexpr std::size_t max_python_nodes = 200'000;
 constexpr std::size_t max_sampled_nodes = 60'000;
 constexpr std::size_t max_remembered_frames = 32 << 10;
-
-constexpr const char* too_many_samples_remark =
-    "samples of the host found too many different Python stacks or names, so the time in the later "
-    "ones has no line";
-constexpr const char* unreadable_frames_remark =
-    "some Python frames could not be read, so the work from them has no line";
 
 // Where the calling thread's state points while it runs no Python code, as was last found.
 struct NoFrames {
@@ -33,21 +26,15 @@ thread_local NoFrames known_without_frames;
 
 void PythonStacks::search() {
   if (present()) return;
-  std::optional<python::Interpreter> found;
-  std::string problem;
-  try {
-    found = python::Interpreter::find();
-    if (!found) return;
-  } catch (const Error& error) {
-    problem = error.what();
-  }
+  std::optional<python::Interpreter> found = python::Interpreter::find();
+  if (!found) return;
   const std::scoped_lock lock(mutex_);
   if (present()) return;
-  if (found) {
+  if (const auto problem = found->problem()) {
+    remark(problem->kind, problem->detail);
+  } else {
     interpreter_ = std::move(found);
     cache_ = std::make_unique<python::StackCache>();
-  } else {
-    remark(problem);
   }
   state_ = interpreter_ ? State::unchecked : State::off;
 }
@@ -79,25 +66,14 @@ void PythonStacks::take_verdict(const python::LayoutSearch& search) {
   using enum python::LayoutSearch::Verdict;
   const std::string& version = interpreter_->version();
   if (search.verdict != proved && search.verdict != presumed) {
-    remark(fmt::format(
-        "Python lines were not recorded, nor what the host did between its calls, garbage "
-        "collection included: {}",
-        search.verdict == unreadable
-            ? fmt::format("checking the frames of Python {} takes a thread and a pipe, and this "
-                          "system refuses them",
-                          version)
-            : fmt::format("the frames of Python {} fit no layout that Warpsight knows. A newer "
-                          "Warpsight may read them",
-                          version)));
+    remark(search.verdict == unreadable ? GapKind::python_check_refused
+                                        : GapKind::python_layout_unknown,
+           version);
     state_ = State::off;
     return;
   }
-  if (search.verdict == proved && search.collecting_flag == 0) {
-    remark(fmt::format(
-        "garbage collection counts as other time of the host, because Warpsight did not find the "
-        "collector of Python {}",
-        version));
-  }
+  if (search.verdict == proved && search.collecting_flag == 0)
+    remark(GapKind::python_collector_not_found, version);
   interpreter_->adopt(search);
   state_ = State::on;
 }
@@ -111,7 +87,7 @@ model::StackId PythonStacks::current() {
   const bool whole =
       copy_frames(python.layout(), memory, python.top_of(memory, python.thread_state()),
                   python::max_followed_frames, stack);
-  if (!whole) remark_once(unreadable_frames_remark);
+  if (!whole) remark_once(GapKind::python_frames_unreadable);
   return whole ? intern(stack) : model::StackId::none;
 }
 
@@ -123,7 +99,7 @@ model::StackId PythonStacks::intern(const python::RawStack& stack) {
   if (id) {
     cache_->store(stack.key, *id);
   } else {
-    remark(unreadable_frames_remark);
+    remark(GapKind::python_frames_unreadable);
   }
   return id.value_or(model::StackId::none);
 }
@@ -193,10 +169,8 @@ std::optional<model::NameId> PythonStacks::name_of(const std::string& text, Sour
   if (const auto known = names_.find(text); known != names_.end()) return known->second;
   const std::size_t share = source == Source::sample ? 2 : 1;
   if (names_.size() * share >= max_python_names || name_bytes_ * share >= max_python_name_bytes) {
-    remark(source == Source::sample
-               ? too_many_samples_remark
-               : "the program ran Python code under too many different names, so the later files "
-                 "and functions are not named, and work from those files has no line");
+    remark(source == Source::sample ? GapKind::too_many_sampled_stacks
+                                    : GapKind::too_many_python_names);
     return std::nullopt;
   }
   const model::NameId name = journal_->dictionary().intern(text);
@@ -211,43 +185,40 @@ std::optional<model::StackId> PythonStacks::below(model::StackId parent, const m
   if (const auto known = nodes_.find(node); known != nodes_.end()) return known->second;
   if (source == Source::sample) {
     if (sampled_nodes_ >= max_sampled_nodes) {
-      remark(too_many_samples_remark);
+      remark(GapKind::too_many_sampled_stacks);
       return std::nullopt;
     }
     ++sampled_nodes_;
   } else if (nodes_.size() - sampled_nodes_ >= max_python_nodes) {
-    remark(
-        "the program had too many different Python stacks, so work from the later ones has no "
-        "line");
+    remark(GapKind::too_many_python_stacks);
     return std::nullopt;
   }
   return nodes_.emplace(node, journal_->dictionary().intern(node)).first->second;
 }
 
-void PythonStacks::remark_once(const std::string& text) {
+void PythonStacks::remark_once(GapKind kind, std::string_view detail) {
   const std::scoped_lock lock(mutex_);
-  remark(text);
+  remark(kind, detail);
 }
 
-void PythonStacks::remark(const std::string& text) {
-  if (std::find(remarks_.begin(), remarks_.end(), text) == remarks_.end()) remarks_.push_back(text);
+void PythonStacks::remark(GapKind kind, std::string_view detail) {
+  if (std::ranges::none_of(remarks_, [kind](const auto& known) { return known.first == kind; }))
+    remarks_.emplace_back(kind, detail);
 }
 
 void PythonStacks::publish(bool last) {
-  if (last && state_ == State::unchecked && saw_no_frames_ && !interpreter_->is_known_release()) {
-    remark_once(fmt::format(
-        "some calls have no Python line: either their threads ran no Python code, or Python {} "
-        "keeps its frames where Warpsight does not find them",
-        interpreter_->version()));
-  }
+  if (last && state_ == State::unchecked && saw_no_frames_ && !interpreter_->is_known_release())
+    remark_once(GapKind::python_frames_not_found, interpreter_->version());
   std::vector<model::NameId> files;
   std::vector<python::RelativeCode> relative;
   {
     const std::scoped_lock lock(mutex_);
     files = std::exchange(unhashed_, {});
     relative = relative_code_.take();
-    while (published_remarks_ < remarks_.size())
-      journal_->note(model::NoteKind::remark, 0, remarks_[published_remarks_++]);
+    while (published_remarks_ < remarks_.size()) {
+      const auto& [kind, detail] = remarks_[published_remarks_++];
+      journal_->remark(kind, detail);
+    }
   }
   if (files.size() + relative.size() > 0 && !program_start_)
     program_start_ = python::program_start_ns();

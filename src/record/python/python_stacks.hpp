@@ -46,7 +46,7 @@ class PythonStacks {
   /// stack, a report would give its time to the sample before it, or to another thread's.
   model::StackId unknown_stack();
   /// Has the report say this, once.
-  void remark_once(const std::string& text);
+  void remark_once(model::GapKind kind, std::string_view detail = {});
 
   /// For the worker: gives the journal the hashes and loops of new source files, and any remarks.
   /// With `last`, the recording may end here.
@@ -70,7 +70,7 @@ class PythonStacks {
   std::optional<model::NameId> name_of(const std::string& text, Source source);
   std::optional<model::StackId> below(model::StackId parent, const model::Frame& frame,
                                       Source source);
-  void remark(const std::string& text);
+  void remark(model::GapKind kind, std::string_view detail = {});
 
   Journal* journal_;
   std::atomic<State> state_ = State::absent;
@@ -88,7 +88,7 @@ class PythonStacks {
   std::unordered_set<model::NameId> files_;
   std::vector<model::NameId> unhashed_;
   python::RelativeCodeQueue relative_code_;
-  std::vector<std::string> remarks_;
+  std::vector<std::pair<model::GapKind, std::string>> remarks_;
 
   // The worker's own.
   std::optional<std::int64_t> program_start_;

@@ -134,9 +134,9 @@ void OperatorWatcher::enter(Thread& own, const void* call) {
   open.number_count = 0;
   open.number_count = inputs_->read(call, name, open.numbers);
   if (OperatorInputs::has_failed() && !noted_inputs_.exchange(true)) {
-    const Shortfall inputs{{TorchFeature::shapes},
-                           "no tensor was found among its operators' inputs"};
-    journal_->note(model::NoteKind::remark, 0, remark_on(torch_->version, {&inputs, 1}));
+    const TorchShortfall inputs{{TorchFeature::shapes}, TorchCheck::input_tensors};
+    journal_->remark(model::GapKind::torch_check_failed,
+                     model::shortfall_detail(torch_->version, {&inputs, 1}));
   }
 }
 
@@ -240,11 +240,8 @@ void OperatorWatcher::describe_launch(model::NameId kernel, std::uint64_t shape,
   site.begins_operation = seen && seen->is_first_launch;
   site.operation_inferred = !seen && site.operation != model::NameId::none;
   if (wanted != (spell_ % 2 == 1)) switch_following();
-  if (erred && !noted_error_ && !noted_error_.exchange(true)) {
-    journal_->note(model::NoteKind::remark, 0,
-                   "Some launches that look alike turned out to have different operators, so "
-                   "some of the inferred ones may be wrong.");
-  }
+  if (erred && !noted_error_ && !noted_error_.exchange(true))
+    journal_->remark(model::GapKind::operators_misinferred);
 }
 
 void OperatorWatcher::pass_replay() {

@@ -15,7 +15,7 @@ std::string version_in(const std::filesystem::path& package) {
     const auto parts = split(line, '\'');
     if (parts.size() > 1 && trim(parts[0]) == "__version__ =") return std::string(parts[1]);
   }
-  return "of an unknown version";
+  return {};
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ TorchLibrary::TorchLibrary(const std::filesystem::path& library,
     ((functions.call = torch.optional(functions.symbol)), ...);
     return ((functions.call != nullptr) && ...);
   };
-  const auto require = [&](bool passed, std::vector<TorchFeature> lost, const char* reason) {
-    if (!passed) shortfalls.push_back({std::move(lost), reason});
+  const auto require = [&](bool passed, std::vector<TorchFeature> lost, TorchCheck check) {
+    if (!passed) shortfalls.push_back({std::move(lost), check});
     return passed;
   };
   const auto result_words = [](const auto& function, auto... arguments) {
@@ -42,29 +42,29 @@ TorchLibrary::TorchLibrary(const std::filesystem::path& library,
 
   // The layout of a node is checked later, by NodeReader.
   if (require(find(task_member) && result_words(task_member) == 0,
-              {forward_lines, backward_callers}, "its running backward pass cannot be found")) {
+              {forward_lines, backward_callers}, TorchCheck::running_backward)) {
     require(makes_tensors && find(next_sequence, thread_number, current_node, make_leaf_node) &&
                 result_words(thread_number) == 0,
-            {forward_lines}, "it lacks functions for autograd's nodes");
-    require(find(plan_backward), {backward_callers}, "it starts a backward pass in another way");
+            {forward_lines}, TorchCheck::node_functions);
+    require(find(plan_backward), {backward_callers}, TorchCheck::backward_start);
   }
 
   if (require(find(add_callback, add_thread_callback, remove_callback, make_annotation,
                    annotation_name, annotation_is_async) &&
                   callbacks_work(torch, *this),
-              {operators, shapes, ranges}, "its RecordFunction callbacks differ") &&
+              {operators, shapes, ranges}, TorchCheck::callbacks) &&
       require(makes_tensors && find(input_count) && find_input_layout(torch, *this, layout),
-              {shapes}, "its operators' inputs have another layout")) {
+              {shapes}, TorchCheck::input_layout)) {
     require(find(active_callbacks) && result_words(active_callbacks, AnnotationScope::user) > 0,
-            {later_shapes}, "its operators find their callbacks in another way");
+            {later_shapes}, TorchCheck::callback_search);
   }
 
-  require(device_is_two_bytes(torch), {tensors}, "its Device has another layout");
+  require(device_is_two_bytes(torch), {tensors}, TorchCheck::device_layout);
 }
 
 bool TorchLibrary::has(TorchFeature feature) const {
   if (feature == TorchFeature::later_shapes && !has(TorchFeature::shapes)) return false;
-  return std::ranges::none_of(shortfalls, [&](const Shortfall& shortfall) {
+  return std::ranges::none_of(shortfalls, [&](const TorchShortfall& shortfall) {
     return std::ranges::count(shortfall.lost, feature) > 0;
   });
 }

@@ -12,10 +12,14 @@
 #include <string>
 #include <vector>
 
+#include "model/torch_shortfall.hpp"
 #include "record/torch/scratch.hpp"
-#include "record/torch/shortfall.hpp"
 
 namespace warpsight::record {
+
+using model::TorchCheck;
+using model::TorchFeature;
+using model::TorchShortfall;
 
 inline constexpr const char* torch_file = "libtorch_cpu.so";
 
@@ -80,8 +84,8 @@ class TorchLibrary {
   /// Nothing that a feature uses may be called unless it has passed.
   [[nodiscard]] bool has(TorchFeature feature) const;
 
-  std::vector<Shortfall> shortfalls;
-  /// For remarks only.
+  std::vector<TorchShortfall> shortfalls;
+  /// For remarks only. Empty where it is not known.
   std::string version;
   TorchFunction<std::uint64_t()> next_sequence{"_ZN2at15sequence_number17get_and_incrementEv"};
   TorchFunction<std::uint64_t()> thread_number{"_ZN2at14RecordFunction15currentThreadIdEv"};

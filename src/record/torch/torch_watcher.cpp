@@ -1,7 +1,6 @@
 #include "record/torch/torch_watcher.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -170,19 +169,20 @@ void TorchWatcher::stop() {
 
 void TorchWatcher::give_up(std::string_view reason) {
   using enum TorchFeature;
-  const Shortfall all{{forward_lines, backward_callers, operators, shapes, tensors, ranges},
-                      std::string(reason)};
-  journal_->note(model::NoteKind::remark, 0, remark_on("of an unknown version", {&all, 1}, lines_));
+  const TorchShortfall all{{forward_lines, backward_callers, operators, shapes, tensors, ranges},
+                           TorchCheck::loading};
+  journal_->remark(model::GapKind::torch_check_failed,
+                   model::shortfall_detail({}, {&all, 1}, lines_, reason));
 }
 
 void TorchWatcher::check_nodes() {
   if (!node_reader.has_failed() || noted_nodes_.exchange(true)) return;
-  note({{TorchFeature::forward_lines}, "its autograd nodes have another layout"});
+  note({{TorchFeature::forward_lines}, TorchCheck::node_layout});
 }
 
-void TorchWatcher::note(const Shortfall& shortfall) {
-  journal_->note(model::NoteKind::remark, 0,
-                 remark_on(hooked_torch.load()->version, {&shortfall, 1}));
+void TorchWatcher::note(const TorchShortfall& shortfall) {
+  journal_->remark(model::GapKind::torch_check_failed,
+                   model::shortfall_detail(hooked_torch.load()->version, {&shortfall, 1}));
 }
 
 void TorchWatcher::look_for_libraries() {
@@ -253,21 +253,20 @@ void TorchWatcher::choose_redirects() {
 
 void TorchWatcher::note_shortfalls() {
   const TorchLibrary& torch = *hooked_torch;
-  std::vector<Shortfall> shortfalls = torch.shortfalls;
+  std::vector<TorchShortfall> shortfalls = torch.shortfalls;
   for (const auto& [symbol, feature] :
        {std::pair(torch.next_sequence.symbol, TorchFeature::forward_lines),
         std::pair(torch.plan_backward.symbol, TorchFeature::backward_callers),
         std::pair(torch.active_callbacks.symbol, TorchFeature::later_shapes)}) {
     const auto hook = std::ranges::find(redirects_, symbol, &Redirect::symbol);
     if (hook != redirects_.end() && hook->places == 0)
-      shortfalls.push_back({{feature}, "its calls to its own functions cannot be redirected"});
+      shortfalls.push_back({{feature}, TorchCheck::redirection});
   }
   if (tensors_.has_failed())
-    shortfalls.push_back(
-        {{TorchFeature::tensors}, "its allocator does not report to its profiler"});
-  const std::string remark = remark_on(torch.version, shortfalls, lines_);
+    shortfalls.push_back({{TorchFeature::tensors}, TorchCheck::allocator_reports});
+  const std::string remark = model::shortfall_detail(torch.version, shortfalls, lines_);
   if (!remark.empty() && std::exchange(noted_remark_, remark) != remark)
-    journal_->note(model::NoteKind::remark, 0, remark);
+    journal_->remark(model::GapKind::torch_check_failed, remark);
 }
 
 model::StackId TorchWatcher::backward_caller() {
@@ -285,7 +284,7 @@ model::StackId TorchWatcher::backward_caller() {
   constexpr std::size_t passes_to_judge = 8;
   if (!found_caller_ && passes_ >= passes_to_judge) {
     found_caller_ = true;  // So that it is said once.
-    note({{TorchFeature::backward_callers}, "its GraphTask has another layout"});
+    note({{TorchFeature::backward_callers}, TorchCheck::task_layout});
   }
   return model::StackId::none;
 }

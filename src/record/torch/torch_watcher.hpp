@@ -62,7 +62,7 @@ class TorchWatcher {
   void choose_redirects();
   void note_shortfalls();
   void check_nodes();
-  void note(const Shortfall& shortfall);
+  void note(const TorchShortfall& shortfall);
   void give_up(std::string_view reason);
   model::StackId backward_caller();
 

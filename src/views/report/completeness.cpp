@@ -36,8 +36,10 @@ void add_stop_remarks(const resolve::Run& run, std::set<std::string>& remarks) {
 
 resolve::Coverage with_all_remarks(const Assessment& report) {
   resolve::Coverage coverage = report.coverage;
-  for (const std::string& remark : survived_refusals(report)) coverage.remarks.insert(remark);
-  add_stop_remarks(report.run, coverage.remarks);
+  std::set<std::string> sentences;
+  for (const std::string& remark : survived_refusals(report)) sentences.insert(remark);
+  add_stop_remarks(report.run, sentences);
+  for (const std::string& sentence : sentences) coverage.remarks.push_back({.detail = sentence});
   return coverage;
 }
 
