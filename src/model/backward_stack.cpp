@@ -2,19 +2,23 @@
 
 #include <algorithm>
 
+#include "model/frameworks/roles.hpp"
+
 namespace warpsight::model {
 
 StackId backward_stack(Dictionary& dictionary, StackId forward, StackId running) {
   if (running == StackId::none) return forward;
   if (forward == StackId::none) return running;
   const std::vector<StackNode> frames = dictionary.nodes(running);
-  // A thread that calls backward() also runs nodes, and not always those of its own call.
-  const auto called = std::find_if(frames.rbegin(), frames.rend(), [&](const Frame& frame) {
-                        return dictionary.text(frame.function) == "_engine_run_backward";
-                      }).base();
-  const auto checkpoints = [&](const Frame& frame) {
-    return dictionary.text(frame.file).ends_with("torch/utils/checkpoint.py");
+  const auto has = [&](Role role) {
+    return [&dictionary, role](const Frame& frame) {
+      return frame_has(role, dictionary.text(frame.file), dictionary.text(frame.function));
+    };
   };
+  // A thread that calls backward() also runs nodes, and not always those of its own call.
+  const auto called =
+      std::find_if(frames.rbegin(), frames.rend(), has(Role::starts_backward)).base();
+  const auto checkpoints = has(Role::checkpoints_activations);
   // The first node that needs a value recomputes the whole region, and not just its own line.
   if (std::any_of(called, frames.end(), checkpoints)) {
     const std::vector<StackNode> outer = dictionary.nodes(forward);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/frameworks/roles.hpp"
+
 namespace warpsight::model {
 
 PathId RangeTracker::own_path(ThreadId thread) const {
@@ -67,7 +69,7 @@ PathId RangeTracker::base_for(ThreadId thread, NameId name) {
   if (stated_base_ && stated_base_->first == thread) return stated_base_->second;
   if (thread == main_thread_) return PathId::none;
   // Under emit_nvtx, the autograd thread never launches without a range of its own.
-  if (!helpers_.contains(thread) && !dictionary_->text(name).starts_with("autograd::engine::"))
+  if (!helpers_.contains(thread) && !range_has(Role::autograd_node, dictionary_->text(name)))
     return PathId::none;
   borrowers_.insert(thread);
   return own_path(main_thread_);

@@ -5,6 +5,7 @@
 
 #include "model/collective.hpp"
 #include "model/event_rows.hpp"
+#include "model/frameworks/roles.hpp"
 
 namespace warpsight::model {
 
@@ -18,7 +19,7 @@ inline constexpr std::int64_t handover = 3;
 }  // namespace pause_for
 
 inline bool is_optimizer_step(std::string_view range) {
-  return range.starts_with("Optimizer.step#");
+  return range_has(Role::optimizer_step, range);
 }
 
 /// `partly` also where the step bore the cost of opening or closing a window.

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "model/frameworks/roles.hpp"
 
 namespace warpsight::resolve {
 namespace {
@@ -27,27 +28,6 @@ Owner owner_of_unfiled(std::string_view name) {
   return name == "<string>" ? Owner::package : Owner::system;
 }
 
-bool is_framework(std::string_view package) {
-  constexpr std::array frameworks{"torch",
-                                  "functorch",
-                                  "triton",
-                                  "jax",
-                                  "jaxlib",
-                                  "jax_plugins",
-                                  "cupy",
-                                  "cupyx",
-                                  "cupy_backends",
-                                  "numba",
-                                  "numba_cuda",
-                                  "nvidia",
-                                  "cuda",
-                                  "numpy",
-                                  "tensorflow",
-                                  "warpsight",
-                                  "typing_extensions.py"};
-  return std::find(frameworks.begin(), frameworks.end(), package) != frameworks.end();
-}
-
 // Such as lib/python3.12, wherever it is installed.
 bool is_standard_library(const Parts& parts) {
   return std::adjacent_find(parts.begin(), parts.end(), [](auto folder, auto next) {
@@ -55,27 +35,16 @@ bool is_standard_library(const Parts& parts) {
          }) != parts.end();
 }
 
-bool is_generated(const Parts& parts) {
-  constexpr std::array folders{"torchinductor_", "torch_compile_cache",
-                               "inductor_cache", ".triton",
-                               "tmpxft_",        "__autograph_generated"};
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](auto part) { return starts_with_any(part, folders); });
-}
-
 bool is_systems(std::string_view path, const Parts& parts) {
   constexpr std::array roots{
       "/usr/include/",   "/usr/lib/",          "/usr/lib64/",  "/lib/",     "/lib64/",
       "/usr/local/cuda", "/usr/local/nvidia/", "/opt/nvidia/", "/opt/cuda/"};
-  constexpr std::array libraries{
-      "libc.so",     "libstdc++", "libpthread", "libgomp",  "libpython3",  "libffi",
-      "libcuda",     "libcublas", "libcudnn",   "libcufft", "libcurand",   "libcusolver",
-      "libcusparse", "libnccl",   "libtorch",   "libc10",   "libwarpsight"};
+  constexpr std::array libraries{"libc.so", "libstdc++", "libpthread", "libgomp", "libwarpsight"};
   const auto has = [path](const char* part) { return path.find(part) != std::string_view::npos; };
   const bool is_interpreter = parts.back().starts_with("python3") && has("/bin/python3");
   return is_interpreter || starts_with_any(path, roots) ||
-         starts_with_any(parts.back(), libraries) || has("/include/c++/") ||
-         has("-linux/include/") || has("sysdeps/");
+         starts_with_any(parts.back(), libraries) || model::is_framework_library(parts.back()) ||
+         has("/include/c++/") || has("-linux/include/") || has("sysdeps/");
 }
 
 Owner owner_of_file(std::string_view path) {
@@ -85,17 +54,18 @@ Owner owner_of_file(std::string_view path) {
   const auto packages = std::find_if(parts.rbegin(), parts.rend(), [](auto part) {
     return part == "site-packages" || part == "dist-packages";
   });
-  if (is_generated(parts)) return Owner::system;
+  if (std::ranges::any_of(parts, model::is_generated_folder)) return Owner::system;
   if (packages != parts.rend() && packages != parts.rbegin())
-    return is_framework(*packages.base()) ? Owner::framework : Owner::package;
+    return model::is_framework_package(*packages.base()) ? Owner::framework : Owner::package;
   // PyTorch's traces cut each path after the folder that Python imported it from.
-  if (parts.size() > 1 && is_framework(parts.front()) && path.ends_with(".py"))
+  if (parts.size() > 1 && model::is_framework_package(parts.front()) && path.ends_with(".py"))
     return Owner::framework;
   return is_standard_library(parts) || is_systems(path, parts) ? Owner::system : Owner::user;
 }
 
-bool is_dynamo(const Place& place) {
-  return place.file && place.file->ends_with("torch/_dynamo/eval_frame.py");
+bool calls_compiled_code(const Place& place) {
+  return place.file && model::frame_has(model::Role::calls_compiled_code, *place.file,
+                                        place.function.value_or(""));
 }
 
 // A generator, comprehension or lambda has a frame of its own, which would split its line in two.
@@ -177,12 +147,12 @@ const Place& Places::of(model::StackId frames) const {
   // Of two frames of one owner, one with a line says more than one further in that has none.
   std::pair best(Owner::package, true);
   const std::vector<Place>& stack = stack_of(frames);
-  bool under_dynamo = false;
+  bool compiled = false;
   for (std::size_t depth = 0; depth < stack.size(); ++depth) {
     const Place& place = stack[depth];
     // What torch.compile made of a function has its file, but none of its lines.
-    if (under_dynamo && depth + 1 < stack.size() && is_dynamo(stack[depth + 1])) continue;
-    under_dynamo = under_dynamo || is_dynamo(place);
+    if (compiled && depth + 1 < stack.size() && calls_compiled_code(stack[depth + 1])) continue;
+    compiled = compiled || calls_compiled_code(place);
     const std::pair rank(owner_of(place), !place.line);
     if (rank <= best) std::tie(best, entry->second) = std::tie(rank, place);
   }

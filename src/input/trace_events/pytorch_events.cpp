@@ -3,6 +3,7 @@
 #include "input/trace_events/event_args.hpp"
 #include "model/cuda_calls.hpp"
 #include "model/cuda_errors.hpp"
+#include "model/frameworks/roles.hpp"
 
 namespace warpsight::input {
 namespace {
@@ -51,7 +52,8 @@ bool has_text(std::string_view text, std::string_view part) {
 // namespace, and autograd's nodes a sequence number.
 bool is_annotation(Category category, const TraceEvent& event) {
   if (category == Category::operation) {
-    return event.name.starts_with("ProfilerStep#") || event.name.starts_with("Optimizer.");
+    return model::range_has(model::Role::profiler_step, event.name) ||
+           model::range_has(model::Role::optimizer_call, event.name);
   }
   return category == Category::annotation ||
          (category == Category::old_operation && !has_text(event.name, "::") &&
@@ -137,7 +139,7 @@ void PyTorchEvents::event(const TraceEvent& event) {
   } else if (category != Category::unused) {
     trace_->tracks.of_host(event.pid);
     trace_->operators.add(event, *start, duration, *dictionary_);
-    if (!event.name.starts_with("autograd::engine::evaluate_function")) return;
+    if (!model::range_has(model::Role::autograd_node, event.name)) return;
     trace_->stacks.add_autograd_node(event, *start, duration);
     if (trace_->autograd_threads.size() < 4096)
       trace_->autograd_threads.insert(model::ThreadId{number_in(event.tid, 0U)});

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "model/frameworks/roles.hpp"
 #include "model/standby.hpp"
 #include "report/operators/categories.hpp"
 #include "report/operators/flops.hpp"
@@ -49,10 +49,12 @@ bool KernelKinds::is_in_closure(model::StackId stack) {
   if (inside) return *inside;
   inside = false;
   for (const model::StackNode& frame : dictionary_->nodes(stack)) {
-    const std::string function = lower_case(dictionary_->text(frame.function));
-    if (function.ends_with("wrapper") && dictionary_->text(frame.file).ends_with("/optimizer.py"))
-      inside = false;
-    if (function.ends_with("closure") || function.ends_with("_call_impl")) inside = true;
+    const auto has = [&](model::Role role) {
+      return model::frame_has(role, dictionary_->text(frame.file),
+                              dictionary_->text(frame.function));
+    };
+    if (has(model::Role::enters_optimizer)) inside = false;
+    if (has(model::Role::optimizer_closure) || has(model::Role::calls_model)) inside = true;
   }
   return *inside;
 }

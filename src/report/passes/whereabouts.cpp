@@ -1,4 +1,5 @@
 // Where each process is, or last was.
+#include "model/frameworks/roles.hpp"
 #include "report/budget/charges.hpp"
 #include "report/ranks/hang.hpp"
 #include "report/ranks/process_trail.hpp"
@@ -6,6 +7,10 @@
 
 namespace warpsight::report {
 namespace {
+
+bool has_role(const Place& frame, model::Role role) {
+  return model::frame_has(role, frame.file.value_or(""), frame.function.value_or(""));
+}
 
 class WhereaboutsPass : public Section {
  public:
@@ -73,9 +78,7 @@ class WhereaboutsPass : public Section {
       row.is_at_own_line =
           seen.sampled && places.owner_of(places.of(seen.site)) == resolve::Owner::user;
       const bool imports = is_importing(seen.site, stack);
-      row.is_in_distributed_code =
-          stack.back().file.value_or("").find("torch/distributed/") != std::string::npos &&
-          !imports;
+      row.is_in_distributed_code = has_role(stack.back(), model::Role::communicates) && !imports;
       row.is_setting_up = imports || makes_communicator(seen.site);
     }
     return until;
@@ -85,12 +88,12 @@ class WhereaboutsPass : public Section {
   [[nodiscard]] bool is_importing(model::SiteId site, const std::vector<Place>& stack) const {
     const auto own = std::find(stack.rbegin(), stack.rend(), resolver_->places().of(site));
     return std::any_of(stack.rbegin(), own,
-                       [](const Place& frame) { return frame.function == "_find_and_load"; });
+                       [](const Place& frame) { return has_role(frame, model::Role::imports); });
   }
 
   [[nodiscard]] bool makes_communicator(model::SiteId site) const {
     return std::ranges::any_of(model::range_names(*dictionary_, site), [](const std::string& name) {
-      return name.starts_with("ncclCommInit") || name.starts_with("ncclCommSplit");
+      return model::range_has(model::Role::makes_communicator, name);
     });
   }
 

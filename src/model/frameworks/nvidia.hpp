@@ -1,0 +1,26 @@
+// CUDA's own libraries and tools, with NCCL and DALI.
+#pragma once
+
+#include "model/frameworks/names.hpp"
+
+namespace warpsight::model::frameworks {
+
+inline constexpr auto nvidia_frames = std::to_array<FrameName>({
+    {Role::loads_data, "nvidia/dali/"},
+});
+
+inline constexpr auto nvidia_ranges = std::to_array<RangeName>({
+    {Role::makes_communicator, "ncclCommInit*"},
+    {Role::makes_communicator, "ncclCommSplit*"},
+});
+
+inline constexpr Names nvidia{
+    .packages = {"nvidia", "cuda"},
+    .generated_folders = {"tmpxft_"},
+    .libraries = {"libcuda", "libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver",
+                  "libcusparse", "libnccl"},
+    .frames = nvidia_frames,
+    .ranges = nvidia_ranges,
+};
+
+}  // namespace warpsight::model::frameworks

@@ -1,0 +1,27 @@
+// Python itself, packages that any program may use, and names that programs commonly choose.
+#pragma once
+
+#include "model/frameworks/names.hpp"
+
+namespace warpsight::model::frameworks {
+
+inline constexpr auto python_frames = std::to_array<FrameName>({
+    {Role::imports, "", "_find_and_load"},
+    {Role::loads_data, "-packages/webdataset/"},
+    {Role::loads_data, "-packages/streaming/"},
+    {Role::loads_data, "ray/data/"},
+    {Role::loads_data, "", "load_batch"},
+    {Role::loads_data, "", "get_batch"},
+    {Role::loads_data, "", "next_batch"},
+    {Role::saves_checkpoint, "", "save_checkpoint"},
+    {Role::optimizer_closure, "", "*closure"},
+    {Role::optimizer_closure, "", "*Closure"},
+});
+
+inline constexpr Names python{
+    .packages = {"numpy", "typing_extensions.py", "warpsight"},
+    .libraries = {"libpython3", "libffi"},
+    .frames = python_frames,
+};
+
+}  // namespace warpsight::model::frameworks

@@ -1,0 +1,53 @@
+// PyTorch, with Dynamo, Inductor and TorchData.
+#pragma once
+
+#include "model/frameworks/names.hpp"
+
+namespace warpsight::model::frameworks {
+
+inline constexpr auto pytorch_frames = std::to_array<FrameName>({
+    {Role::loads_data, "torch/utils/data/"},
+    {Role::loads_data, "-packages/torchdata/"},
+    {Role::loads_without_workers, "torch/utils/data/_utils/fetch.py"},
+    {Role::loads_with_workers, "torch/utils/data/dataloader.py", "_get_data"},
+    {Role::loads_with_workers, "torch/utils/data/dataloader.py", "_shutdown_workers"},
+    {Role::saves_checkpoint, "torch/serialization.py", "save"},
+    {Role::saves_checkpoint, "torch/distributed/checkpoint/state_dict_saver.py"},
+    {Role::empties_cache, "torch/cuda/memory.py", "empty_cache"},
+    {Role::empties_cache, "torch/accelerator/memory.py", "empty_cache"},
+    {Role::compiles, "torch/_dynamo/convert_frame.py"},
+    {Role::compiles, "torch/_inductor/compile_fx.py", "compile_fx_inner"},
+    {Role::compiles, "torch/_inductor/", "autotune_to_one_config"},
+    {Role::compiles, "torch/_inductor/", "precompile"},
+    {Role::compiles, "torch/_inductor/cudagraph_trees.py", "record_function"},
+    {Role::calls_model, "", "*_call_impl"},
+    {Role::calls_compiled_code, "torch/_dynamo/eval_frame.py"},
+    {Role::enters_optimizer, "/optimizer.py", "*wrapper"},
+    {Role::starts_backward, "", "_engine_run_backward"},
+    {Role::checkpoints_activations, "torch/utils/checkpoint.py"},
+    {Role::communicates, "torch/distributed/"},
+});
+
+inline constexpr auto pytorch_ranges = std::to_array<RangeName>({
+    {Role::loads_data, "enumerate(DataLoader)#*"},
+    {Role::loads_without_workers, "enumerate(DataLoader)#*_SingleProcess*"},
+    {Role::loads_with_workers, "enumerate(DataLoader)#*_MultiProcessing*"},
+    {Role::compiles, "*(dynamo_timed)"},
+    {Role::optimizer_step, "Optimizer.step#*"},
+    {Role::optimizer_call, "Optimizer.*"},
+    {Role::profiler_step, "ProfilerStep#*"},
+    {Role::autograd_node, "autograd::engine::*"},
+});
+
+inline constexpr Names pytorch{
+    .framework = Framework::pytorch,
+    .telltale_files = {"torch/nn/", "torch/optim/", "torch/autograd/"},
+    .telltale_ranges = {"Optimizer.step#*", "ProfilerStep#*"},
+    .packages = {"torch", "functorch"},
+    .generated_folders = {"torchinductor_", "torch_compile_cache", "inductor_cache"},
+    .libraries = {"libtorch", "libc10"},
+    .frames = pytorch_frames,
+    .ranges = pytorch_ranges,
+};
+
+}  // namespace warpsight::model::frameworks

@@ -1,0 +1,60 @@
+// What frameworks' files, functions and ranges mean. Each framework has a table in this folder, and
+// other code asks here for a role, so that it needs to know no framework's names.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace warpsight::model {
+
+/// A frame or a range can have several.
+enum class Role : std::uint8_t {
+  loads_data,
+  /// These two tell a loader that works in the process itself from one that waits for workers.
+  loads_without_workers,
+  loads_with_workers,
+  saves_checkpoint,
+  empties_cache,
+  /// Compiles, autotunes or captures a graph.
+  compiles,
+  imports,
+
+  calls_model,
+  /// Runs what a compiler made of the user's function.
+  calls_compiled_code,
+  /// A function that an optimizer's step calls to evaluate the model.
+  optimizer_closure,
+  /// The frame through which an optimizer's step is entered.
+  enters_optimizer,
+  optimizer_step,
+  /// Any range that an optimizer opens.
+  optimizer_call,
+  /// A step as the framework's own profiler counts them.
+  profiler_step,
+
+  starts_backward,
+  autograd_node,
+  /// Runs a region whose activations are computed again in the backward pass.
+  checkpoints_activations,
+
+  communicates,
+  makes_communicator,
+};
+
+/// Those for which advice has words of its own.
+enum class Framework : std::uint8_t { none, pytorch, jax, cupy };
+
+/// `function` may be qualified, as in `Module.forward`.
+bool frame_has(Role role, std::string_view file, std::string_view function);
+bool range_has(Role role, std::string_view name);
+
+/// The framework that a program evidently computes with, if it runs this file or opens this range.
+Framework framework_of_file(std::string_view path);
+Framework framework_of_range(std::string_view name);
+
+/// These three are about code that is not the user's. Each takes one part of a path.
+bool is_framework_package(std::string_view name);
+bool is_generated_folder(std::string_view name);
+bool is_framework_library(std::string_view file_name);
+
+}  // namespace warpsight::model
