@@ -36,7 +36,7 @@ class ProcessCursor {
                     earliest_in_later);
   }
 
-  void step(model::Batch& batch, Attendance& attendance, model::Sink& sink) {
+  void step(model::Batch& batch, Attendance& attendance, JobCheck& jobs, model::Sink& sink) {
     const Segment& segment = *rest_.front().segment;
     if (!parser_) open(segment, sink);
     std::optional<std::string> damage = segment.damage;
@@ -45,6 +45,7 @@ class ProcessCursor {
         if (!parser_->peek_chunk()) throw Malformed("it changed while it was being read");
         parser_->take_chunk(*dictionary_, segments_opened_ == 1, batch);
         attendance.follow(segment.header.token, batch, *dictionary_);
+        jobs.follow(segment.header.token, batch, *dictionary_);
         sink.consume(id(), batch);
         if (parser_->chunks_passed() < segment.chunks) return;
       }
@@ -87,14 +88,14 @@ class ProcessCursor {
   std::size_t segments_opened_ = 0;
 };
 
-void read_interleaved(std::vector<ProcessCursor>& cursors, Attendance& attendance,
+void read_interleaved(std::vector<ProcessCursor>& cursors, Attendance& attendance, JobCheck& jobs,
                       model::Sink& sink) {
   std::multimap<std::int64_t, ProcessCursor*> by_time;
   for (ProcessCursor& cursor : cursors) by_time.emplace(cursor.earliest(), &cursor);
   model::Batch batch;
   while (!by_time.empty()) {
     ProcessCursor& cursor = *by_time.extract(by_time.begin()).mapped();
-    cursor.step(batch, attendance, sink);
+    cursor.step(batch, attendance, jobs, sink);
     if (cursor.done()) continue;
     by_time.emplace_hint(by_time.begin(), cursor.earliest(), &cursor);
     sink.settle(cursor.id(), by_time.begin()->first);
@@ -106,6 +107,7 @@ void read_interleaved(std::vector<ProcessCursor>& cursors, Attendance& attendanc
 void CaptureReader::add(Segment segment, bool named_alone) {
   const SegmentHeader header = segment.header;
   attendance_.add(header, named_alone);
+  jobs_.add(segment);
   const auto [kept, added] = hosts_[header.process.host][header.token].try_emplace(header.index);
   if (added || segment.chunks > kept->second.chunks) kept->second = std::move(segment);
 }
@@ -166,16 +168,18 @@ std::int64_t CaptureReader::origin() const {
 
 void CaptureReader::read(model::ReadContext& context, model::Sink& sink) const {
   Attendance attendance = attendance_;
+  JobCheck jobs = jobs_;
   const auto read_hosts = [&](model::Sink& queue) {
     for (const auto& [host, processes] : hosts_) {
       std::vector<ProcessCursor> cursors;
       cursors.reserve(processes.size());
       for (const auto& [token, segments] : processes) cursors.emplace_back(segments, context);
-      read_interleaved(cursors, attendance, queue);
+      read_interleaved(cursors, attendance, jobs, queue);
       queue.end_host(host);
     }
   };
   read_ahead(read_hosts, sink);
+  jobs.expect_one_job();
   for (const model::Gap& gap : unreadable_) sink.gap(gap);
   for (const model::Gap& gap : attendance.gaps(unreadable_.size())) sink.gap(gap);
 }

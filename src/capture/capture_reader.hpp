@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "capture/attendance.hpp"
+#include "capture/job_check.hpp"
 #include "capture/segment_scan.hpp"
 #include "model/source.hpp"
 
@@ -25,7 +26,8 @@ class CaptureReader : public model::Source {
   /// When the earliest recording began.
   [[nodiscard]] std::int64_t origin() const;
 
-  /// Reads host by host, interleaving each host's processes by time.
+  /// Reads host by host, interleaving each host's processes by time. Throws Error at the end if
+  /// the captures were of different jobs.
   void read(model::ReadContext& context, model::Sink& sink) const override;
 
  private:
@@ -35,6 +37,7 @@ class CaptureReader : public model::Source {
   std::map<std::string, std::map<std::uint64_t, SegmentsByIndex>> hosts_;
   std::vector<model::Gap> unreadable_;
   Attendance attendance_;
+  JobCheck jobs_;
 };
 
 }  // namespace warpsight::capture
