@@ -1,5 +1,4 @@
 #include <cmath>
-#include <map>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -8,6 +7,7 @@
 #include "cli/step_options.hpp"
 #include "report/tally.hpp"
 #include "views/comparison.hpp"
+#include "views/comparison_warnings.hpp"
 #include "views/gaps.hpp"
 #include "views/report.hpp"
 
@@ -26,13 +26,9 @@ double parse_percent(const std::string& typed) {
 }
 
 report::Gate parse_gate(std::string_view name) {
-  using report::Gate;
-  static const std::map<std::string_view, Gate> gates{{"step_time", Gate::step_time},
-                                                      {"kernel_time", Gate::kernel_time},
-                                                      {"bytes_moved", Gate::bytes_moved},
-                                                      {"peak_memory", Gate::peak_memory},
-                                                      {"errors", Gate::errors}};
-  if (const auto found = gates.find(name); found != gates.end()) return found->second;
+  for (const report::Gate gate : report::all_gates) {
+    if (name_of(gate) == name) return gate;
+  }
   fail(ErrorKind::bad_input,
        "--gate: there is no figure '{}'. Choose from step_time, kernel_time, bytes_moved, "
        "peak_memory and errors, with commas between them.",
@@ -59,7 +55,7 @@ class DiffCommand : public Command {
                 {{"OLD", &old_, "", any_input, {}, true},
                  {"NEW", &new_, "", "The same, of any kind", {}, true},
                  {"--fail-over", &limit_, "PERCENT",
-                  "Exit 1 if a figure grew by more, errors appeared, or NEW did not finish"},
+                  "Exit 1 if a figure grew by more or NEW failed; 2 if that cannot be judged"},
                  {"--gate", &gates_, "LIST",
                   "Judge only these: step_time,kernel_time,bytes_moved,peak_memory,errors"},
                  {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"},
@@ -74,15 +70,18 @@ class DiffCommand : public Command {
     const std::optional<report::Limit> limit = chosen_limit();
     const report::Report before = report_to_compare(old_, own_, steps_.choice());
     const report::Report after = report_to_compare(new_, own_, steps_.choice());
-    const report::Comparison comparison = report::compare(before, after, limit);
+    const report::Comparison comparison = report::compare(before, after, steps_.choice(), limit);
     if (printer_.for_scripts() || printer_.is_file()) {
       for (const std::string& warning : views::comparison_warnings(comparison))
         print_message(warning + ".");
+      for (const report::UnjudgedGate& gate : comparison.unjudged)
+        print_message(views::unjudged_gate_text(gate) + ".");
     }
     printer_.print(
         [&] { return views::comparison_page(comparison, top_.value_or(views::default_top_rows)); },
         [&](render::Document& document) { views::describe_comparison(comparison, document); });
-    return comparison.regressed() ? status::no : status::fine;
+    if (comparison.regressed()) return status::no;
+    return comparison.unjudged.empty() ? status::fine : status::bad_input;
   }
 
  private:

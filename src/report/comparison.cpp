@@ -1,6 +1,7 @@
 #include "report/comparison.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -8,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "model/range_families.hpp"
+#include "report/comparison_gates.hpp"
 #include "report/line_pairing.hpp"
 #include "report/pairing.hpp"
 #include "report/step_comparison.hpp"
@@ -16,11 +18,14 @@ namespace warpsight::report {
 namespace {
 
 template <class Row, class Time>
-void sort_by_change(std::vector<Change<Row>>& changes, Time time) {
-  const auto size = [time](const Change<Row>& change) {
-    const std::uint64_t before = change.before != nullptr ? std::invoke(time, *change.before) : 0;
-    const std::uint64_t after = change.after != nullptr ? std::invoke(time, *change.after) : 0;
-    return std::max(before, after) - std::min(before, after);
+void sort_by_change(std::vector<Change<Row>>& changes, Time time, Divisors divisors = {}) {
+  const auto figure = [time](const Row* row, std::uint64_t divisor) {
+    return row == nullptr
+               ? 0
+               : static_cast<double>(std::invoke(time, *row)) / static_cast<double>(divisor);
+  };
+  const auto size = [&](const Change<Row>& change) {
+    return std::abs(figure(change.after, divisors.after) - figure(change.before, divisors.before));
   };
   std::stable_sort(changes.begin(), changes.end(),
                    [&](const auto& a, const auto& b) { return size(a) > size(b); });
@@ -90,7 +95,7 @@ void pair_rows(const Report& before, const Report& after, Comparison& result) {
     std::erase(name, ' ');
     return name;
   });
-  sort_by_change(result.kernels, &KernelRow::total);
+  sort_by_change(result.kernels, &KernelRow::total, result.divisors);
 
   result.range_rows = std::make_shared<std::array<std::vector<RangeRow>, 2>>(std::array{
       with_profiler_steps_joined(before.ranges), with_profiler_steps_joined(after.ranges)});
@@ -99,7 +104,7 @@ void pair_rows(const Report& before, const Report& after, Comparison& result) {
   pair_by(result.ranges,
           [&](const RangeRow& range) { return range.domain.value_or("") + '\0' + path_of(range); });
   pair_by(result.ranges, path_of);
-  sort_by_change(result.ranges, &RangeRow::kernel_time);
+  sort_by_change(result.ranges, &RangeRow::kernel_time, result.divisors);
 
   if (!before.operators.empty() && !after.operators.empty()) {
     result.operators = unpaired(before.operators, after.operators);
@@ -108,13 +113,15 @@ void pair_rows(const Report& before, const Report& after, Comparison& result) {
     pair_by(result.operators, [](const OperatorRow& row) {
       return model::to_text({row.call.name, row.call.shapes});
     });
-    sort_by_change(result.operators, &OperatorRow::time);
+    sort_by_change(result.operators, &OperatorRow::time, result.divisors);
   }
 
   // Against a run with no lines, every line would seem new.
   if (!before.has_lines() || !after.has_lines()) return;
   result.lines = pair_lines(before.lines, after.lines);
-  sort_by_change(result.lines, [](const LineRow& row) { return row.total_kernel_time.count(); });
+  sort_by_change(
+      result.lines, [](const LineRow& row) { return row.total_kernel_time.count(); },
+      result.divisors);
 }
 
 using Side = std::optional<std::uint64_t> TotalChange::*;
@@ -139,11 +146,15 @@ void add_totals_of(const Report& report, Side side, Comparison& result) {
   std::uint64_t errors = 0;
   for (const ErrorRow& error : report.errors) errors += error.count;
   result.duration.*side = report.run.duration;
-  if (const Steps* steps = report.run_steps()) result.step_time.*side = steps->mean_ns;
   const bool is_whole = report.standby.empty();
   if (is_whole) result.kernel_time.*side = time;
   if (is_whole && knows_bytes) result.bytes_moved.*side = bytes;
   if (is_whole && knows_peak) result.peak_memory.*side = peak;
+  for (const HeapRow& heap : report.tensors) {
+    if (heap.of_tensors)
+      result.peak_tensors.*side =
+          std::max((result.peak_tensors.*side).value_or(0), heap.peak_allocated);
+  }
   if (knows_errors || errors > 0) result.errors.*side = errors;
 }
 
@@ -176,37 +187,32 @@ bool ended_worse(const Report& before, const Report& after) {
                              is_new);
 }
 
-bool grew_past(const TotalChange& total, double percent) {
-  return total.before && total.after > total.before &&
-         100 * static_cast<double>(*total.after - *total.before) >
-             percent * static_cast<double>(*total.before);
-}
-
-void judge(const Limit& limit, Comparison& result) {
-  for (const auto& [gate, total] : {std::pair(Gate::step_time, &result.step_time),
-                                    std::pair(Gate::kernel_time, &result.kernel_time),
-                                    std::pair(Gate::bytes_moved, &result.bytes_moved),
-                                    std::pair(Gate::peak_memory, &result.peak_memory)})
-    total->regressed = limit.judges(gate) && grew_past(*total, limit.percent);
-  result.errors.regressed = limit.judges(Gate::errors) && !result.new_errors.empty();
-  if (result.step_time.regressed &&
-      !is_surely_slower(*result.before->run_steps(), *result.after->run_steps(), limit.percent)) {
-    result.step_time.regressed = false;
-    result.step_time_is_noise = true;
-  }
+Divisors divisors_of(const Comparison& comparison) {
+  const KindChange* kind = comparison.main_kind();
+  // On standby and with --keep, the sums and the steps are not of the same time.
+  const auto sums_its_steps = [](const Report* report) {
+    return report->standby.empty() && !report->run.window_start;
+  };
+  if (kind == nullptr || !sums_its_steps(comparison.before) || !sums_its_steps(comparison.after))
+    return {};
+  const Divisors steps{kind->before->summed_steps, kind->after->summed_steps};
+  return steps.is_per_step() && steps.before > 0 && steps.after > 0 ? steps : Divisors{};
 }
 
 }  // namespace
 
-Comparison compare(const Report& before, const Report& after, const std::optional<Limit>& limit) {
+Comparison compare(const Report& before, const Report& after, const resolve::StepChoice& steps,
+                   const std::optional<Limit>& limit) {
   Comparison result{&before, &after, limit};
+  compare_kinds(result, steps);
+  result.divisors = divisors_of(result);
+  result.kernel_time.is_per_step = result.bytes_moved.is_per_step = result.divisors.is_per_step();
   pair_rows(before, after, result);
-  compare_budgets(result);
   add_totals_of(before, &TotalChange::before, result);
   add_totals_of(after, &TotalChange::after, result);
   if (result.errors.before) result.new_errors = errors_that_appeared(before, after);
   result.ended_badly = ended_worse(before, after);
-  if (limit) judge(*limit, result);
+  if (limit) judge_gates(*limit, result);
   return result;
 }
 

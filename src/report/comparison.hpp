@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "report/report.hpp"
+#include "resolve/step_choice.hpp"
 
 namespace warpsight::report {
 
@@ -25,6 +26,11 @@ struct TotalChange {
   std::optional<std::uint64_t> before;
   std::optional<std::uint64_t> after;
   bool regressed = false;
+  /// It is compared for one step, since the runs differ in their numbers of steps.
+  bool is_per_step = false;
+
+  [[nodiscard]] bool is_comparable() const { return before && after; }
+  [[nodiscard]] bool is_one_sided() const { return before.has_value() != after.has_value(); }
 };
 
 struct NewError {
@@ -35,6 +41,22 @@ struct NewError {
 
 /// A figure that can fail a comparison.
 enum class Gate : std::uint8_t { step_time, kernel_time, bytes_moved, peak_memory, errors };
+inline constexpr std::array all_gates{Gate::step_time, Gate::kernel_time, Gate::bytes_moved,
+                                      Gate::peak_memory, Gate::errors};
+/// As `--gate` and JSON have it.
+std::string_view name_of(Gate gate);
+
+struct UnjudgedGate {
+  enum class Why : std::uint8_t {
+    old_lacks_it,
+    new_lacks_it,
+    both_lack_it,
+    other_kinds,  // The main kind of step of one run is not in the other.
+    fewer_steps,  // It grew for each step, but the same start-up over fewer steps would do that.
+  };
+  Gate gate{};
+  Why why{};
+};
 
 struct Limit {
   double percent = 0;
@@ -52,17 +74,51 @@ struct CauseChange {
   Place place;
 };
 
+/// One run's steps of one kind. Of several threads that run them, it is the first.
+struct ComparedKind {
+  std::string name;
+  Place place;
+  const Steps* steps = nullptr;
+  /// On standby it is of the windows, and null without one.
+  const Budget* budget = nullptr;
+  /// It is the kind that the report's `steps` are of.
+  bool is_main = false;
+  /// How many of its steps the report's sums take in: all, or those that were asked for.
+  std::uint64_t summed_steps = 0;
+};
+
+struct KindChange : Change<ComparedKind> {
+  bool regressed = false;
+  /// The step grew past the limit, but no further than the spread of the steps explains.
+  bool is_noise = false;
+  /// These have the largest change first.
+  std::vector<Change<BudgetRow>> budget;
+  std::vector<CauseChange> causes;
+
+  [[nodiscard]] bool is_paired() const { return before != nullptr && after != nullptr; }
+};
+
+/// What each run's sums are divided by before they are compared.
+struct Divisors {
+  std::uint64_t before = 1;
+  std::uint64_t after = 1;
+  [[nodiscard]] bool is_per_step() const { return before != after; }
+};
+
 /// It points into both reports.
 struct Comparison {
   const Report* before = nullptr;
   const Report* after = nullptr;
   std::optional<Limit> limit;
+  /// Those that both runs have come first, in OLD's order.
+  std::vector<KindChange> kinds;
+  Divisors divisors;
+  /// Of `main_kind()` or, without one, of each run's own main kind.
   TotalChange step_time{"step_time_ns"};
-  /// The step time grew past the limit, but no further than the spread of the steps explains.
-  bool step_time_is_noise = false;
   TotalChange kernel_time{"total_kernel_time_ns"};
   TotalChange bytes_moved{"bytes_moved"};
   TotalChange peak_memory{"peak_memory_usage"};
+  TotalChange peak_tensors{"peak_tensor_memory"};
   TotalChange errors{"error_count"};
   /// It varies too much with the host to count as a regression.
   TotalChange duration{"duration_ns"};
@@ -72,23 +128,29 @@ struct Comparison {
   std::vector<Change<KernelRow>> kernels;
   std::vector<Change<RangeRow>> ranges;
   std::vector<Change<OperatorRow>> operators;
-  std::vector<Change<BudgetRow>> budget;
   /// What each line held at the peak of each run's lead heap.
   std::vector<Change<HeldAtLine>> memory;
-  std::vector<CauseChange> causes;
   std::vector<NewError> new_errors;
+  std::vector<UnjudgedGate> unjudged;
   /// The new run was killed, failed or was cut short, and the old one was not.
   bool ended_badly = false;
-  /// What `ranges` points into.
+  /// What `ranges` and `kinds` point into.
   std::shared_ptr<std::array<std::vector<RangeRow>, 2>> range_rows;
+  std::shared_ptr<std::array<std::vector<ComparedKind>, 2>> kind_rows;
 
+  /// The first that both runs have. Null if they share none.
+  [[nodiscard]] const KindChange* main_kind() const {
+    return !kinds.empty() && kinds.front().is_paired() ? &kinds.front() : nullptr;
+  }
   [[nodiscard]] bool regressed() const {
-    return step_time.regressed || kernel_time.regressed || bytes_moved.regressed ||
-           peak_memory.regressed || errors.regressed || (limit && ended_badly);
+    return std::ranges::any_of(kinds, &KindChange::regressed) || kernel_time.regressed ||
+           bytes_moved.regressed || peak_memory.regressed || peak_tensors.regressed ||
+           errors.regressed || (limit && ended_badly);
   }
 };
 
-/// Without a limit, nothing counts as a regression.
-Comparison compare(const Report& before, const Report& after, const std::optional<Limit>& limit);
+/// Both reports were made with `steps`. Without a limit, nothing counts as a regression.
+Comparison compare(const Report& before, const Report& after, const resolve::StepChoice& steps,
+                   const std::optional<Limit>& limit);
 
 }  // namespace warpsight::report

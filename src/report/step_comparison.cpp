@@ -7,48 +7,105 @@
 #include <filesystem>
 #include <map>
 
+#include "report/distinct_kinds.hpp"
 #include "report/pairing.hpp"
 
 namespace warpsight::report {
 namespace {
 
+// A file may have moved to another folder.
+std::string file_key(const Place& place) {
+  return std::filesystem::path(place.file.value_or("")).filename().string();
+}
+
+std::string function_key(const Place& place) {
+  return file_key(place) + " " + place.function.value_or("");
+}
+
 std::string key_without_line(const BudgetRow& row) {
-  return fmt::format("{} {} {}", to_string(row.cause),
-                     std::filesystem::path(row.place.file.value_or("")).filename().string(),
-                     row.place.function.value_or(""));
+  return fmt::format("{} {}", to_string(row.cause), function_key(row.place));
 }
 
-double time_per_step(const BudgetRow* row, const Report& report) {
-  if (row == nullptr) return 0;
-  return static_cast<double>(row->time_ns) / static_cast<double>(report.steps()->measured);
+double time_per_step(const BudgetRow* row, const Budget& budget) {
+  if (row == nullptr || !budget.steps) return 0;
+  return static_cast<double>(row->time_ns) / static_cast<double>(budget.steps->measured);
 }
 
-struct Estimate {
-  double value = 0;
-  double error = 0;
-};
-
-Estimate mean_step(const Steps& steps) {
-  const auto degrees = static_cast<double>(std::max<std::uint64_t>(steps.measured, 2) - 1);
-  return {static_cast<double>(steps.mean_ns), steps.deviation / std::sqrt(degrees)};
+std::vector<ComparedKind> kinds_to_compare(const Report& report,
+                                           const resolve::StepChoice& choice) {
+  std::vector<ComparedKind> kinds;
+  for (const KindRow* row : distinct_kinds(report.step_kinds()))
+    kinds.push_back({row->name, row->place, &*row->budget.steps, &row->budget});
+  const Steps* main = report.run_steps();
+  if (main == nullptr) return kinds;
+  // On standby, the host timed all of the main kind's steps, and a window need not have opened.
+  if (kinds.empty()) kinds.push_back({main->range.value_or("step")});
+  kinds.front().steps = main;
+  kinds.front().is_main = true;
+  for (ComparedKind& kind : kinds)
+    kind.summed_steps = choice.span ? kind.steps->measured : kind.steps->count;
+  return kinds;
 }
 
-Estimate median_step(const Steps& steps) {
-  // A median's standard error is 1.253 of a mean's, and the middle half is 1.349 deviations wide.
-  constexpr double error_per_width = 1.253 / 1.349;
-  return {static_cast<double>(steps.median_ns), error_per_width *
-                                                    static_cast<double>(steps.middle_half) /
-                                                    std::sqrt(static_cast<double>(steps.measured))};
+// As in "1 of 2", among the run's kinds with the same name and function, in the order of their
+// lines.
+std::string ordinal_among(const std::vector<ComparedKind>& kinds, const ComparedKind& kind) {
+  std::size_t all = 0;
+  std::size_t earlier = 0;
+  for (const ComparedKind& other : kinds) {
+    if (other.name != kind.name || function_key(other.place) != function_key(kind.place)) continue;
+    ++all;
+    if (other.place.line < kind.place.line) ++earlier;
+  }
+  return fmt::format("{} of {}", earlier + 1, all);
 }
 
-}  // namespace
+// Names say nothing where one run's come from ranges and the other's from loops, or where one run
+// was on standby and has none.
+bool are_alike_by_other_signs(const Steps& before, const Steps& after) {
+  if (before.source != after.source) return before.count == after.count;
+  return before.range == after.range &&
+         (before.scope == Steps::Scope::host || after.scope == Steps::Scope::host);
+}
 
-void compare_budgets(Comparison& comparison) {
-  const Report& before = *comparison.before;
-  const Report& after = *comparison.after;
-  if (before.steps() == nullptr || after.steps() == nullptr) return;
-  std::vector<Change<BudgetRow>>& rows = comparison.budget;
-  rows = unpaired(before.lead()->budget.rows, after.lead()->budget.rows);
+std::vector<Change<ComparedKind>> pair_kinds(const std::vector<ComparedKind>& before,
+                                             const std::vector<ComparedKind>& after) {
+  std::map<const ComparedKind*, std::string> ordinals;
+  for (const auto* side : {&before, &after}) {
+    for (const ComparedKind& kind : *side) ordinals[&kind] = ordinal_among(*side, kind);
+  }
+  const auto named_function = [](const ComparedKind& kind) {
+    return fmt::format("{} {} {}", kind.name, function_key(kind.place),
+                       kind.steps->source == StepSource::optimizer);
+  };
+  const auto line_of = [](const ComparedKind& kind) {
+    return kind.place.line ? fmt::format("{}:{}", file_key(kind.place), *kind.place.line) : "";
+  };
+  std::vector<Change<ComparedKind>> pairs = unpaired(before, after);
+  // Lines move, but seldom past each other.
+  pair_by(pairs,
+          [&](const ComparedKind& kind) { return named_function(kind) + ordinals.at(&kind); });
+  pair_by(pairs, [&](const ComparedKind& kind) { return named_function(kind) + line_of(kind); });
+  pair_by(pairs, named_function);
+  // Another optimizer has another range.
+  pair_by(pairs, [](const ComparedKind& kind) {
+    return kind.steps->source == StepSource::optimizer ? "optimizer" : "";
+  });
+  pair_by(pairs, [](const ComparedKind& kind) { return kind.name; });
+  // A loop whose function was renamed.
+  pair_by(pairs, [&](const ComparedKind& kind) { return kind.steps->range ? "" : line_of(kind); });
+  if (!before.empty() && !after.empty() &&
+      are_alike_by_other_signs(*before.front().steps, *after.front().steps))
+    pair_by(pairs, [](const ComparedKind& kind) { return kind.is_main ? "main" : ""; });
+  return pairs;
+}
+
+void compare_budgets(KindChange& kind) {
+  if (!kind.is_paired() || kind.before->budget == nullptr || kind.after->budget == nullptr) return;
+  const Budget& before = *kind.before->budget;
+  const Budget& after = *kind.after->budget;
+  std::vector<Change<BudgetRow>>& rows = kind.budget;
+  rows = unpaired(before.rows, after.rows);
   pair_by(rows, [](const BudgetRow& row) {
     return fmt::format("{} {}", key_without_line(row), row.place.line.value_or(0));
   });
@@ -71,19 +128,29 @@ void compare_budgets(Comparison& comparison) {
       return row.latest().cause == change.cause && growth(row) * (change.after - change.before) > 0;
     });
     if (most != rows.end()) change.place = most->latest().place;
-    comparison.causes.push_back(std::move(change));
+    kind.causes.push_back(std::move(change));
   }
-  std::ranges::stable_sort(comparison.causes, std::greater{}, [](const CauseChange& change) {
+  std::ranges::stable_sort(kind.causes, std::greater{}, [](const CauseChange& change) {
     return std::abs(change.after - change.before);
   });
 }
 
-bool is_surely_slower(const Steps& before, const Steps& after, double percent) {
-  const auto grew = [percent](Estimate old, Estimate now) {
-    return now.value - 2 * std::hypot(old.error, now.error) > old.value * (1 + percent / 100);
-  };
-  // One very long step widens the mean's error, and would hide that all the others are slower.
-  return grew(mean_step(before), mean_step(after)) || grew(median_step(before), median_step(after));
+}  // namespace
+
+void compare_kinds(Comparison& comparison, const resolve::StepChoice& choice) {
+  comparison.kind_rows = std::make_shared<std::array<std::vector<ComparedKind>, 2>>(std::array{
+      kinds_to_compare(*comparison.before, choice), kinds_to_compare(*comparison.after, choice)});
+  const auto& [before, after] = *comparison.kind_rows;
+  for (const Change<ComparedKind>& pair : pair_kinds(before, after))
+    compare_budgets(comparison.kinds.emplace_back(KindChange{pair}));
+  std::ranges::stable_partition(comparison.kinds, &KindChange::is_paired);
+  if (const KindChange* kind = comparison.main_kind()) {
+    comparison.step_time.before = kind->before->steps->mean_ns;
+    comparison.step_time.after = kind->after->steps->mean_ns;
+    return;
+  }
+  if (!before.empty()) comparison.step_time.before = before.front().steps->mean_ns;
+  if (!after.empty()) comparison.step_time.after = after.front().steps->mean_ns;
 }
 
 }  // namespace warpsight::report

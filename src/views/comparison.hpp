@@ -6,8 +6,6 @@
 
 namespace warpsight::views {
 
-/// Why the two runs may not be comparable.
-std::vector<std::string> comparison_warnings(const report::Comparison& comparison);
 /// `top` limits the lists of kernels and ranges.
 render::Page comparison_page(const report::Comparison& comparison, std::size_t top);
 void describe_comparison(const report::Comparison& comparison, render::Document& document);

@@ -134,7 +134,8 @@ def test_the_spread_of_the_steps_tells_noise_from_a_regression(tmp_path):
 def test_gates_choose_the_figures(old, tmp_path):
     new = training(duration=2000).save(tmp_path / "new.json")
     for gates, status in [
-        ("bytes_moved,errors", 0),
+        ("bytes_moved", 0),
+        ("bytes_moved,errors", 2),  # A trace records no errors, so that gate cannot be judged.
         ("errors, kernel_time", 1),
         ("speed", 2),
         ("", 2),
