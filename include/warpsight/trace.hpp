@@ -51,6 +51,10 @@ class WARPSIGHT_API Trace {
   /// Where each GPU's time went, GPU by GPU, the most first. A GPU's entries add up to the time of
   /// its steps or, where it has none, to the time from its first kernel on.
   [[nodiscard]] std::vector<BudgetEntry> budget() const;
+  /// The kinds of step on the GPU that `steps()` is of. The first is that of `steps()`.
+  [[nodiscard]] std::vector<StepKind> step_kinds() const;
+  /// Each is followed by those nested in it, longest first. Empty for an input without stacks.
+  [[nodiscard]] std::vector<Loop> loops() const;
 
   /// These read the input again, so it must still be there.
   [[nodiscard]] Matches which(GridId id, const WhichOptions& options = {}) const;

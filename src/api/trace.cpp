@@ -46,6 +46,23 @@ std::vector<BudgetEntry> Trace::budget() const {
   return {rows.begin(), rows.end()};
 }
 
+std::vector<StepKind> Trace::step_kinds() const {
+  std::vector<StepKind> kinds;
+  for (const report::KindRow& row : contents_->report.step_kinds()) {
+    const report::Budget& budget = row.budget;
+    if (budget.steps)
+      kinds.push_back({row.name,
+                       row.place,
+                       row.pid,
+                       row.thread_id,
+                       *budget.steps,
+                       {budget.rows.begin(), budget.rows.end()}});
+  }
+  return kinds;
+}
+
+std::vector<Loop> Trace::loops() const { return contents_->report.loops; }
+
 Matches Trace::which(GridId id, const WhichOptions& options) const {
   return views::matches_of(which::answer(contents_->inputs, id, options, contents_->own));
 }

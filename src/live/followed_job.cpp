@@ -31,6 +31,14 @@ std::optional<RankState::Memory> RankState::memory_on(resolve::GpuId gpu) const 
   return sum;
 }
 
+std::vector<const report::KindRow*> RankState::kinds_on(const report::DeviceRow& gpu) const {
+  constexpr std::size_t most_kinds = 4;
+  if (!report.standby.empty()) return {};
+  std::vector<const report::KindRow*> kinds = report::distinct_kinds(gpu.kinds);
+  kinds.resize(std::min(kinds.size(), most_kinds));
+  return kinds;
+}
+
 FollowedJob::FollowedJob(const std::filesystem::path& capture, std::optional<std::string> only_host)
     : name_(capture.extension() == ".warpsight" ? capture.stem() : capture.filename()),
       follower_(capture, std::move(only_host), dictionary_) {

@@ -10,6 +10,7 @@
 
 #include "base/host.hpp"
 #include "capture/capture_follower.hpp"
+#include "report/distinct_kinds.hpp"
 #include "report/ranks/hang.hpp"
 #include "report/tally.hpp"
 
@@ -42,6 +43,9 @@ struct RankState {
     const auto& steps = report.standby.empty() ? gpu.budget.steps : report.standby.front().steps;
     return steps ? &*steps : nullptr;
   }
+
+  /// The main kind of step, and the next few. None on standby, where only windows tell them apart.
+  [[nodiscard]] std::vector<const report::KindRow*> kinds_on(const report::DeviceRow& gpu) const;
 
   [[nodiscard]] std::optional<std::uint64_t> age_of_last_kernel() const {
     if (!last_kernel) return std::nullopt;

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 #include "capture/capture_format.hpp"
 #include "live/prometheus_text.hpp"
+#include "views/places.hpp"
 
 namespace warpsight::live {
 namespace {
@@ -104,11 +106,42 @@ void add_steps(const report::Steps* steps, const report::Budget& budget, const s
             seconds_in(steps->mean_ns));
     out.add("job_recent_step_time_seconds", "The mean of the latest steps.", labels,
             seconds_in(steps->recent_ns()));
+    out.add("job_waiting_seconds", "How long its loop has waited for work.", labels,
+            seconds_in(steps->waiting_ns));
   }
   for (const auto& [cause, time] : budget.by_cause()) {
     out.add("job_budget_ratio", "The share of the GPU's time that went to one cause.",
             labels + "," + label("cause", to_string(cause)),
             static_cast<double>(time) / static_cast<double>(budget.total));
+  }
+}
+
+void add_kind(const report::Steps& steps, const report::Budget& budget, const std::string& labels,
+              PrometheusText& out) {
+  out.add("job_kind_steps", "Steps of one kind that are done.", labels, steps.count);
+  out.add("job_kind_step_time_seconds", "Their mean after the warm-up.", labels,
+          seconds_in(steps.mean_ns));
+  out.add("job_kind_median_step_time_seconds", "Their median.", labels,
+          seconds_in(steps.median_ns));
+  out.add("job_kind_p99_step_time_seconds", "Their 99th percentile.", labels,
+          seconds_in(steps.p99_ns));
+  out.add("job_kind_recent_step_time_seconds", "The mean of the latest of them.", labels,
+          seconds_in(steps.recent_ns()));
+  for (const auto& [cause, time] : budget.by_cause()) {
+    out.add("job_kind_budget_ratio", "The share of their time that went to one cause.",
+            labels + "," + label("cause", to_string(cause)),
+            static_cast<double>(time) / static_cast<double>(budget.total));
+  }
+}
+
+void add_kinds(const std::vector<const report::KindRow*>& kinds, const std::string& labels,
+               PrometheusText& out) {
+  // Labels are cut short, and series with the same ones would be summed.
+  std::set<std::string> used;
+  for (const report::KindRow* kind : kinds) {
+    const std::string own = join(
+        {labels, label("kind", kind->name), label("place", views::short_place(kind->place))}, ",");
+    if (used.insert(own).second) add_kind(*kind->budget.steps, kind->budget, own, out);
   }
 }
 
@@ -148,6 +181,7 @@ void add_job_gpu(const RankState& rank, const report::DeviceRow& gpu, std::strin
     add("job_leak_bytes_per_step", "How fast it leaks.", memory->leak_per_step);
   }
   add_steps(rank.steps_on(gpu), gpu.budget, labels, out);
+  add_kinds(rank.kinds_on(gpu), labels, out);
 }
 
 // Short names repeat, and full ones can be kilobytes long. The hash keeps each function's series

@@ -10,6 +10,7 @@
 #include "html_assets.inc"
 #include "render/html_page.hpp"
 #include "render/json_text.hpp"
+#include "report/distinct_kinds.hpp"
 #include "report/tally.hpp"
 #include "views/flame_json.hpp"
 #include "views/report/section.hpp"
@@ -107,15 +108,28 @@ std::string track_json(const timeline::Overview::Track& track) {
                      }));
 }
 
-std::string steps_json(const report::Steps* steps) {
-  if (steps == nullptr) return "null";
-  const std::int64_t origin = steps->from - static_cast<std::int64_t>(steps->startup_ns);
-  return fmt::format(R"({{"firstMeasured":{},"measured":{},"median":{},"max":{},"bars":{}}})",
-                     steps->first_measured, steps->measured, steps->median_ns, steps->max_ns,
-                     json_list(steps->bars, [&](const report::Steps::Bar& bar) {
-                       return fmt::format("[{},{},{},{},{}]", bar.first_step, bar.steps,
-                                          bar.start - origin, bar.total, bar.longest);
-                     }));
+std::string steps_json(const report::Steps& steps, std::string_view name, std::int64_t origin) {
+  return fmt::format(
+      R"({{"name":{},"firstMeasured":{},"measured":{},"median":{},"max":{},"bars":{}}})",
+      script_string(name, 100), steps.first_measured, steps.measured, steps.median_ns, steps.max_ns,
+      json_list(steps.bars, [&](const report::Steps::Bar& bar) {
+        return fmt::format("[{},{},{},{},{}]", bar.first_step, bar.steps, bar.start - origin,
+                           bar.total, bar.longest);
+      }));
+}
+
+std::string step_kinds_json(const report::Report& report) {
+  constexpr std::size_t most_kinds = 8;
+  const report::Steps* main = report.run_steps();
+  if (main == nullptr) return "[]";
+  const std::int64_t origin = main->from - static_cast<std::int64_t>(main->startup_ns);
+  // On standby, the chart is of the whole run's steps and not of the windows' kinds.
+  if (main != report.steps()) return "[" + steps_json(*main, "", origin) + "]";
+  const auto kind_json = [&](const report::KindRow* kind) {
+    return steps_json(*kind->budget.steps, trim(kind->name + " " + short_place(kind->place)),
+                      origin);
+  };
+  return json_list(report::distinct_kinds(report.step_kinds()), kind_json, most_kinds);
 }
 
 std::string memory_json(const report::HeapRow* heap) {
@@ -171,11 +185,11 @@ std::string data_json(const DrawnReport& drawn, const Allowance& allowed) {
   };
   return fmt::format(
       R"({{"duration":{},"resolution":{},"tracksLeftOut":{},"kernelCount":{},"kernels":{},)"
-      R"("labels":{},"tracks":{},"series":{},"steps":{},"rates":{},"memory":{},"ranks":{},"flame":{}}})",
+      R"("labels":{},"tracks":{},"series":{},"stepKinds":{},"rates":{},"memory":{},"ranks":{},"flame":{}}})",
       report.run.duration, overview.resolution, overview.tracks_left_out, report.kernels.size(),
       kernels_json(report, allowed), json_list(overview.labels, label, allowed.labels),
       json_list(overview.tracks, track_json), json_list(overview.series, series, allowed.rows),
-      steps_json(report.run_steps()), rates_json(report), memory_json(report.lead_heap()),
+      step_kinds_json(report), rates_json(report), memory_json(report.lead_heap()),
       ranks_json(report), flame_json(stacks, allowed.stack_nodes, [&](std::string_view text) {
         return script_string(text, allowed.name_width);
       }));

@@ -145,6 +145,9 @@ TEST(PublicTrace, GivesStepsBudgetAndLines) {
   EXPECT_EQ(to_string(trace.steps().value().source), "optimizer");
   EXPECT_EQ(trace.budget().at(0).cause, Cause::copy);
   EXPECT_EQ(trace.budget().at(0).place.line, 26);
+  const StepKind kind = trace.step_kinds().at(0);
+  EXPECT_EQ(kind.steps.count, 400);
+  EXPECT_EQ(kind.budget.at(0).time_ns, trace.budget().at(0).time_ns);
   EXPECT_EQ(trace.lines().at(0).line, 28);
   EXPECT_EQ(trace.lines().at(0).kernel_executions, 5600);
 }

@@ -11,7 +11,7 @@ function setTheme(dark) {
 setTheme(prefersDark.matches);
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 byId("theme").onclick = () => setTheme(root.dataset.theme !== "dark");
-showSteps(data.steps, timeline);
+showSteps(data.stepKinds, timeline);
 showRates(data.rates);
 showMemory(data.memory);
 showRanks(data.ranks);

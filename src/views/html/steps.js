@@ -1,16 +1,28 @@
 // Neighbouring steps share a bar where there are many.
 function barsOf(steps) {
-  return (steps?.bars ?? []).map(([first, number, start, total, longest]) => ({
+  return steps.bars.map(([first, number, start, total, longest]) => ({
     start, end: start + total, mean: total / number, longest,
     measured: first + number > steps.firstMeasured && first < steps.firstMeasured + steps.measured,
     name: number === 1 ? `Step ${count(first)}` : `Steps ${count(first)} to ${count(first + number - 1)}`,
   }));
 }
 
-function showSteps(steps, timeline) {
-  const bars = barsOf(steps);
-  if (!bars.length) return;
+function showSteps(kinds, timeline) {
+  if (!kinds[0]?.bars.length) return;
   byId("steps").hidden = false;
+  const choice = byId("step-kind");
+  choice.append(...kinds.map(({ name }) => element("option", name)));
+  choice.closest("p").hidden = kinds.length < 2;
+  const hint = byId("steps-selection").textContent;
+  choice.onchange = () => {
+    byId("steps-selection").textContent = hint;
+    drawSteps(kinds[choice.selectedIndex], timeline);
+  };
+  drawSteps(kinds[0], timeline);
+}
+
+function drawSteps(steps, timeline) {
+  const bars = barsOf(steps);
   // A warm-up that compiles would flatten all the rest.
   const top = Math.max(...bars.filter((bar) => bar.measured).map((bar) => bar.mean), steps.max, 1);
   byId("steps-top").textContent = duration(top);
@@ -32,5 +44,5 @@ function showSteps(steps, timeline) {
     };
     return button;
   });
-  byId("step-bars").append(...buttons);
+  byId("step-bars").replaceChildren(...buttons);
 }

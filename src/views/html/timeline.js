@@ -21,9 +21,12 @@ function rowsOf(data) {
     }
     return { name, spans, height: 22 };
   });
-  const steps = barsOf(data.steps).map(({ start, end, name }, index) =>
-    ({ start, end, label: { kind: KIND.range, text: name, hue: 200 + 40 * (index % 2) }, events: 1, busy: end - start }));
-  if (steps.length) rows.unshift({ name: "Steps", spans: steps, height: 22 });
+  rows.unshift(...data.stepKinds.map((kind) => ({
+    name: data.stepKinds.length > 1 ? `Steps of ${kind.name}` : "Steps",
+    spans: barsOf(kind).map(({ start, end, name }, index) =>
+      ({ start, end, label: { kind: KIND.range, text: name, hue: 200 + 40 * (index % 2) }, events: 1, busy: end - start })),
+    height: 22,
+  })).filter(({ spans }) => spans.length));
   for (const { name, unit, points } of data.series) {
     const spans = points.map(([start, peak, last], index) =>
       ({ start, end: points[index + 1]?.[0] ?? data.duration, peak, last }));
