@@ -21,8 +21,8 @@ class ReportCommand : public Command {
          {"--by",
           &by_,
           "WHAT",
-          "Show only this table of kernel time",
-          {"line", "function", "operator", "category", "kernel", "variant", "range"}},
+          "Show only this table",
+          {"line", "function", "operator", "category", "kernel", "variant", "range", "loop"}},
          own_option(own_)}};
     steps_.add_options(usage.options);
     printer_.add_options(usage.options);
@@ -44,7 +44,8 @@ class ReportCommand : public Command {
     using enum views::Breakdown;
     const std::map<std::string, std::optional<views::Breakdown>> tables{
         {"", {}},         {"line", line},          {"function", function}, {"kernel", kernel},
-        {"range", range}, {"operator", operation}, {"category", category}, {"variant", variant}};
+        {"range", range}, {"operator", operation}, {"category", category}, {"variant", variant},
+        {"loop", loop}};
     return {top_.value_or(views::default_top_rows), tables.at(by_)};
   }
 

@@ -9,7 +9,8 @@ namespace warpsight::cli {
 class StepOptions {
  public:
   void add_options(std::vector<Option>& options) {
-    options.push_back({"--step", &range_, "RANGE", "Take each range of this name as one step"});
+    options.push_back({"--step", &range_, "RANGE|FILE:LINE",
+                       "Take each such range, or round of this loop, as one step"});
     options.push_back({"--steps", &span_, "A:B", "Only steps A to B; the first is 1"});
   }
   [[nodiscard]] resolve::StepChoice choice() const {

@@ -175,6 +175,8 @@ struct Report {
   std::vector<KernelRow> kernels;      // Longest total first.
   std::vector<RangeRow> ranges;        // Each followed by those nested in it, longest first.
   std::vector<warpsight::Loop> loops;  // Each followed by those nested in it, longest first.
+  /// For StepChoice::loops, where the choice may be a FILE:LINE.
+  std::set<std::uint64_t> loops_at_chosen_line;
   std::vector<RankRow> ranks;
   std::vector<RankLine> rank_lines;
   std::vector<CollectiveRow> collectives;  // Longest first.
@@ -216,6 +218,7 @@ struct Report {
     return gpu != nullptr && gpu->budget.steps ? &*gpu->budget.steps : nullptr;
   }
   [[nodiscard]] std::span<const KindRow> step_kinds() const {
+    if (!standby.empty() && !standby.front().kinds.empty()) return standby.front().kinds;
     const DeviceRow* gpu = lead();
     return gpu != nullptr ? std::span(gpu->kinds) : std::span<const KindRow>();
   }

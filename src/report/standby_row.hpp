@@ -64,6 +64,8 @@ struct StandbyRow {
   std::optional<std::int64_t> rank;
   /// Of the whole run, timed on the host.
   std::optional<Steps> steps;
+  /// Of the row that stands for the run: those steps, and then any other kinds of the windows.
+  std::vector<KindRow> kinds;
   /// Of the measured steps or, with none, of the whole run. Longest first.
   std::vector<HostLine> host;
   std::uint64_t window_count = 0;

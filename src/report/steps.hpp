@@ -151,6 +151,9 @@ struct KindRow {
   Place place;
   std::uint32_t pid = 0;
   std::optional<std::uint32_t> thread_id;
+  std::optional<std::int64_t> rank;
+  /// Then `place` is its loop's. Otherwise it is where it calls its model or ends.
+  bool is_whole_round = false;
   /// It always has steps.
   Budget budget;
 };

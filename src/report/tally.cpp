@@ -3,6 +3,26 @@
 #include <algorithm>
 
 namespace warpsight::report {
+namespace {
+
+Report read_for_steps(const model::Source& source, const resolve::StepChoice& steps) {
+  model::Dictionary dictionary;
+  Analysis analysis(dictionary, Depth::everything);
+  analysis.resolver.choose(steps);
+  analysis.resolver.read(source);
+  return analysis.tally.report();
+}
+
+// Native frames get their lines only at the end of a reading. A range of that name comes first.
+resolve::StepChoice with_loops_found(const model::Source& source,
+                                     const resolve::StepChoice& asked) {
+  if (!asked.line()) return asked;
+  const Report report = read_for_steps(source, {asked.range});
+  if (report.steps() != nullptr || report.loops_at_chosen_line.empty()) return asked;
+  return {std::nullopt, asked.span, report.loops_at_chosen_line};
+}
+
+}  // namespace
 
 Tally::Tally(const resolve::Resolver& resolver, Depth depth) : resolver_(&resolver) {
   if (depth >= Depth::figures) sums_ = std::make_unique<KernelSums>(resolver.dictionary());
@@ -76,7 +96,8 @@ Report Tally::report() const {
 }
 
 Report Analysis::read(const model::Source& source, const OwnCode& own,
-                      const resolve::StepChoice& steps) {
+                      const resolve::StepChoice& asked) {
+  const resolve::StepChoice steps = with_loops_found(source, asked);
   if (steps.span) tally.narrow_to(StepWindow(find_steps(source, steps)));
   resolver.own(own);
   resolver.choose(steps);
@@ -92,12 +113,9 @@ Report analyse(const model::Source& source, Depth depth, const OwnCode& own,
   return Analysis(dictionary, depth).read(source, own, steps);
 }
 
-Report find_steps(const model::Source& source, const resolve::StepChoice& steps) {
-  model::Dictionary dictionary;
-  Analysis analysis(dictionary, Depth::everything);
-  analysis.resolver.choose(steps);
-  analysis.resolver.read(source);
-  Report report = analysis.tally.report();
+Report find_steps(const model::Source& source, const resolve::StepChoice& asked) {
+  const resolve::StepChoice steps = with_loops_found(source, asked);
+  Report report = read_for_steps(source, steps);
   expect_steps(report, steps);
   return report;
 }

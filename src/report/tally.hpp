@@ -4,7 +4,7 @@
 
 #include "report/kernel_sums.hpp"
 #include "report/section.hpp"
-#include "report/step_window.hpp"
+#include "report/steps/step_window.hpp"
 
 namespace warpsight::report {
 

@@ -103,7 +103,7 @@ Cause LaunchTable::cause_of(const KnownLaunch& known, model::NodeId node) {
   return {launch.thread,       launch.graph ? with_capture_site(launch.site, node) : launch.site,
           known.api,           known.call_start,
           known.call_duration, launch.inherited,
-          launch.graph};
+          launch.graph,        launch.graph ? launch.site : model::SiteId::none};
 }
 
 std::optional<Cause> LaunchTable::graph_launch_of(const model::GpuWork& work) {

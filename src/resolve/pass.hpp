@@ -20,6 +20,8 @@ struct Cause {
   std::int64_t call_duration = model::no_value;
   bool inherited = false;  // The site's range is the main thread's.
   bool by_graph = false;
+  /// Of a graph: where it was launched.
+  model::SiteId replay_site{};
 };
 
 template <class Record>

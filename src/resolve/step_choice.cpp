@@ -1,6 +1,7 @@
 #include "resolve/step_choice.hpp"
 
 #include <charconv>
+#include <filesystem>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -17,6 +18,14 @@ bool read_number(std::string_view text, std::uint64_t& number) {
 }
 
 }  // namespace
+
+std::optional<FileLine> StepChoice::line() const {
+  const std::size_t colon = range ? range->rfind(':') : std::string::npos;
+  if (colon == std::string::npos) return std::nullopt;
+  const auto line = parse_integer<std::uint32_t>(range->substr(colon + 1));
+  if (!line) return std::nullopt;
+  return FileLine{std::filesystem::path(range->substr(0, colon)).lexically_normal(), *line};
+}
 
 StepSpan parse_step_span(std::string_view text) {
   StepSpan span;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -17,10 +18,20 @@ struct StepSpan {
 /// From `10:20`, `10:`, `:20` or `10`.
 StepSpan parse_step_span(std::string_view text);
 
+struct FileLine {
+  std::string file;
+  std::uint32_t line = 0;
+};
+
 struct StepChoice {
+  /// What `range` says, if it has the form FILE:LINE.
+  [[nodiscard]] std::optional<FileLine> line() const;
+
   /// The range that is a step.
   std::optional<std::string> range;
   std::optional<StepSpan> span;
+  /// In place of a range that turned out to be a FILE:LINE: the identities of the loops there.
+  std::set<std::uint64_t> loops;
 };
 
 }  // namespace warpsight::resolve

@@ -80,40 +80,6 @@ void add_lines_of(Cause cause, const report::Budget& budget, const Advice& advic
 
 bool is_kernel(Cause cause) { return cause == Cause::compute || cause == Cause::communication; }
 
-void describe_step_fields(render::Document& out, const report::Steps& steps) {
-  out.field("scope", steps.scope == report::Steps::Scope::windows ? "windows" : "run");
-  out.field("source", to_string(steps.source));
-  out.field("range", steps.range);
-  out.field("count", steps.count);
-  out.field("warmup_count", steps.warmup_count);
-  out.field("measured_count", steps.measured);
-  out.field("startup_ns", steps.startup_ns);
-  out.field("total_ns", steps.total_ns);
-  out.field("mean_ns", steps.mean_ns);
-  out.field("median_ns", steps.median_ns);
-  out.field("p99_ns", steps.p99_ns);
-  out.field("max_ns", steps.max_ns);
-  const auto if_counted = [&](double amount, std::uint64_t whole) {
-    return steps.arithmetic.flops > 0
-               ? std::optional(render::Exact{amount / static_cast<double>(whole)})
-               : std::nullopt;
-  };
-  out.field("flops_per_step", if_counted(steps.arithmetic.flops, steps.measured));
-  const auto utilization = steps.flops_utilization();
-  out.field("flops_utilization", utilization ? if_counted(*utilization, 1) : std::nullopt);
-  out.field("flops_kernel_share",
-            if_counted(static_cast<double>(steps.arithmetic.counted_time), steps.computing));
-  out.field("uncounted_kernel_share",
-            if_counted(static_cast<double>(steps.arithmetic.uncounted_time), steps.computing));
-  out.list("slow", steps.slow, [&](const SlowStep& step) {
-    out.field("step", step.step);
-    out.field("duration_ns", step.duration_ns);
-    out.field("cause", to_string(step.cause));
-    out.field("extra_ns", step.extra_ns);
-    describe_place(out, step.place);
-  });
-}
-
 }  // namespace
 
 std::string_view cause_text(Cause cause) {
@@ -193,6 +159,41 @@ void describe_row(render::Document& out, const report::BudgetRow& row) {
   describe_place(out, row.place);
   out.field("device_id", row.device_id);
   out.field("rank", row.rank);
+}
+
+void describe_step_fields(render::Document& out, const report::Steps& steps) {
+  out.field("scope", steps.scope == report::Steps::Scope::windows ? "windows" : "run");
+  out.field("source", to_string(steps.source));
+  out.field("range", steps.range);
+  out.field("count", steps.count);
+  out.field("warmup_count", steps.warmup_count);
+  out.field("measured_count", steps.measured);
+  out.field("startup_ns", steps.startup_ns);
+  out.field("waiting_ns", steps.waiting_ns);
+  out.field("total_ns", steps.total_ns);
+  out.field("mean_ns", steps.mean_ns);
+  out.field("median_ns", steps.median_ns);
+  out.field("p99_ns", steps.p99_ns);
+  out.field("max_ns", steps.max_ns);
+  const auto if_counted = [&](double amount, std::uint64_t whole) {
+    return steps.arithmetic.flops > 0
+               ? std::optional(render::Exact{amount / static_cast<double>(whole)})
+               : std::nullopt;
+  };
+  out.field("flops_per_step", if_counted(steps.arithmetic.flops, steps.measured));
+  const auto utilization = steps.flops_utilization();
+  out.field("flops_utilization", utilization ? if_counted(*utilization, 1) : std::nullopt);
+  out.field("flops_kernel_share",
+            if_counted(static_cast<double>(steps.arithmetic.counted_time), steps.computing));
+  out.field("uncounted_kernel_share",
+            if_counted(static_cast<double>(steps.arithmetic.uncounted_time), steps.computing));
+  out.list("slow", steps.slow, [&](const SlowStep& step) {
+    out.field("step", step.step);
+    out.field("duration_ns", step.duration_ns);
+    out.field("cause", to_string(step.cause));
+    out.field("extra_ns", step.extra_ns);
+    describe_place(out, step.place);
+  });
 }
 
 void describe_steps(render::Document& out, std::string_view key, const report::Steps* steps) {

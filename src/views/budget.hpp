@@ -32,6 +32,7 @@ std::vector<BudgetLine> budget_lines(const report::Budget& budget,
 std::string shares_text(const report::Budget& budget);
 
 void describe_row(render::Document& out, const report::BudgetRow& row);
+void describe_step_fields(render::Document& out, const report::Steps& steps);
 /// Writes null where there are none.
 void describe_steps(render::Document& out, std::string_view key, const report::Steps* steps);
 

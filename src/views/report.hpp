@@ -8,7 +8,7 @@ namespace warpsight::views {
 
 inline constexpr std::size_t default_top_rows = 10;
 
-enum class Breakdown { line, function, kernel, range, operation, category, variant };
+enum class Breakdown { line, function, kernel, range, operation, category, variant, loop };
 
 struct Layout {
   /// It limits the lists of lines, kernels, ranges and unfinished launches.

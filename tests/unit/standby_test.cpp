@@ -1,5 +1,5 @@
 #include "hand_built.hpp"
-#include "record/core/step_counter.hpp"
+#include "model/step_counter.hpp"
 #include "record/core/window_plan.hpp"
 #include "views/report.hpp"
 
@@ -69,7 +69,7 @@ TEST_F(Windows, OneThatWaitsForStepsInVainIsGivenUp) {
 using Standby = HandBuilt;
 
 TEST_F(Standby, AnOptimizerEndsTheStepAndOfTwoThatTakeTurnsOnlyOneDoes) {
-  record::StepCounter counter(dictionary);
+  model::StepCounter counter(dictionary);
   std::vector<model::StepEnd> ends;
   std::int64_t time = 0;
   for (int round = 0; round < 40; ++round) {

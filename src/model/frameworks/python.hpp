@@ -7,6 +7,18 @@ namespace warpsight::model::frameworks {
 
 inline constexpr auto python_frames = std::to_array<FrameName>({
     {Role::imports, "", "_find_and_load"},
+    {Role::awaits_task, "concurrent/futures/_base.py"},
+    {Role::awaits_task, "/threading.py", "join"},
+    {Role::awaits_input, "/queue.py", "get"},
+    {Role::awaits_input, "/threading.py", "wait"},
+    {Role::awaits_input, "/selectors.py", "select"},
+    {Role::awaits_input, "/socket.py", "accept"},
+    {Role::awaits_input, "/socket.py", "readinto"},
+    {Role::awaits_input, "multiprocessing/queues.py", "get"},
+    {Role::awaits_input, "multiprocessing/connection.py", "_recv"},
+    {Role::awaits_input, "zmq/sugar/poll.py", "poll"},
+    {Role::awaits_input, "zmq/sugar/socket.py", "recv*"},
+    {Role::runs_forward_pass, "", "forward"},
     {Role::loads_data, "-packages/webdataset/"},
     {Role::loads_data, "-packages/streaming/"},
     {Role::loads_data, "ray/data/"},

@@ -18,8 +18,15 @@ enum class Role : std::uint8_t {
   /// Compiles, autotunes or captures a graph.
   compiles,
   imports,
+  /// Blocks on a queue, a socket or an event.
+  awaits_input,
+  /// Blocks until another thread has done what this one gave it.
+  awaits_task,
 
   calls_model,
+  /// Any frame that only passes a call on to a module, to compiled code or to a graph.
+  dispatches,
+  runs_forward_pass,
   /// Runs what a compiler made of the user's function.
   calls_compiled_code,
   /// A function that an optimizer's step calls to evaluate the model.
@@ -31,6 +38,8 @@ enum class Role : std::uint8_t {
   optimizer_call,
   /// A step as the framework's own profiler counts them.
   profiler_step,
+  /// A range of the framework's that repeats, but never ends a step.
+  part_of_step,
 
   starts_backward,
   autograd_node,

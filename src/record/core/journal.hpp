@@ -13,9 +13,9 @@
 
 #include "model/events.hpp"
 #include "model/range_tracker.hpp"
+#include "model/step_counter.hpp"
 #include "record/core/collective_tracker.hpp"
 #include "record/core/spinning_mutex.hpp"
-#include "record/core/step_counter.hpp"
 #include "record/core/stop_detector.hpp"
 
 namespace warpsight::record {
@@ -141,7 +141,7 @@ class Journal {
   std::atomic<bool> handed_over_ = false;
   std::atomic<bool> counts_steps_ = false;
   std::function<void()> on_step_ = [] {};
-  StepCounter steps_{dictionary_};
+  model::StepCounter steps_{dictionary_};
   std::int64_t last_step_end_ = 0;
   std::int64_t last_switch_ = 0;
   bool disturbed_ = false;

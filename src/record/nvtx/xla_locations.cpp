@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "model/frameworks/xla_programs.hpp"
 
 namespace warpsight::record {
 namespace {
@@ -70,13 +71,6 @@ std::vector<XlaFrame> trunk_of(std::string_view tree) {
 }
 
 // A program is named "jit_step" for the function "Model.step", and "jit__lambda" for a lambda.
-bool is_program_of(std::string_view program, std::string_view function) {
-  const std::string_view name = function.substr(function.rfind('.') + 1);
-  if (!program.starts_with("jit_")) return false;
-  program.remove_prefix(4);
-  return name == "&lt;lambda&gt;" ? program == "_lambda" || program == "_lambda_" : program == name;
-}
-
 // A schema's id holds the offsets of its strings, each plus one, so that nothing need be stored.
 enum SchemaField : std::uint8_t { program_name, common_locations, own_locations };
 constexpr std::array<std::string_view, 3> xla_field_names{"Name", "Common source locations",
@@ -120,7 +114,7 @@ std::vector<model::Frame> xla_frames(std::string_view program, std::string_view 
       end_of_common = shared.insert(end_of_common, *frame) + 1;
   }
   shared.erase(shared.begin(), std::find_if(shared.begin(), shared.end(), [&](const auto& frame) {
-                 return is_program_of(program, frame.function);
+                 return model::is_xla_program_of(program, frame.function);
                }));
   std::vector<model::Frame> frames;
   frames.reserve(shared.size());

@@ -19,6 +19,8 @@ Activity activity_by_role(const Test& has) {
       {Role::saves_checkpoint, Activity::saving},
       {Role::empties_cache, Activity::emptying_cache},
       {Role::compiles, Activity::compiling},
+      {Role::awaits_task, Activity::awaiting_result},
+      {Role::awaits_input, Activity::blocked},
   });
   for (const auto& [role, activity] : activities)
     if (has(role)) return activity;

@@ -16,12 +16,21 @@ enum class Activity : std::uint8_t {
   loading_with_workers,
   saving,
   emptying_cache,
-  compiling,  // It stays the last.
+  /// On a queue, a socket or an event. Whether that is a wait for work depends on the steps.
+  blocked,
+  awaiting_result,  // Of a task that the program has given to another thread.
+  compiling,        // It stays the last.
 };
 
 constexpr bool loads(Activity activity) {
   return activity == Activity::loading || activity == Activity::loading_without_workers ||
          activity == Activity::loading_with_workers;
+}
+
+/// It has no cause or finding of its own.
+constexpr bool is_plain(Activity activity) {
+  return activity == Activity::none || activity == Activity::blocked ||
+         activity == Activity::awaiting_result;
 }
 
 struct Attribution {

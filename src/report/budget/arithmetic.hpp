@@ -1,7 +1,8 @@
 // What the operators of a GPU's steps say of its arithmetic.
 #pragma once
 
-#include "report/budget/step_finder.hpp"
+#include "report/budget/context.hpp"
+#include "report/budget/ledger.hpp"
 #include "resolve/places.hpp"
 
 namespace warpsight::report {

@@ -67,9 +67,9 @@ void BackgroundWalk::copy(const BackgroundWalk& other) {
   walk_ = other.walk_;
 }
 
-const StepFinder& BackgroundWalk::finder() const {
+const GpuWalk& BackgroundWalk::walk() const {
   wait();
-  return walk_.finder();
+  return walk_;
 }
 
 }  // namespace warpsight::report

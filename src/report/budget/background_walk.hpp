@@ -22,7 +22,7 @@ class BackgroundWalk {
   /// Goes on from where `other` is.
   void copy(const BackgroundWalk& other);
   /// Waits for the stretch under way.
-  [[nodiscard]] const StepFinder& finder() const;
+  [[nodiscard]] const GpuWalk& walk() const;
 
  private:
   struct Stretch {

@@ -165,7 +165,9 @@ void IdleBlame::cover_by_samples(std::int64_t until, ChargeId next, Charges& cha
 
 void IdleBlame::cover_as_seen(std::int64_t until, std::optional<ChargeId> seen, Charges& charges) {
   if (until <= covered_) return;
-  if (seen && charges[*seen].cause() != Cause::host) return cover(until, *seen);
+  if (seen &&
+      (charges[*seen].cause() != Cause::host || charges[*seen].activity == Activity::blocked))
+    return cover(until, *seen);
   const std::int64_t credited = std::min(until - covered_, credit_);
   credit_ -= credited;
   cover(covered_ + credited, creditor_);

@@ -10,29 +10,33 @@
 
 namespace warpsight::report {
 
-/// A GPU's time as a list, in order. Many are kept while the steps are looked for, so it is small.
+/// A GPU's time as a list, in order. Many wait for the marks of their steps, so it is small.
 struct Entry {
   enum class Kind : std::uint8_t {
-    kernel,    // One starts. `tag` is its signature: the same for the same launch in each step.
+    kernel,    // One starts.
     transfer,  // One starts.
-    spent,     // More time. `tag` is the calls or gaps to count with it.
-    overlay,   // Time that does not move the clock. `tag` is as for `spent`.
-    resume,    // The clock is set to `time`. A window has its first step's number as `tag`.
-    // A range closes. `time` is when it opened, and `tag` is the NameId of its family.
-    range,
-    optimizer,
-    profiler_step,
+    spent,     // More time.
+    overlay,   // Time that does not move the clock.
+    resume,    // The clock is set to `time`.
   };
 
-  Entry(std::int64_t its_time, std::uint32_t its_tag, ChargeId its_charge, Kind its_kind)
-      : time(its_time), tag(its_tag), charge(its_charge), kind(its_kind) {}
+  Entry(std::int64_t its_time, std::uint32_t its_count, ChargeId its_charge, Kind its_kind)
+      : time(its_time), count(its_count), charge(its_charge), kind(its_kind) {}
+  static Entry work(Kind kind, ChargeId charge) { return {0, 1, charge, kind}; }
+  static Entry spent(ChargeId charge, std::int64_t time, std::uint32_t count = 0) {
+    return {time, count, charge, Kind::spent};
+  }
+  static Entry overlay(ChargeId charge, std::int64_t time, std::uint32_t count = 1) {
+    return {time, count, charge, Kind::overlay};
+  }
+  static Entry resume_at(std::int64_t time) { return {time, 0, {}, Kind::resume}; }
 
   std::int64_t time;
-  std::uint32_t tag;
+  /// The kernels, calls or gaps to count with it.
+  std::uint32_t count;
   ChargeId charge : 24;
   Kind kind : 8;
 
-  [[nodiscard]] bool is_marker() const { return kind >= Kind::range; }
   [[nodiscard]] bool is_work() const { return kind <= Kind::transfer; }
   [[nodiscard]] std::int64_t clock_after(std::int64_t clock) const {
     if (kind == Kind::resume) return time;
@@ -78,7 +82,7 @@ class Ledger {
   /// `clock` is the time after the entry.
   void add(const Entry& entry, std::int64_t clock) {
     const auto time = static_cast<std::uint64_t>(entry.time);
-    add(entry.charge, {time, entry.is_work() ? 1 : entry.tag, 0, time, 0, clock});
+    add(entry.charge, {time, entry.count, 0, time, 0, clock});
   }
   void count_as_one_step() {
     for (auto& [charge, cell] : cells_) cell.steps = 1;

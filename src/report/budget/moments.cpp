@@ -20,18 +20,6 @@ std::uint32_t signature_of(const model::Kernel& kernel, model::StackId stack) {
   return static_cast<std::uint32_t>(hash >> 32U);
 }
 
-Moment work_of(const model::GpuWork& record, const std::optional<resolve::Cause>& cause,
-               ChargeId charge) {
-  Moment moment{
-      .start = record.start, .end = record.end(), .charge = charge, .kind = Moment::Kind::transfer};
-  if (!cause) return moment;
-  moment.called = cause->call_start;
-  if (cause->call_duration >= 0) moment.issued = cause->call_start + cause->call_duration;
-  moment.thread = cause->thread;
-  moment.by_graph = cause->by_graph;
-  return moment;
-}
-
 // Pinning could then speed up only the small rest of the call.
 bool mostly_waits_its_turn(const model::Copy& copy, const resolve::Cause& cause) {
   constexpr std::int64_t shortest_wait = 100'000;
@@ -45,21 +33,60 @@ bool Moments::is_asynchronous(model::NameId api) const {
   return context_->dictionary->text(api).find("Async") != std::string_view::npos;
 }
 
+// A graph's nodes have the lines of their capture, but what the program was about then, such as
+// compiling, says nothing of a later replay.
+Attribution Moments::attribution_of(const std::optional<resolve::Cause>& cause) {
+  if (!cause) return {};
+  if (!cause->by_graph) return activities_.of(cause->site);
+  const Attribution replay = activities_.of(cause->replay_site);
+  if (replay.activity != Activity::none) return replay;
+  return {Activity::none, activities_.of(cause->site).stack};
+}
+
+void Moments::describe_call(const resolve::Cause& cause, Moment& moment) {
+  const model::SiteId id = cause.by_graph ? cause.replay_site : cause.site;
+  const Attribution attribution = activities_.of(id);
+  const CallSite* site =
+      call_sites_.of(id, cause.by_graph,
+                     attribution.activity == Activity::compiling ? std::optional(attribution.stack)
+                                                                 : std::nullopt);
+  moment.process = process_;
+  moment.thread = cause.thread;
+  moment.site = site->stack != model::StackId::none ? site : nullptr;
+  moment.by_helper = site->backward || (cause.inherited && moment.site == nullptr);
+}
+
+Moment Moments::work_of(const model::GpuWork& record, const std::optional<resolve::Cause>& cause,
+                        ChargeId charge) {
+  Moment moment{.start = record.start,
+                .end = record.end(),
+                .charge = charge,
+                .process = process_,
+                .stream = record.stream,
+                .kind = Moment::Kind::transfer};
+  if (!cause) return moment;
+  moment.called = cause->call_start;
+  if (cause->call_duration >= 0) moment.issued = cause->call_start + cause->call_duration;
+  moment.by_graph = cause->by_graph;
+  describe_call(*cause, moment);
+  return moment;
+}
+
 Moment Moments::work(const model::GpuWork& record, const std::optional<resolve::Cause>& cause,
                      TimeUse use) {
-  return work_of(record, cause,
-                 context_->charges.id_of(use, cause ? activities_.of(cause->site) : Attribution{}));
+  return work_of(record, cause, context_->charges.id_of(use, attribution_of(cause)));
 }
 
 ChargeId Moments::charge_of(const resolve::Kernel& kernel, TimeUse use) {
   const model::SiteId id = kernel.cause ? kernel.cause->site : model::SiteId::none;
+  const model::SiteId replay = kernel.cause ? kernel.cause->replay_site : model::SiteId::none;
   const bool large = is_large_kernel(kernel->duration);
   const std::size_t hash =
       model::index_of(id) * 62 + model::index_of(kernel.function->id) * 2 + (large ? 1 : 0);
   RecentKernel& recent = recent_kernels_[hash % recent_kernels_.size()];
-  if (const std::tuple key(id, kernel.function, use, large); recent.key != key) {
+  if (const std::tuple key(id, replay, kernel.function, use, large); recent.key != key) {
     const model::Site site = context_->dictionary->site(id);
-    const Attribution attribution = activities_.of(id);
+    const Attribution attribution = attribution_of(kernel.cause);
     recent = {
         key, context_->charges.id_of(
                  {use, attribution.activity, attribution.stack,
@@ -70,11 +97,12 @@ ChargeId Moments::charge_of(const resolve::Kernel& kernel, TimeUse use) {
 }
 
 Moment Moments::call(const resolve::Cause& cause, TimeUse use) {
-  return {.start = cause.call_start,
-          .end = cause.call_start + cause.call_duration,
-          .charge = context_->charges.id_of(use, activities_.of(cause.site), cause.api),
-          .thread = cause.thread,
-          .kind = Moment::Kind::call};
+  Moment moment{.start = cause.call_start,
+                .end = cause.call_start + cause.call_duration,
+                .charge = context_->charges.id_of(use, activities_.of(cause.site), cause.api),
+                .kind = Moment::Kind::call};
+  describe_call(cause, moment);
+  return moment;
 }
 
 Moment Moments::of(const resolve::Kernel& kernel, std::uint32_t multiprocessors) {
@@ -119,7 +147,7 @@ void Moments::add(const resolve::Work<model::Copy>& copy, BackgroundWalk& walk) 
   }
   if (!copy->timed()) return;
   Moment moment = work(*copy.record, copy.cause, use);
-  moment.tag = with_host ? 1 : 0;
+  moment.with_host = with_host;
   if (tiny) {
     moment.overlay = context_->charges.like(moment.charge, TimeUse::tiny_copy);
     moment.overlay_part = 1;
@@ -155,49 +183,43 @@ std::optional<Moment> Moments::of(const model::Call& made) {
   return std::nullopt;
 }
 
-Moments::Marker Moments::marker_of(model::PathId path) {
+Moments::RangeMeaning Moments::meaning_of(model::PathId path) {
+  using model::RangeRole;
   const model::Dictionary& dictionary = *context_->dictionary;
   const model::PathNode node = dictionary.node(path);
   const std::string_view name = dictionary.text(node.name);
   const model::NameId family = dictionary.range_family(node.name);
-  const auto is_optimizer = [&](model::NameId one) {
-    return model::is_optimizer_step(dictionary.text(one));
-  };
-  for (const model::PathNode& outer : dictionary.nodes(node.parent)) {
-    if (dictionary.range_family(outer.name) == family) return {};
-    if (is_optimizer(outer.name) && is_optimizer(node.name)) return {};
+  const bool is_plain = activities_.of(path) == Activity::none;
+  const auto& chosen = context_->choice.range;
+  if (!chosen) {
+    const RangeRole role = model::role_of_range(dictionary, path);
+    return {is_plain || role >= RangeRole::optimizer ? role : RangeRole::none, family};
   }
-  if (const auto& chosen = context_->choice.range) {
-    // "step" also chooses "step 1", "step_2" and "step#3".
-    const bool matches =
-        name == *chosen || dictionary.text(family) == *chosen ||
-        (name.starts_with(*chosen) &&
-         name.find_first_not_of(" _-#:=0123456789", chosen->size()) == std::string_view::npos);
-    return matches ? Marker{Entry::Kind::range, family} : Marker{};
-  }
-  if (is_optimizer(node.name)) return {Entry::Kind::optimizer, family};
-  if (name.starts_with("ProfilerStep#")) return {Entry::Kind::profiler_step, family};
-  // A library's ranges repeat, but not once a step.
-  if (node.domain != model::NameId::none || activities_.of(path) != Activity::none ||
-      name.starts_with("Optimizer.")) {
-    return {};
-  }
-  return {Entry::Kind::range, family};
+  // "step" also chooses "step 1", "step_2" and "step#3".
+  const bool matches =
+      name == *chosen || dictionary.text(family) == *chosen ||
+      (name.starts_with(*chosen) &&
+       name.find_first_not_of(" _-#:=0123456789", chosen->size()) == std::string_view::npos);
+  const bool is_nested = std::ranges::any_of(dictionary.nodes(node.parent), [&](auto& outer) {
+    return dictionary.range_family(outer.name) == family;
+  });
+  return {matches && !is_nested ? RangeRole::chosen : RangeRole::none, family};
 }
 
 std::optional<Moment> Moments::of(const model::Range& range) {
   if (range.mark || range.duration < 0 || range.path == model::PathId::none) return std::nullopt;
   const std::int64_t end = range.start + range.duration;
-  std::optional<Marker>& marker = markers_[range.path];
-  if (!marker) marker = marker_of(range.path);
-  if (const auto kind = marker->kind) {
-    activities_.of(range.path);
+  std::optional<RangeMeaning>& meaning = ranges_[range.path];
+  if (!meaning) meaning = meaning_of(range.path);
+  if (meaning->role != model::RangeRole::none) {
     return Moment{.start = end,
                   .end = range.start,
-                  .tag = number_of(marker->family),
+                  .tag = number_of(meaning->family),
+                  .process = process_,
                   .thread = range.thread,
-                  .kind = Moment::Kind::marker,
-                  .marker = *kind};
+                  .path = range.path,
+                  .kind = Moment::Kind::closing,
+                  .role = meaning->role};
   }
   const Activity activity = activities_.of(range.path);
   if (activity == Activity::none ||

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "report/budget/background_walk.hpp"
+#include "report/steps/call_sites.hpp"
 #include "resolve/pass.hpp"
 
 namespace warpsight::report {
@@ -13,6 +14,8 @@ class Moments {
  public:
   explicit Moments(BudgetContext& context) : context_(&context), activities_(*context.dictionary) {}
 
+  /// Whose events follow.
+  void turn_to(model::ProcessId process) { process_ = process; }
   Moment of(const resolve::Kernel& kernel, std::uint32_t multiprocessors);
   /// These add the work, and the call if it held the host up.
   void add(const resolve::Work<model::Copy>& copy, BackgroundWalk& walk);
@@ -25,26 +28,32 @@ class Moments {
   [[nodiscard]] Framework framework() const { return activities_.framework(); }
 
  private:
-  struct Marker {
-    std::optional<Entry::Kind> kind;
+  struct RangeMeaning {
+    model::RangeRole role{};
     model::NameId family{};
   };
 
   struct RecentKernel {
-    std::tuple<model::SiteId, const resolve::Function*, TimeUse, bool> key;
+    std::tuple<model::SiteId, model::SiteId, const resolve::Function*, TimeUse, bool> key;
     ChargeId charge{};
   };
 
+  Attribution attribution_of(const std::optional<resolve::Cause>& cause);
+  void describe_call(const resolve::Cause& cause, Moment& moment);
+  Moment work_of(const model::GpuWork& record, const std::optional<resolve::Cause>& cause,
+                 ChargeId charge);
   ChargeId charge_of(const resolve::Kernel& kernel, TimeUse use);
   Moment work(const model::GpuWork& record, const std::optional<resolve::Cause>& cause,
               TimeUse use);
   Moment call(const resolve::Cause& cause, TimeUse use);
-  Marker marker_of(model::PathId path);
+  RangeMeaning meaning_of(model::PathId path);
   [[nodiscard]] bool is_asynchronous(model::NameId api) const;
 
   BudgetContext* context_;
   Activities activities_;
-  resolve::ById<model::PathId, std::optional<Marker>> markers_;
+  resolve::ById<model::PathId, std::optional<RangeMeaning>> ranges_;
+  CallSites call_sites_{*context_->dictionary};
+  model::ProcessId process_{};
   std::vector<RecentKernel> recent_kernels_ = std::vector<RecentKernel>(4096);
 };
 

@@ -6,6 +6,7 @@
 #include "arch/peaks.hpp"
 #include "arch/products.hpp"
 #include "report/budget/arithmetic.hpp"
+#include "report/budget/step_kinds.hpp"
 
 namespace warpsight::report {
 namespace {
@@ -25,8 +26,7 @@ Reason reason_of(const Charge& charge, const resolve::Places& places) {
 }
 
 void sum_budget(const Cells& cells, const Charges& charges, const resolve::Places& places,
-                DeviceRow& gpu) {
-  Budget& budget = gpu.budget;
+                const DeviceRow& gpu, Budget& budget) {
   std::map<std::pair<Cause, Place>, std::map<Reason, std::uint64_t>> rows;
   for (const auto& [id, cell] : cells) {
     const Charge charge = charges[id];
@@ -132,42 +132,45 @@ WasteSummary sum_waste(const Cells& cells, const BudgetContext& context,
   return summary;
 }
 
+bool has_tensor_cores(const DeviceRow& gpu) {
+  const auto capability = arch::capability_of_product(gpu.name.value_or(""));
+  return capability && capability->major >= 7;
+}
+
+void fill_budget(const Cells& cells, const BudgetContext& context, const resolve::Places& places,
+                 const DeviceRow& gpu, Budget& budget) {
+  budget.framework = gpu.budget.framework;
+  sum_budget(cells, context.charges, places, gpu, budget);
+  if (!has_tensor_cores(gpu)) budget.float32_products.clear();
+  if (!budget.steps) return;
+  budget.steps->computing = budget.computing;
+  budget.steps->arithmetic = sum_arithmetic(cells, context);
+  if (const auto peaks = arch::peaks_of_product(gpu.name.value_or("")))
+    budget.steps->arithmetic.peak_flops_per_second = peaks->half;
+}
+
 }  // namespace
 
-void add_totals(const StepFinder& finder, const BudgetContext& context,
+void add_totals(const GpuWalk& walk, const BudgetContext& context,
                 const resolve::Resolver& resolver, DeviceRow& row) {
   const resolve::Roster& roster = resolver.roster();
   const std::int64_t origin = roster.origin(roster.gpu(row.gpu).clock);
+  MeasuredKinds measured = measure_kinds(walk, context, resolver, origin);
+  for (MeasuredKind& kind : measured.kinds) {
+    fill_budget(kind.cells, context, resolver.places(), row, kind.row.budget);
+    row.kinds.push_back(std::move(kind.row));
+  }
   Cells cells;
-  if (const StepLog* log = finder.steps()) {
-    row.budget.steps_found = log->last_number();
-    if (auto summary = log->summary(context.charges, resolver.places(), origin)) {
-      Steps& steps = row.budget.steps.emplace(std::move(summary->first));
-      cells = std::move(summary->second);
-      if (log->rule().kind != Entry::Kind::kernel) {
-        steps.source =
-            log->rule().kind == Entry::Kind::optimizer ? StepSource::optimizer : StepSource::range;
-        steps.range = resolver.dictionary().text(log->family());
-      }
-    }
+  if (!row.kinds.empty()) {
+    row.budget = row.kinds.front().budget;
+    cells = std::move(measured.kinds.front().cells);
   } else if (!context.choice.span) {
-    cells = finder.whole_run();
+    cells = walk.whole_run();
+    fill_budget(cells, context, resolver.places(), row, row.budget);
   }
-  sum_budget(cells, context.charges, resolver.places(), row);
+  row.budget.steps_found = measured.last_number;
   row.waste = sum_waste(cells, context, resolver, row.budget, origin);
-  const std::string product = roster.gpu(row.gpu).name.value_or("");
-  if (const auto capability = arch::capability_of_product(product);
-      !capability || capability->major < 7) {
-    row.budget.float32_products.clear();  // It may have no tensor cores.
-    row.waste.losses.erase(Waste::float32_matmul);
-  }
-  if (std::optional<Steps>& steps = row.budget.steps) {
-    steps->computing = row.budget.computing;
-    steps->arithmetic = sum_arithmetic(cells, context);
-    if (const auto peaks = arch::peaks_of_product(product))
-      steps->arithmetic.peak_flops_per_second = peaks->half;
-    row.kinds.push_back({.name = steps->range.value_or("step"), .budget = row.budget});
-  }
+  if (!has_tensor_cores(row)) row.waste.losses.erase(Waste::float32_matmul);
 }
 
 }  // namespace warpsight::report

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "report/heap_row.hpp"
-#include "report/heaps/step_clock.hpp"
 #include "report/standby_row.hpp"
+#include "report/steps/step_clock.hpp"
 #include "resolve/heap_history.hpp"
 #include "resolve/places.hpp"
 

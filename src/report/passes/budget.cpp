@@ -6,6 +6,7 @@
 #include "report/budget/totals.hpp"
 #include "report/held_up_gpus.hpp"
 #include "report/section.hpp"
+#include "report/steps/loop_rows.hpp"
 
 namespace warpsight::report {
 namespace {
@@ -25,6 +26,8 @@ class BudgetPass : public Section {
     if (!std::exchange(has_begun_, true)) context_.choice = resolver_->step_choice();
     Host& host = hosts_[events.process->id];
     host.clock = events.process->clock;
+    moments_.turn_to(events.process->id);
+    context_.source_loops.add(events.batch->source_loops);
     take_pauses(events, host);
     take_work(events, host);
     for (const model::Call& call : events.batch->calls) {
@@ -69,11 +72,17 @@ class BudgetPass : public Section {
     for (const DeviceRow& row : report.devices) {
       if (!walks_[row.gpu].is_finished()) rest[row.gpu].finish(context_, resolver_->cores());
     }
+    LoopRows loops;
     for (DeviceRow& row : report.devices) {
-      const bool finished = walks_[row.gpu].is_finished();
+      const GpuWalk& walk =
+          (walks_[row.gpu].is_finished() ? walks_[row.gpu] : rest[row.gpu]).walk();
       row.budget.framework = moments_.framework();
-      add_totals((finished ? walks_[row.gpu] : rest[row.gpu]).finder(), context_, *resolver_, row);
+      add_totals(walk, context_, *resolver_, row);
       for (BudgetRow& entry : row.budget.rows) entry.rank = only_rank(row.gpu);
+      for (KindRow& kind : row.kinds) {
+        for (BudgetRow& entry : kind.budget.rows) entry.rank = only_rank(row.gpu);
+      }
+      loops.add(walk.finder());
     }
     // Where some GPUs have steps, one that has none took no part in them.
     if (report.steps() != nullptr) {
@@ -84,6 +93,7 @@ class BudgetPass : public Section {
       }
     }
     add_steps_of_ranks(report);
+    loops.fill(*resolver_, report);
   }
 
  private:
@@ -106,15 +116,17 @@ class BudgetPass : public Section {
   // The GPU may still run a window's work after it has closed, so only the next one's opening
   // counts.
   void take_pauses(const resolve::Events& events, Host& host) {
-    const auto tell_walks = [&](std::int64_t time, Moment::Kind kind, std::uint64_t tag) {
-      for (const auto& [number, device] : events.process->devices)
-        walks_[device.gpu].add(
-            {.start = time, .tag = static_cast<std::uint32_t>(tag), .kind = kind});
+    const auto tell_walks = [&](Moment moment) {
+      moment.process = events.process->id;
+      for (const auto& [number, device] : events.process->devices) walks_[device.gpu].add(moment);
     };
     for (const model::Note& note : events.batch->notes) {
       if ((note.kind == model::NoteKind::paused || note.kind == model::NoteKind::resumed) &&
-          note.value != model::pause_for::standby)
-        tell_walks(note.time, Moment::Kind::pause, note.value == model::pause_for::request ? 0 : 1);
+          note.value != model::pause_for::standby) {
+        tell_walks({.start = note.time,
+                    .kind = Moment::Kind::pause,
+                    .opens_trace = note.value != model::pause_for::request});
+      }
       if (note.kind == model::NoteKind::was_stopped && note.value > 0 && note.value <= note.time) {
         host.moments.push_back(
             {.start = note.time - note.value, .end = note.time, .kind = Moment::Kind::stop});
@@ -129,7 +141,9 @@ class BudgetPass : public Section {
       constexpr std::size_t most_windows = 64;
       count_steps_until(window.start);
       if (!host.windows.contains(window.start))
-        tell_walks(window.start, Moment::Kind::window, host.steps + 1);
+        tell_walks({.start = window.start,
+                    .tag = static_cast<std::uint32_t>(host.steps + 1),
+                    .kind = Moment::Kind::window});
       host.windows[window.start] =
           window.duration < 0 ? model::end_of_time : window.start + window.duration;
       if (host.windows.size() > most_windows) host.windows.erase(host.windows.begin());
@@ -194,7 +208,9 @@ class BudgetPass : public Section {
     std::map<std::optional<std::int64_t>, const Steps*> by_rank;
     for (DeviceRow& row : report.devices) {
       row.only_rank = only_rank(row.gpu);
-      if (row.budget.steps && row.only_rank) by_rank.try_emplace(row.only_rank, &*row.budget.steps);
+      for (const KindRow& kind : row.kinds) {
+        if (kind.rank) by_rank.try_emplace(kind.rank, &*kind.budget.steps);
+      }
     }
     for (RankRow& rank : report.ranks) {
       if (const Steps* steps = by_rank[rank.rank])
@@ -203,7 +219,7 @@ class BudgetPass : public Section {
   }
 
   // To finish a copy of a walk may add charges, which changes nothing that is known.
-  mutable BudgetContext context_{dictionary_};
+  mutable BudgetContext context_{{dictionary_}};
   bool has_begun_ = false;
   Moments moments_{context_};
   PerGpu<BackgroundWalk> walks_;

@@ -2,6 +2,7 @@
 #include "report/budget/charges.hpp"
 #include "report/section.hpp"
 #include "report/standby/slowdowns.hpp"
+#include "report/steps/kind_name.hpp"
 
 namespace warpsight::report {
 namespace {
@@ -34,7 +35,7 @@ class ProcessOnStandby {
     };
     for (const model::StepEnd& end : batch.step_ends) {
       sample_until(end.time);
-      add(end, events.process->stops);
+      add(end, events.process->stops, dictionary);
     }
     sample_until(model::end_of_time);
     slowdowns_.keep_windows(windows_);
@@ -46,8 +47,10 @@ class ProcessOnStandby {
     const std::int64_t origin = resolver.roster().origin(process.clock);
     StandbyRow row{process.id, process.rank};
     Profile host = under_way_;
+    host.add(blocked_);
     if (const auto range = chosen_range(resolver)) {
-      std::tie(row.steps.emplace(), host) = by_range_.at(*range).summary(places, origin);
+      std::tie(row.steps.emplace(), host) = summarise(by_range_.at(*range), places, origin);
+      row.steps->waiting_ns = waiting_;
       row.steps->range = resolver.dictionary().text(*range);
       row.steps->source =
           model::is_optimizer_step(*row.steps->range) ? StepSource::optimizer : StepSource::range;
@@ -68,27 +71,43 @@ class ProcessOnStandby {
     const bool collects = sample.state == model::ThreadState::collecting_garbage;
     const Charge charge{collects ? TimeUse::collecting_garbage : TimeUse::host,
                         attribution.activity};
-    under_way_.times[{charge.cause(), attribution.stack}] +=
-        time_between(since, sample.time, process.stops);
-    ++samples_under_way_;
+    const std::uint64_t time = time_between(since, sample.time, process.stops);
+    (attribution.activity == Activity::blocked ? blocked_ : under_way_)
+        .times[{charge.cause(), attribution.stack}] += time;
+    ++under_way_.samples;
   }
 
-  void add(const model::StepEnd& end, const resolve::Stops& stops) {
+  // A thread that is blocked waits for work, unless it trains.
+  std::uint64_t take_time_waited(bool trains, Profile& step) {
+    const Profile blocked = std::exchange(blocked_, {});
+    std::uint64_t time = 0;
+    for (const auto& [key, part] : blocked.times) (trains ? step.times[key] : time) += part;
+    return time;
+  }
+
+  void add(const model::StepEnd& end, const resolve::Stops& stops,
+           const model::Dictionary& dictionary) {
     constexpr std::size_t most_ranges = 4;
-    HostSteps::Step step{end.number, 0, std::exchange(under_way_, {}),
-                         std::exchange(samples_under_way_, 0)};
+    HostSteps::Step step{{end.number}, std::exchange(under_way_, {})};
+    const std::uint64_t waited =
+        take_time_waited(model::is_optimizer_step(dictionary.text(end.range)), step.detail);
     const std::optional<model::StepEnd> before = std::exchange(last_end_, end);
     const bool follows = before && before->range == end.range && before->number + 1 == end.number;
     if (!follows) return windows_.add_step(end, std::nullopt);
+    const std::uint64_t whole = time_between(before->time, end.time, stops);
+    waiting_ += std::min(waited, whole);
     step.start = std::clamp<std::int64_t>(before->time, 0, model::end_of_time - longest_stretch);
-    step.profile.steps = 1;
-    step.profile.duration = time_between(before->time, end.time, stops);
-    windows_.add_step(end, step.profile.duration);
+    step.end = step.start + static_cast<std::int64_t>(whole);
+    step.detail.steps = 1;
+    step.duration = step.detail.duration = whole - std::min(waited, whole);
+    // Samples cannot show it, but torch.compile is slow in the first three steps.
+    step.compiling = end.number <= 3 ? step.duration : 0;
+    windows_.add_step(end, step.duration);
     if (by_range_.size() == most_ranges && !by_range_.contains(end.range)) {
       by_range_.erase(
           std::ranges::min_element(by_range_, {}, [](auto& one) { return one.second.total(); }));
     }
-    by_range_[end.range].add(step);
+    by_range_[end.range].add(step, step.detail);
     if (std::exchange(watched_range_, end.range) != end.range) slowdowns_.start_again();
     if (end.traced == model::Traced::no) slowdowns_.add(step);
   }
@@ -101,7 +120,7 @@ class ProcessOnStandby {
     };
     const auto best = std::ranges::max_element(by_range_, {}, merit);
     const resolve::StepChoice& choice = resolver.step_choice();
-    if (best == by_range_.end() || choice.span ||
+    if (best == by_range_.end() || choice.span || !choice.loops.empty() ||
         (choice.range && *choice.range != resolver.dictionary().text(best->first)))
       return std::nullopt;
     return best->first;
@@ -126,7 +145,8 @@ class ProcessOnStandby {
   std::optional<model::StepEnd> last_end_;
   std::int64_t last_sample_ = model::no_value;
   Profile under_way_;
-  std::uint64_t samples_under_way_ = 0;
+  Profile blocked_;
+  std::uint64_t waiting_ = 0;
   std::map<model::NameId, HostSteps> by_range_;
   model::NameId watched_range_{};
   WindowLog windows_;
@@ -154,6 +174,7 @@ class StandbyPass : public Section {
     std::ranges::stable_sort(report.standby, {}, [](const StandbyRow& row) {
       return std::tuple(!row.steps, row.rank, row.steps ? ~row.steps->count : ~row.window_count);
     });
+    if (!report.standby.empty() && report.standby.front().steps) add_kinds(report);
     std::map<std::optional<std::int64_t>, const Steps*> by_rank;
     for (const StandbyRow& row : report.standby) {
       if (row.steps && row.rank) by_rank.try_emplace(row.rank, &*row.steps);
@@ -164,6 +185,23 @@ class StandbyPass : public Section {
   }
 
  private:
+  // The whole run's steps take the place of those of the windows, whose budget is all that is
+  // known.
+  void add_kinds(Report& report) const {
+    StandbyRow& row = report.standby.front();
+    if (const DeviceRow* gpu = report.lead()) row.kinds = gpu->kinds;
+    if (row.kinds.empty()) row.kinds.emplace_back();
+    KindRow& kind = row.kinds.front();
+    kind.name = name_of_kind(row.steps->source, *row.steps->range, kind.place);
+    kind.pid = resolver_->roster().processes().at(row.process).pid;
+    kind.rank = row.rank;
+    Budget& budget = kind.budget;
+    budget.steps = row.steps;
+    if (row.steps->total_ns <= budget.total) return;
+    budget.rows.insert(budget.rows.begin(), {{Cause::unknown, row.steps->total_ns - budget.total}});
+    budget.total = row.steps->total_ns;
+  }
+
   Activities activities_{*dictionary_};
   std::map<model::ProcessId, ProcessOnStandby> processes_;
 };

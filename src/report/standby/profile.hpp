@@ -65,6 +65,8 @@ struct Profile {
   std::map<std::pair<Cause, model::StackId>, std::uint64_t> times;
   std::uint64_t steps = 0;
   std::uint64_t duration = 0;
+  /// Of a single step.
+  std::uint64_t samples = 0;
 };
 
 }  // namespace warpsight::report

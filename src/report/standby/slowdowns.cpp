@@ -21,8 +21,8 @@ void Slowdowns::Stretch::add(const Stretch& later) {
 }
 
 void Slowdowns::add(const HostSteps::Step& step) {
-  block_.add({step.profile, step.number, step.number, step.start});
-  const auto verdict = detector_.add(step.profile.duration);
+  block_.add({step.detail, step.number, step.number, step.start});
+  const auto verdict = detector_.add(step.duration);
   if (verdict == model::RiseDetector::Verdict::pending) return;
   end_block(verdict);
   block_ = {};

@@ -69,14 +69,22 @@ std::string steps_text(const Assessment& report, const report::Steps& steps) {
   } else {
     which += startup;
   }
+  if (steps.waiting_ns * 50 > steps.total_ns)
+    which += fmt::format(", and {} of waiting for work", format_time(steps.waiting_ns));
   return fmt::format("{}. {} a step (median {}).", which, format_time(steps.mean_ns),
                      format_time(steps.median_ns));
 }
 
 std::string origin_of_steps(const Assessment& report, const report::Steps& steps) {
-  std::string text = steps.range ? fmt::format("A step ends with the range {}.",
-                                               shorten(printable(*steps.range), 60))
-                                 : "A step is one round of the launches that repeat.";
+  std::string text = "A step is one round of the launches that repeat.";
+  if (steps.range) {
+    text = fmt::format("A step ends with the range {}.", shorten(printable(*steps.range), 60));
+  } else if (steps.source == StepSource::loop) {
+    const report::KindRow& kind = report.lead()->kinds.front();
+    text =
+        kind.is_whole_round ? "A step is one round of the loop" : "A step is a call of the model";
+    text += kind.place.file ? fmt::format(" at {}.", short_place(kind.place)) : ".";
+  }
   if (steps.scope == report::Steps::Scope::windows)
     return text + " The first of each window is left out.";
   // On standby, the recorder has numbered them.

@@ -1,4 +1,4 @@
-#include "report/heaps/step_clock.hpp"
+#include "report/steps/step_clock.hpp"
 
 #include <algorithm>
 

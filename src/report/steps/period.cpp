@@ -1,17 +1,14 @@
-// Finds the steps of a program that marks none. Launches that come equally often belong to one
+// Launches that come equally often belong to one
 // loop. Of the loops that hold much of the work, the step is the innermost whose rounds talk to
 // the host, or else the outermost.
+#include "report/steps/period.hpp"
+
 #include <algorithm>
 #include <map>
 #include <unordered_map>
 
-#include "report/budget/step_rule.hpp"
-
 namespace warpsight::report {
 namespace {
-
-constexpr std::size_t fewest_rounds = 5;
-constexpr std::size_t fewest_rounds_of_one_kernel = 10;
 
 struct Launches {
   /// For each signature, its kernels' numbers.
@@ -20,26 +17,20 @@ struct Launches {
   std::vector<std::uint32_t> exchanges;
   /// For each kernel, the time of all up to its end.
   std::vector<std::int64_t> worked;
+  std::vector<const HostEvent*> events;
 };
 
-bool is_own_kernel(const Entry& entry, const Charges& charges) {
-  return entry.kind == Entry::Kind::kernel && charges[entry.charge].activity != Activity::compiling;
-}
-
-Launches launches_in(const Stretch& stretch, const Charges& charges) {
+Launches launches_in(std::span<const HostEvent> events) {
   Launches launches;
   std::uint32_t exchanges = 0;
   std::int64_t worked = 0;
-  for (const Entry& entry : stretch.entries) {
-    if (is_own_kernel(entry, charges)) {
-      launches.numbers[entry.tag].push_back(static_cast<std::uint32_t>(launches.exchanges.size()));
-      launches.exchanges.push_back(exchanges);
-      launches.worked.push_back(worked += entry.time);
-    } else if (entry.kind == Entry::Kind::transfer) {
-      exchanges += entry.tag;
-    } else if (entry.kind == Entry::Kind::overlay) {
-      exchanges += charges[entry.charge].use == TimeUse::waiting ? 1 : 0;
-    }
+  for (const HostEvent& event : events) {
+    exchanges += event.is_exchange() ? 1 : 0;
+    if (!event.is_launch()) continue;
+    launches.numbers[event.tag].push_back(static_cast<std::uint32_t>(launches.events.size()));
+    launches.exchanges.push_back(exchanges);
+    launches.worked.push_back(worked += static_cast<std::int64_t>(event.kernel_time));
+    launches.events.push_back(&event);
   }
   return launches;
 }
@@ -47,8 +38,7 @@ Launches launches_in(const Stretch& stretch, const Charges& charges) {
 struct LaunchLoop {
   std::size_t signatures = 0;
   std::uint32_t first_kernel = 0xffffffff;
-  /// The launch that comes last in a round.
-  std::uint32_t last_signature = 0;
+  /// Those of the launch that comes last in a round.
   const std::vector<std::uint32_t>* ends = nullptr;
   std::uint32_t kernels_per_round = 0;
 };
@@ -68,16 +58,16 @@ std::vector<LaunchLoop> loops_of(const Launches& launches, std::size_t parts) {
     const std::size_t span = numbers.back() - numbers.front() + 1;
     if (numbers.size() < fewest_rounds || span * parts < launches.exchanges.size()) continue;
     LaunchLoop& loop = by_count[numbers.size()];
-    ++loop.signatures;
+    // A graph stands for several kernels.
+    loop.signatures += launches.events[numbers.front()]->kind == HostEvent::Kind::graph ? 3 : 1;
     loop.first_kernel = std::min(loop.first_kernel, numbers.front());
-    if (loop.ends == nullptr || numbers.front() > loop.ends->front())
-      std::tie(loop.last_signature, loop.ends) = std::pair(signature, &numbers);
+    if (loop.ends == nullptr || numbers.front() > loop.ends->front()) loop.ends = &numbers;
   }
   std::vector<LaunchLoop> loops;
   for (auto& [count, loop] : by_count) {
     const std::vector<std::uint32_t> intervals = intervals_of(*loop.ends);
     const std::uint32_t usual = loop.kernels_per_round = intervals[intervals.size() / 2];
-    if (usual == 1 && count < fewest_rounds_of_one_kernel) continue;
+    if (usual == 1 && loop.signatures == 1 && count < fewest_rounds_of_one_kernel) continue;
     const auto even =
         static_cast<std::size_t>(std::ranges::count_if(intervals, [&](std::uint32_t one) {
           return one * 4 >= usual * 3 && one * 4 <= usual * 5;
@@ -122,19 +112,10 @@ LaunchLoop step_among(std::vector<LaunchLoop> loops, const Launches& launches) {
   return loops.back();
 }
 
-std::int64_t start_of_kernel(std::uint32_t number, const Stretch& stretch, const Charges& charges) {
-  std::int64_t clock = stretch.start;
-  for (const Entry& entry : stretch.entries) {
-    if (is_own_kernel(entry, charges) && number-- == 0) break;
-    clock = entry.clock_after(clock);
-  }
-  return clock;
-}
-
 }  // namespace
 
-std::optional<Period> find_period(const Stretch& stretch, const Charges& charges) {
-  const Launches launches = launches_in(stretch, charges);
+std::optional<Period> find_period(std::span<const HostEvent> events) {
+  const Launches launches = launches_in(events);
   std::vector<LaunchLoop> loops = loops_of(launches, 2);
   if (loops.empty()) loops = loops_of(launches, 5);
   if (loops.empty()) return std::nullopt;
@@ -142,10 +123,8 @@ std::optional<Period> find_period(const Stretch& stretch, const Charges& charges
   const std::uint32_t after_first = step.ends->front() + 1;
   const std::uint32_t first =
       std::min(step.first_kernel, after_first - std::min(after_first, step.kernels_per_round));
-  return Period{
-      {Entry::Kind::kernel, step.last_signature, {}, start_of_kernel(first, stretch, charges)},
-      step.ends->size(),
-      step.signatures};
+  return Period{*launches.events[step.ends->back()], launches.events[first]->time,
+                step.ends->size(), step.signatures};
 }
 
 }  // namespace warpsight::report

@@ -1,4 +1,4 @@
-#include "report/step_window.hpp"
+#include "report/steps/step_window.hpp"
 
 #include <algorithm>
 
@@ -26,18 +26,25 @@ std::string repeated_ranges(const Report& report) {
 }  // namespace
 
 void expect_steps(const Report& report, const resolve::StepChoice& choice) {
-  if (report.steps() != nullptr || (!choice.range && !choice.span)) return;
+  if (report.steps() != nullptr || (!choice.range && !choice.span && choice.loops.empty())) return;
   std::uint64_t found = 0;
   for (const DeviceRow& gpu : report.devices) found = std::max(found, gpu.budget.steps_found);
   if (found > 0) {
     fail(ErrorKind::bad_input, "The run's last step is {0}. Choose among 1:{0}.", found);
+  }
+  if (!choice.loops.empty())
+    fail(ErrorKind::bad_input, "That loop launched no kernel. Choose another with --by loop.");
+  if (choice.line()) {
+    fail(ErrorKind::bad_input,
+         "No loop that calls CUDA is at {}. `warpsight report --by loop` lists those that do.",
+         printable(*choice.range));
   }
   if (choice.range) {
     fail(ErrorKind::bad_input, "No range named {} closed after work on a GPU. {}",
          printable(*choice.range), repeated_ranges(report));
   }
   fail(ErrorKind::bad_input,
-       "No steps were found to choose among. Put each in an NVTX range, and name it with --step.");
+       "No steps were found to choose among. Name a loop or an NVTX range with --step.");
 }
 
 StepWindow::StepWindow(const Report& report) : lead_{report.steps()->from, report.steps()->until} {

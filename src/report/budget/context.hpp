@@ -1,0 +1,14 @@
+#pragma once
+
+#include "report/budget/charges.hpp"
+#include "report/steps/thread_steps.hpp"
+
+namespace warpsight::report {
+
+/// What the walks over all GPUs share.
+struct BudgetContext : StepContext {
+  Charges charges;
+  mutable KernelKinds kinds{*dictionary};
+};
+
+}  // namespace warpsight::report

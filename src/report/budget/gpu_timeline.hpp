@@ -1,0 +1,62 @@
+// Takes a GPU's work and what the host did meanwhile in time order, and gives each nanosecond to
+// one charge. Where work overlaps, a kernel comes before a collective, and that before a copy.
+// While the process is stopped, only its kernels and copies count.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "report/budget/idle_blame.hpp"
+#include "report/budget/waste_detectors.hpp"
+
+namespace warpsight::report {
+
+class GpuTimeline {
+ public:
+  void take(const Moment& moment, Charges& charges);
+  /// Enters the rest of the work.
+  void end_work();
+  /// After that, it enters the idle time up to the last range's closing.
+  void end(Charges& charges);
+
+  /// The caller removes those that it has used, but never the last, which may still grow.
+  std::vector<Entry> entries;
+
+ private:
+  void take_call(const Moment& call);
+  void take_work(const Moment& work);
+  void start_at(const Moment& first);
+  void pass_busy_time(std::int64_t until);
+  void pass_gap(const Moment& work);
+  void pass_silence(std::int64_t until);
+  void blame_host(const IdleBlame::Gap& gap);
+  /// Returns the time that it charged, which leaves out the stops.
+  std::int64_t spend(ChargeId charge, std::int64_t until, std::uint32_t count = 0);
+
+  Charges* charges_ = nullptr;
+  bool began_ = false;
+  bool awaits_window_ = false;
+
+  /// A pause in the recording begins it afresh.
+  struct State {
+    bool started = false;
+    std::int64_t now = 0;
+    std::int64_t busy_until = 0;
+    struct Running {
+      std::int64_t until = 0;
+      ChargeId charge{};
+    };
+    std::array<Running, 3> running;  // By Moment::Kind.
+    Moment latest_call;
+    Moment latest_closing;
+    bool has_seen_launch = false;
+    /// Calls count only once more work follows, which leaves the tear-down out.
+    std::vector<std::pair<ChargeId, std::uint32_t>> calls;
+    /// The starts and ends of those that are not yet past.
+    std::vector<std::pair<std::int64_t, std::int64_t>> stops;
+    IdleBlame blame;
+    WasteDetectors waste;
+  } state_;
+};
+
+}  // namespace warpsight::report

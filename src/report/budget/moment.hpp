@@ -1,0 +1,51 @@
+// An event, as a GPU's walk takes it.
+#pragma once
+
+#include "report/budget/charges.hpp"
+#include "report/steps/host_event.hpp"
+
+namespace warpsight::report {
+
+struct Moment {
+  enum class Kind : std::uint8_t {
+    kernel,
+    collective,
+    transfer,
+    call,
+    range,
+    sample,
+    closing,  // Of a range that may end a step.
+    pause,
+    stop,   // Of a process that uses the GPU.
+    window  // On standby.
+  };
+
+  std::int64_t start = 0;
+  std::int64_t end = 0;  // For a closing, when its range opened.
+  /// When the call that asked for the work began and returned.
+  std::int64_t called = model::no_value;
+  std::int64_t issued = model::no_value;
+  ChargeId charge{};
+  /// As a HostEvent's.
+  std::uint32_t tag = 0;
+  model::ProcessId process{};
+  model::ThreadId thread = model::ThreadId::none;
+  model::PathId path{};
+  model::StreamId stream = model::StreamId::none;
+  /// A small grid, a tiny copy or a pinned transfer, for this part of the work's time.
+  ChargeId overlay{};
+  float overlay_part = 0;
+  Kind kind{};
+  model::RangeRole role{};
+  bool by_graph : 1 = false;
+  bool by_helper : 1 = false;
+  bool with_host : 1 = false;
+  /// A pause between two traces of another tool.
+  bool opens_trace : 1 = false;
+  const CallSite* site = nullptr;
+
+  // Ties are broken, so that the order in which records came decides nothing.
+  friend auto operator<=>(const Moment&, const Moment&) = default;
+};
+
+}  // namespace warpsight::report

@@ -1,0 +1,133 @@
+#include "report/budget/step_ledger.hpp"
+
+namespace warpsight::report {
+
+namespace {
+
+StepTime time_of(const Cells& cells, const Charges& charges) {
+  StepTime time;
+  for (const auto& [id, cell] : cells) {
+    const Charge charge = charges[id];
+    if (!is_in_budget(charge.use)) continue;
+    time.duration += cell.time;
+    time.communicating += charge.use == TimeUse::collective ? cell.time : 0;
+    time.compiling += charge.cause() == Cause::compilation ? cell.time : 0;
+  }
+  return time;
+}
+
+}  // namespace
+
+void StepLedger::take(Batch batch, ThreadSteps& thread, BudgetContext& context) {
+  std::vector<StepMark>& marks = thread.marker().marks;
+  auto mark = marks.begin();
+  const auto obey_until = [&](std::int64_t time) {
+    for (; mark != marks.end() && mark->time <= time; ++mark) obey(*mark, thread, context);
+  };
+  clock_ = batch.start;
+  for (Entry entry : batch.entries) {
+    if (entry.kind == Entry::Kind::resume) {
+      // The first step may have opened before anything was seen.
+      if (!began_ && mark != marks.end() && mark->action == StepMark::Action::drop &&
+          mark->time < entry.time) {
+        clock_ = mark->time;
+        obey_until(clock_);
+        spend(Entry::spent(Charges::unknown, entry.time - clock_), context.charges);
+      }
+      began_ = true;
+      obey_until(entry.time);
+      clock_ = entry.time;
+      continue;
+    }
+    began_ = true;
+    obey_until(clock_);
+    while (mark != marks.end() && mark->time < entry.clock_after(clock_)) {
+      Entry part = entry;
+      part.time = mark->time - clock_;
+      entry = Entry::spent(entry.charge, entry.time - part.time);
+      spend(part, context.charges);
+      obey_until(clock_);
+    }
+    spend(entry, context.charges);
+  }
+  if (batch.is_last) obey_until(model::end_of_time);
+  marks.erase(marks.begin(), mark);
+}
+
+void StepLedger::spend(const Entry& entry, const Charges& charges) {
+  // A sampled wait comes in many pieces only where its line changes.
+  constexpr std::size_t most_blocked = 1 << 12;
+  if (!std::exchange(has_time_, true)) stretch_.start = clock_;
+  clock_ = entry.clock_after(clock_);
+  const bool is_blocked = charges[entry.charge].activity == Activity::blocked;
+  if (is_blocked && stretch_.blocked.size() < most_blocked) {
+    stretch_.blocked.emplace_back(entry, clock_);
+  } else {
+    stretch_.ledger.add(entry, clock_);
+  }
+}
+
+// A thread that is blocked before its step has begun waits for work or, if it trains, for data.
+// Later, it has work in hand.
+void StepLedger::settle_blocked_time(const StepMark& mark, bool trains, Charges& charges) {
+  for (auto [entry, clock] : std::exchange(stretch_.blocked, {})) {
+    const bool is_before_step = clock - entry.clock_after(0) <= mark.working_from;
+    if (is_before_step && !trains) {
+      waiting_ += static_cast<std::uint64_t>(entry.clock_after(0));
+      continue;
+    }
+    Charge charge = charges[entry.charge];
+    charge.activity = is_before_step ? Activity::loading : Activity::none;
+    entry.charge = charges.id_of(charge);
+    stretch_.ledger.add(entry, clock);
+  }
+}
+
+void StepLedger::obey(const StepMark& mark, const ThreadSteps& thread, BudgetContext& context) {
+  const bool trains = std::ranges::any_of(
+      thread.kinds(), [](const PlannedKind& kind) { return kind.source == StepSource::optimizer; });
+  switch (mark.action) {
+    case StepMark::Action::end_step:
+      settle_blocked_time(mark, trains, context.charges);
+      end_step(mark.kind, thread.kinds()[model::index_of(mark.kind) - 1], context);
+      break;
+    case StepMark::Action::set_aside:
+      settle_blocked_time({.working_from = mark.time}, trains, context.charges);
+      stretch_.ledger.add(set_aside_);
+      set_aside_ = stretch_.ledger.cells();
+      break;
+    case StepMark::Action::drop:
+      if (kinds_.empty()) {
+        compiling_ += time_of(stretch_.ledger.cells(), context.charges).compiling;
+      } else {
+        settle_blocked_time({.working_from = mark.time}, trains, context.charges);
+      }
+      break;
+    case StepMark::Action::open_window:
+      in_windows_ = opens_window_ = true;
+      steps_before_window_ = mark.first_step - 1;
+      set_aside_.clear();
+      break;
+  }
+  stretch_.ledger.clear();
+  stretch_.blocked.clear();
+  stretch_.start = clock_;
+  has_time_ = false;
+}
+
+void StepLedger::end_step(KindId id, const PlannedKind& planned, const BudgetContext& context) {
+  Kind& kind = kinds_.try_emplace(id, Kind{.last_number = planned.missed}).first->second;
+  kind.last_number = std::max(kind.last_number, steps_before_window_) + 1;
+  if (planned.source != StepSource::loop) stretch_.ledger.add(std::exchange(set_aside_, {}));
+  if (std::exchange(opens_window_, false)) return;
+  StepTime time = time_of(stretch_.ledger.cells(), context.charges);
+  std::tie(time.number, time.start, time.end) = std::tie(kind.last_number, stretch_.start, clock_);
+  ++kind.count;
+  kind.durations.add(time.duration);
+  const auto& wanted = context.choice.span;
+  if (wanted && (time.number < wanted->first || time.number > wanted->last)) return;
+  stretch_.ledger.count_as_one_step();
+  kind.statistics.add(time, stretch_.ledger.cells());
+}
+
+}  // namespace warpsight::report

@@ -1,0 +1,66 @@
+// What steps are found from: a thread's calls of CUDA, and the closings of its ranges.
+#pragma once
+
+#include <tuple>
+
+#include "model/range_role.hpp"
+
+namespace warpsight::report {
+
+/// Where a call was made, as far as that shows the thread's loops.
+struct CallSite {
+  /// It stops where the program calls a compiler, or code that XLA has compiled.
+  model::StackId stack{};
+  model::PathId range{};
+  /// The family of the range of the XLA program that runs.
+  model::NameId program{};
+  /// That program is a function of the user's, and not a single operation.
+  bool runs_function = false;
+  /// Then `stack` is that of the forward call.
+  bool backward = false;
+};
+
+struct HostEvent {
+  enum class Kind : std::uint8_t {
+    kernel,
+    graph,       // One launch, whatever its number of nodes.
+    other_work,  // A memset, a copy within the GPU, or an autotuner's trial.
+    host_copy,
+    wait,
+    closing,
+    pause,  // Of the recording. On standby, `tag` is the first step of the window that follows.
+  };
+
+  /// When the call began, or the range closed.
+  std::int64_t time = 0;
+  /// When its work ended, or the wait did. For a range, when it opened.
+  std::int64_t other_time = 0;
+  /// For a launch, its signature: the same for the same launch in each step. For a range, its
+  /// family.
+  std::uint32_t tag = 0;
+  model::ThreadId thread = model::ThreadId::none;
+  model::PathId path{};  // Of a range.
+  /// Null where the call has no stack.
+  const CallSite* site = nullptr;
+  model::StreamId stream = model::StreamId::none;
+  /// Counts work in the order in which it began on the GPU, and wraps around.
+  std::uint32_t turn = 0;
+  float kernel_time = 0;
+  Kind kind{};
+  model::RangeRole role{};
+  /// Another thread did it on this one's behalf, as autograd's does.
+  bool by_helper = false;
+
+  [[nodiscard]] model::StackId stack() const {
+    return site != nullptr ? site->stack : model::StackId::none;
+  }
+  [[nodiscard]] bool is_launch() const { return kind <= Kind::graph; }
+  [[nodiscard]] bool is_work() const { return kind <= Kind::host_copy; }
+  [[nodiscard]] bool is_exchange() const { return kind == Kind::host_copy || kind == Kind::wait; }
+  bool operator<(const HostEvent& other) const {
+    return std::tie(time, thread, kind, turn) <
+           std::tie(other.time, other.thread, other.kind, other.turn);
+  }
+};
+
+}  // namespace warpsight::report

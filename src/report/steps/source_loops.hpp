@@ -1,0 +1,46 @@
+// Where the loops of the program's Python files are, as the recorder read them from the source.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <span>
+
+#include "model/code.hpp"
+
+namespace warpsight::report {
+
+/// Safe across threads.
+class SourceLoops {
+ public:
+  void add(std::span<const model::SourceLoop> loops) {
+    const std::scoped_lock lock(mutex_);
+    for (const model::SourceLoop& loop : loops) by_file_[loop.path].insert(loop);
+  }
+
+  [[nodiscard]] bool knows(model::NameId file) const {
+    const std::scoped_lock lock(mutex_);
+    return by_file_.contains(file);
+  }
+
+  /// The innermost that holds both lines.
+  [[nodiscard]] std::optional<model::SourceLoop> around(model::NameId file, std::uint32_t line,
+                                                        std::uint32_t other) const {
+    const std::scoped_lock lock(mutex_);
+    const auto known = by_file_.find(file);
+    if (known == by_file_.end() || line == 0 || other == 0) return std::nullopt;
+    std::optional<model::SourceLoop> inner;
+    for (const model::SourceLoop& loop : known->second) {
+      if (loop.first_line > std::min(line, other)) break;
+      const bool is_inner = !inner || loop.first_line > inner->first_line;
+      if (loop.last_line >= std::max(line, other) && is_inner) inner = loop;
+    }
+    return inner;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<model::NameId, std::set<model::SourceLoop>> by_file_;
+};
+
+}  // namespace warpsight::report

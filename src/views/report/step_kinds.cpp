@@ -1,0 +1,59 @@
+// The kinds of step, where a program has several, or several threads that each take steps.
+#include "views/budget.hpp"
+#include "views/report/section.hpp"
+
+namespace warpsight::views {
+
+std::string kind_text(const report::KindRow& kind) {
+  const std::string name = shorten(printable(kind.name), 40);
+  return kind.place.file ? fmt::format("{} {}", short_place(kind.place), name) : name;
+}
+
+Page step_kinds_page(const Assessment& report, const Layout& layout) {
+  const std::span kinds = report.step_kinds();
+  if (kinds.size() < 2 || (layout.by && layout.by != Breakdown::loop)) return {};
+  const auto differs = [&](auto member) {
+    return std::ranges::any_of(kinds,
+                               [&](auto& kind) { return kind.*member != kinds.front().*member; });
+  };
+  const bool has_ranks = differs(&report::KindRow::rank);
+  const bool has_processes = differs(&report::KindRow::pid);
+  const bool has_threads = has_ranks || has_processes || differs(&report::KindRow::thread_id);
+  Table table{.columns = {{"Kind of step", Column::name},
+                          {"Count"},
+                          {"Median"},
+                          {"p99"},
+                          {"Total"},
+                          {"Computing"}}};
+  if (has_threads)
+    table.columns.push_back({has_ranks ? "Rank" : has_processes ? "Process" : "Thread"});
+  for (const report::KindRow& kind : kinds.first(std::min(kinds.size(), layout.top))) {
+    const report::Steps& steps = *kind.budget.steps;
+    table.rows.push_back({kind_text(kind), format_count(steps.count), format_time(steps.median_ns),
+                          format_time(steps.p99_ns), format_time(steps.total_ns),
+                          steps.scope == report::Steps::Scope::host
+                              ? not_available
+                              : fmt::format("{}%", kind.budget.percent_of(kind.budget.computing))});
+    if (!has_threads) continue;
+    table.rows.back().push_back(has_ranks       ? cell(kind.rank)
+                                : has_processes ? std::to_string(kind.pid)
+                                                : cell(kind.thread_id));
+  }
+  table.note = more_rows(kinds.size(), table.rows.size());
+  if (table.note.empty()) table.note = "The budget above is of the first. --step chooses another.";
+  return {std::move(table)};
+}
+
+void describe_step_kinds(const Assessment& report, Document& out) {
+  out.list("step_kinds", report.step_kinds(), [&](const report::KindRow& kind) {
+    out.field("name", kind.name);
+    describe_place(out, kind.place);
+    out.field("pid", kind.pid);
+    out.field("thread_id", kind.thread_id);
+    describe_step_fields(out, *kind.budget.steps);
+    out.list("budget", kind.budget.rows,
+             [&](const report::BudgetRow& row) { describe_row(out, row); });
+  });
+}
+
+}  // namespace warpsight::views
