@@ -1,11 +1,14 @@
 // Counts and times for each distinct function.
-#include <unordered_map>
-
 #include "arch/products.hpp"
 #include "report/grouping.hpp"
 
 namespace warpsight::report {
 namespace {
+
+struct FunctionTotal {
+  const resolve::Function* function = nullptr;
+  model::KernelTotal total;
+};
 
 KernelRow kernel_row(const resolve::Function& function, const model::KernelTotal& total,
                      const Distribution& times) {
@@ -29,15 +32,18 @@ class KernelsPass : public Grouping {
   void fill(Report& report) const override {
     GpuModel gpu{arch::capability_of_product(report.only_gpu_name())};
     if (gpu.capability) gpu.multiprocessors = report.devices.front().multiprocessors;
-    std::unordered_map<const resolve::Function*, model::KernelTotal> by_function;
+    resolve::ById<resolve::FunctionId, FunctionTotal> by_function;
     sums_->for_each_site([&](const KernelSums::SiteKey& key, const model::KernelTotal& total) {
-      by_function[key.function].add(total);
+      FunctionTotal& sum = by_function[key.function->id];
+      sum.function = key.function;
+      sum.total.add(total);
     });
-    for (const auto& [function, total] : by_function) {
-      const auto& [times, variants] = sums_->executions_of(*function);
-      report.kernels.emplace_back(kernel_row(*function, total, times)).by_variant =
+    by_function.for_each([&](resolve::FunctionId, const FunctionTotal& sum) {
+      if (sum.function == nullptr) return;
+      const auto& [times, variants] = sums_->executions_of(*sum.function);
+      report.kernels.emplace_back(kernel_row(*sum.function, sum.total, times)).by_variant =
           variants.result(times, gpu);
-    }
+    });
     std::sort(report.kernels.begin(), report.kernels.end(), [](const auto& a, const auto& b) {
       return std::tie(b.total, a.name) < std::tie(a.total, b.name);
     });
