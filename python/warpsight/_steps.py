@@ -33,11 +33,11 @@ class SlowStep(Place):
 
 
 class Steps(Row):
-    """The steps of the busiest GPU that has any. The times are of the measured steps."""
+    """The main kind of step on the busiest GPU. The times are of the measured steps."""
 
     scope: Literal["run", "windows"]
     """On standby, whether these are all of the run's steps or only the traced ones."""
-    source: Literal["optimizer", "range", "launches"]
+    source: Literal["optimizer", "range", "launches", "loop"]
     """What told one step from the next."""
     range: str | None
     """The range that ends each step, if one does."""
@@ -52,6 +52,8 @@ class Steps(Row):
     median_ns: int
     p99_ns: int
     max_ns: int
+    waiting_ns: int
+    """How long their thread waited for work over the whole run. That is in no step."""
     flops_per_step: float | None
     """Of the matrix products, convolutions and attention whose shapes are known."""
     flops_utilization: float | None
@@ -62,3 +64,29 @@ class Steps(Row):
     """The part that such kernels take whose FLOPs are not known."""
     slow: list[SlowStep]
     """Slowest first."""
+
+
+class StepKind(Place, Steps):
+    """One thread's steps of one sort, such as training, evaluation, prefill or decoding."""
+
+    name: str
+    """That of its range, or else of its function. Kinds at different places can share it."""
+    pid: int
+    thread_id: int | None
+    budget: list[BudgetRow]
+    """The most time first. It adds up to `total_ns`."""
+
+
+class Loop(Place):
+    """A loop of the program, as the stacks of one thread's CUDA calls show it."""
+
+    pid: int
+    thread_id: int
+    depth: int
+    """How many loops are around it."""
+    rounds: int
+    """Over all the times that it ran."""
+    total_ns: int
+    """On the host."""
+    median_ns: int
+    """Of one round, on the host."""

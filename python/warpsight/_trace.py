@@ -87,6 +87,16 @@ class Trace:
         return self._results().steps
 
     @property
+    def step_kinds(self) -> list[results.StepKind]:
+        """Each kind of step with its own times and budget. The first is that of `steps`."""
+        return self._results().step_kinds
+
+    @property
+    def loops(self) -> list[results.Loop]:
+        """The program's loops, each followed by those inside it."""
+        return self._results().loops
+
+    @property
     def standby(self) -> results.Standby | None:
         """The windows of a run on standby, and its slowdowns. None for any other run."""
         return self._results().standby

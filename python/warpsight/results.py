@@ -20,7 +20,9 @@ from ._standby import Slowdown as Slowdown
 from ._standby import Standby as Standby
 from ._standby import Window as Window
 from ._steps import BudgetRow as BudgetRow
+from ._steps import Loop as Loop
 from ._steps import SlowStep as SlowStep
+from ._steps import StepKind as StepKind
 from ._steps import Steps as Steps
 from ._work import CategoryRow as CategoryRow
 from ._work import OperatorRow as OperatorRow
@@ -256,6 +258,8 @@ class Report(Row):
     schema: int
     standby: Standby | None
     steps: Steps | None
+    step_kinds: list[StepKind]
+    loops: list[Loop]
     budget: list[BudgetRow]
     """GPU by GPU, the most time first."""
     devices: list[DeviceRow]

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "views/gaps.hpp"
 #include "views/places.hpp"
 

@@ -1,0 +1,86 @@
+"""A program with two kinds of step has both in `diff`, `top`, `serve` and Python."""
+
+import pytest
+import warpsight as ws
+from harness import as_json, record, report, warpsight, words
+from serving import eventually, serving
+
+PROGRAM = """
+def train():
+    for _ in range(40):
+        launch("forward", 2_000_000)
+        launch("backward", 4_000_000)
+        synchronize()
+{gap}
+def evaluate():
+    for _ in range({evaluations}):
+        launch("predict", {predicting})
+        launch("score", 500_000)
+        synchronize()
+train()
+evaluate()
+"""
+
+
+def two_kinds(host, name="two", gap="", evaluations=20, predicting=2_000_000):
+    folder = host.folder / name
+    folder.mkdir()
+    source = PROGRAM.format(gap=gap, evaluations=evaluations, predicting=predicting)
+    program = host.program(source, f"{name}/program.py")
+    record(folder / "run.warpsight", *program, env=host.env())
+    return folder / "run.warpsight"
+
+
+def test_diff_pairs_kinds_whose_lines_moved_and_judges_each(host):
+    old = two_kinds(host, "old")
+    new = two_kinds(host, "new", gap="\n" * 7, predicting=5_000_000)
+    gated = ("--fail-over", "50%", "--gate", "step_time")
+    result = as_json("diff", old, new, *gated, status=1)
+    kinds = [(row["name"], row["old"]["count"], row["regressed"]) for row in result["step_kinds"]]
+    assert kinds == [("train", 40, False), ("evaluate", 20, True)]
+    text = words(warpsight("diff", old, new).stdout)
+    assert "Step time of train" in text and "In each step of evaluate" in text
+
+
+def test_diff_warns_of_a_lesser_kind_that_one_run_lacks(host):
+    old, new = two_kinds(host, "old"), two_kinds(host, "new", evaluations=0)
+    result = as_json("diff", old, new, "--fail-over", "50%", "--gate", "step_time")
+    assert [row["new"] is None for row in result["step_kinds"]] == [False, True]
+    assert result["warnings"] == ["only OLD has steps of evaluate, so those are not compared"]
+
+
+def test_top_has_a_line_for_each_kind(host):
+    capture = two_kinds(host)
+    text = words(warpsight("top", capture, env=host.watcher_env()).stdout)
+    for kind, name in zip(report(capture)["step_kinds"], ["train", "evaluate"], strict=True):
+        assert f"{name} (program.py:{kind['line']}): {kind['count']} steps" in text
+
+
+def test_serve_labels_each_kind_and_keeps_the_main_one_unlabelled(host):
+    capture = two_kinds(host)
+    kinds = report(capture)["step_kinds"]
+    with serving(capture, env=host.watcher_env()) as server:
+        eventually(lambda: server.values("job_kind_steps"))
+        assert server.values("job_steps") == [40]
+        assert sorted(server.values("job_kind_steps")) == [20, 40]
+        for kind in kinds:
+            own = {"kind": kind["name"], "place": f"program.py:{kind['line']}"}
+            median = server.values("job_kind_median_step_time_seconds", **own)
+            assert median == [kind["median_ns"] / 1e9]
+            assert sum(server.values("job_kind_budget_ratio", **own)) == pytest.approx(1)
+
+
+def test_python_has_typed_kinds_and_loops(host):
+    trace = ws.load(two_kinds(host))
+    assert [(kind.name, kind.count) for kind in trace.step_kinds] == [
+        ("train", 40),
+        ("evaluate", 20),
+    ]
+    assert all(
+        sum(row.time_ns for row in kind.budget) == kind.total_ns for kind in trace.step_kinds
+    )
+    assert [(loop.function, loop.rounds) for loop in trace.loops] == [
+        ("train", 40),
+        ("evaluate", 20),
+    ]
+    assert trace.steps.waiting_ns == 0
