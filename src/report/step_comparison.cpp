@@ -36,11 +36,9 @@ std::vector<ComparedKind> kinds_to_compare(const Report& report,
   std::vector<ComparedKind> kinds;
   for (const KindRow* row : distinct_kinds(report.step_kinds()))
     kinds.push_back({row->name, row->place, &*row->budget.steps, &row->budget});
-  const Steps* main = report.run_steps();
-  if (main == nullptr) return kinds;
-  // On standby, the host timed all of the main kind's steps, and a window need not have opened.
-  if (kinds.empty()) kinds.push_back({main->range.value_or("step")});
-  kinds.front().steps = main;
+  if (kinds.empty()) return kinds;
+  // On standby, the main kind's times are of the whole run, but only the windows have a budget.
+  kinds.front().budget = report.steps() != nullptr ? &report.lead()->budget : nullptr;
   kinds.front().is_main = true;
   for (ComparedKind& kind : kinds)
     kind.summed_steps = choice.span ? kind.steps->measured : kind.steps->count;
@@ -60,12 +58,9 @@ std::string ordinal_among(const std::vector<ComparedKind>& kinds, const Compared
   return fmt::format("{} of {}", earlier + 1, all);
 }
 
-// Names say nothing where one run's come from ranges and the other's from loops, or where one run
-// was on standby and has none.
-bool are_alike_by_other_signs(const Steps& before, const Steps& after) {
-  if (before.source != after.source) return before.count == after.count;
-  return before.range == after.range &&
-         (before.scope == Steps::Scope::host || after.scope == Steps::Scope::host);
+// Names say nothing where one run's come from ranges and the other's from loops.
+bool are_alike_but_for_source(const Steps& before, const Steps& after) {
+  return before.source != after.source && before.count == after.count;
 }
 
 std::vector<Change<ComparedKind>> pair_kinds(const std::vector<ComparedKind>& before,
@@ -87,15 +82,11 @@ std::vector<Change<ComparedKind>> pair_kinds(const std::vector<ComparedKind>& be
           [&](const ComparedKind& kind) { return named_function(kind) + ordinals.at(&kind); });
   pair_by(pairs, [&](const ComparedKind& kind) { return named_function(kind) + line_of(kind); });
   pair_by(pairs, named_function);
-  // Another optimizer has another range.
-  pair_by(pairs, [](const ComparedKind& kind) {
-    return kind.steps->source == StepSource::optimizer ? "optimizer" : "";
-  });
   pair_by(pairs, [](const ComparedKind& kind) { return kind.name; });
   // A loop whose function was renamed.
   pair_by(pairs, [&](const ComparedKind& kind) { return kind.steps->range ? "" : line_of(kind); });
   if (!before.empty() && !after.empty() &&
-      are_alike_by_other_signs(*before.front().steps, *after.front().steps))
+      are_alike_but_for_source(*before.front().steps, *after.front().steps))
     pair_by(pairs, [](const ComparedKind& kind) { return kind.is_main ? "main" : ""; });
   return pairs;
 }

@@ -1,8 +1,8 @@
 """The first screen's changes are the findings' short remedies, and there are no others."""
 
 import pytest
-from cli import test_findings as rules
 from cli.test_arithmetic import stepping
+from cli.test_findings import STEPS, repeated
 from cli.test_kernel_work import H100, SGEMM
 from harness import record, report, warpsight, words
 from traces import Trace
@@ -35,11 +35,11 @@ def rules_of(path):
     return [finding["rule"] for finding in report(path)["findings"]]
 
 
-@pytest.mark.parametrize("step", rules.STEPS)
+@pytest.mark.parametrize("step", STEPS)
 def test_a_change_is_shown_only_with_its_finding(step, tmp_path):
-    wasteful = rules.repeated(step, True).save(tmp_path / "wasteful.json")
+    wasteful = repeated(step, True).save(tmp_path / "wasteful.json")
     assert changes(wasteful) == [SHORT_REMEDIES[step.__name__]]
-    assert changes(rules.repeated(step, False).save(tmp_path / "mended.json")) == []
+    assert changes(repeated(step, False).save(tmp_path / "mended.json")) == []
 
 
 def test_a_loss_that_is_no_habit_gets_no_change(tmp_path):

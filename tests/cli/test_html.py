@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+from cli.test_kinds_shown import two_kinds
 from harness import FIXTURES, warpsight
 from lined import TRAINING, Lined
 from peers import BUILD, ROOT
@@ -108,6 +109,19 @@ def test_a_step_in_the_chart_leads_to_the_timeline(visit):
     assert page.inner_text("#steps-selection").startswith("Step 2: ")
     page.keyboard.press("Enter")
     assert page.inner_text("#window") != before
+
+
+def test_the_chart_shows_the_kind_of_step_that_is_chosen(visit, host):
+    assert visit(DEMO).get_by_label("Kind of step").is_hidden()
+    page = visit(two_kinds(host))
+    assert page.locator("#step-bars button").count() == 40
+    choice = page.get_by_label("Kind of step")
+    assert [text.split()[0] for text in choice.locator("option").all_inner_texts()] == [
+        "train",
+        "evaluate",
+    ]
+    choice.select_option(index=1)
+    assert page.locator("#step-bars button").count() == 20
 
 
 def test_kernels_sort_and_filter(visit):

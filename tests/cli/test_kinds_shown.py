@@ -4,6 +4,7 @@ import pytest
 import warpsight as ws
 from harness import as_json, record, report, warpsight, words
 from serving import eventually, serving
+from traces import HOSTILE
 
 PROGRAM = """
 def train():
@@ -84,3 +85,48 @@ def test_python_has_typed_kinds_and_loops(host):
         ("evaluate", 20),
     ]
     assert trace.steps.waiting_ns == 0
+
+
+def test_diff_tells_kinds_of_one_name_apart_by_the_order_of_their_lines(host):
+    def recorded(name, blank_lines, second):
+        loop = "for _ in range({}):\n    launch('{}', {})\n    launch('sum')\n    synchronize()\n"
+        source = "\n" * blank_lines + loop.format(30, "a", 4_000_000) + loop.format(20, "b", second)
+        record(host.folder / name, *host.program(source), env=host.env())
+        return host.folder / name
+
+    # The first loop moves to the second one's line, and the second comes to take the most time.
+    old, new = recorded("old", 0, 2_000_000), recorded("new", 4, 12_000_000)
+    kinds = as_json("diff", old, new)["step_kinds"]
+    assert [(row["old"]["count"], row["new"]["count"]) for row in kinds] == [(30, 30), (20, 20)]
+
+
+def test_threads_that_run_one_loop_are_not_added(host):
+    host.record("""
+        import threading
+        def work():
+            for _ in range(30):
+                launch("forward", 200_000); launch("backward", 200_000); synchronize()
+        threads = [threading.Thread(target=work) for _ in range(3)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+    """)
+    assert [kind["count"] for kind in report(host.capture)["step_kinds"]] == [30] * 3
+    assert len(as_json("diff", host.capture, host.capture)["step_kinds"]) == 1
+    with serving(host.capture, env=host.watcher_env()) as server:
+        assert eventually(lambda: server.values("job_kind_steps")) == [30]
+
+
+def test_serve_has_few_kinds_whose_names_stay_text(host):
+    name = HOSTILE[1] + HOSTILE[0]
+    loop = "    for _ in range(20):\n        launch('a', {}); launch('b'); synchronize()\n"
+    source = "".join(f"def work{n}():\n" + loop.format((7 - n) * 500_000) for n in range(6))
+    names = f"co_name={name!r}, co_qualname={name!r}"
+    source += f"work0.__code__ = work0.__code__.replace({names})\n"
+    result = host.record(source + "".join(f"work{n}()\n" for n in range(6)))
+    assert len(result["step_kinds"]) == 6
+    with serving(host.capture, env=host.watcher_env()) as server:
+        series = eventually(lambda: server.series("job_kind_steps"))
+    assert len(series) == 4
+    assert name.replace("\\", "\\\\").replace('"', '\\"') in [
+        labels["kind"] for labels, _ in series
+    ]

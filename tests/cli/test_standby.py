@@ -98,6 +98,8 @@ def test_each_window_has_whole_steps_and_is_never_taken_for_the_run(host):
     totals = {row["name"]: row for row in changes["totals"]}
     assert totals["step_time_ns"]["new_value"] == result["steps"]["mean_ns"]
     assert totals["total_kernel_time_ns"]["new_value"] is None
+    # The budget that is compared leaves out the unknown time between the windows.
+    assert sum(row["new"]["time_ns"] for row in changes["budget"]) < result["steps"]["total_ns"]
 
 
 def test_a_thread_that_is_always_inside_a_call_keeps_its_kernels_apart(host):

@@ -147,6 +147,7 @@ TEST(PublicTrace, GivesStepsBudgetAndLines) {
   EXPECT_EQ(trace.budget().at(0).place.line, 26);
   const StepKind kind = trace.step_kinds().at(0);
   EXPECT_EQ(kind.steps.count, 400);
+  EXPECT_EQ(trace.loops().at(0).rounds, 400);
   EXPECT_EQ(kind.budget.at(0).time_ns, trace.budget().at(0).time_ns);
   EXPECT_EQ(trace.lines().at(0).line, 28);
   EXPECT_EQ(trace.lines().at(0).kernel_executions, 5600);
