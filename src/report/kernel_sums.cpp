@@ -1,15 +1,31 @@
 #include "report/kernel_sums.hpp"
 
+#include <algorithm>
+
 namespace warpsight::report {
 
-std::size_t KernelSums::KeyHash::operator()(const Key& key) const {
-  return model::NodeHash::of(key.where.site, key.where.function->id, key.gpu);
+// The search begins at the site's own number. Most sites have one row, and a loop visits its sites
+// in the order of their numbers, so this reads memory in order. An odd stride reaches every slot.
+std::uint32_t& KernelSums::Table::slot_of(const Key& key) {
+  const std::size_t stride =
+      model::NodeHash::of(key.where.site, key.where.function->id, key.gpu) | 1U;
+  for (std::size_t at = model::index_of(key.where.site);; at += stride) {
+    std::uint32_t& slot = slots_[at & (slots_.size() - 1)];
+    if (slot == 0 || rows_[slot - 1].key == key) return slot;
+  }
 }
 
 void KernelSums::Table::add(const Key& key, const model::KernelTotal& total) {
-  const auto [entry, added] = positions_.try_emplace(key, rows_.size());
-  if (added) rows_.push_back({key});
-  rows_[entry->second].total.add(total);
+  if (2 * rows_.size() >= slots_.size()) {
+    slots_.assign(std::max<std::size_t>(2 * slots_.size(), 64), 0);
+    for (std::uint32_t at = 0; at < rows_.size(); ++at) slot_of(rows_[at].key) = at + 1;
+  }
+  std::uint32_t& slot = slot_of(key);
+  if (slot == 0) {
+    rows_.push_back({key});
+    slot = static_cast<std::uint32_t>(rows_.size());
+  }
+  rows_[slot - 1].total.add(total);
 }
 
 void KernelSums::take(const resolve::Events& events) {
@@ -35,9 +51,10 @@ void KernelSums::end_process(const resolve::Process& process) { roll_up(process.
 void KernelSums::roll_up(model::ProcessId process) {
   const auto table = running_.extract(process);
   if (!table) return;
+  auto& gpus = rolled_up_by_gpu_[process];
   for (const auto& [key, total] : table.mapped().rows()) {
     rolled_up_.add({key.where}, total);
-    rolled_up_by_gpu_[process][key.gpu].add(total);
+    gpus[key.gpu].add(total);
   }
 }
 

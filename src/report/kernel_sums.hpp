@@ -10,7 +10,6 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 #include <vector>
 
 #include "report/distribution.hpp"
@@ -38,7 +37,7 @@ class KernelSums : public resolve::Pass {
     Variants variants;
   };
 
-  static constexpr std::size_t max_rows_per_process = 16 << 10;
+  static constexpr std::size_t max_rows_per_process = 64 << 10;
 
   explicit KernelSums(const model::Dictionary& dictionary) : dictionary_(&dictionary) {}
 
@@ -64,9 +63,6 @@ class KernelSums : public resolve::Pass {
     resolve::GpuId gpu = resolve::GpuId::none;
     friend bool operator==(const Key&, const Key&) = default;
   };
-  struct KeyHash {
-    std::size_t operator()(const Key& key) const;
-  };
   struct Row {
     Key key;
     model::KernelTotal total;
@@ -79,8 +75,13 @@ class KernelSums : public resolve::Pass {
     [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
 
    private:
+    /// The slot that has the key's row, or else the free one for it.
+    std::uint32_t& slot_of(const Key& key);
+
     std::vector<Row> rows_;
-    std::unordered_map<Key, std::size_t, KeyHash> positions_;
+    /// An index with open addressing, since every kernel is looked up here. A slot holds a row's
+    /// position plus one, and 0 where it is free. Their number is a power of two.
+    std::vector<std::uint32_t> slots_;
   };
 
   void roll_up(model::ProcessId process);
