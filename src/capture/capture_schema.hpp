@@ -191,7 +191,7 @@ constexpr auto schema(const model::UntracedCollective*) { return collective_tabl
 
 constexpr auto schema(const model::SourceLoop*) {
   using E = model::SourceLoop;
-  return table(31, &E::path, &E::first_line, &E::last_line);
+  return table(31, &E::path, &E::first_line, &E::last_line, &E::is_statement);
 }
 
 // These two define a segment's stacks and sites, and are read before the tables that use them.

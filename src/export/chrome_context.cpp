@@ -124,9 +124,11 @@ void ChromeContext::declare() {
                      fmt::format(R"("file":{},"hash":{})", quoted(path), hash));
   // Each process has its own copy of a file's loops.
   const std::set loops(log_->code.source_loops.begin(), log_->code.source_loops.end());
-  for (const auto& [path, first, last] : loops)
+  for (const auto& [path, first, last, is_statement] : loops) {
     lines_->metadata("warpsight_loop", 0, 0,
-                     fmt::format(R"("file":{},"first":{},"last":{})", quoted(path), first, last));
+                     fmt::format(R"("file":{},"first":{},"last":{},"statement":{})", quoted(path),
+                                 first, last, is_statement));
+  }
   for (const auto& [from, to] : log_->code.translations) {
     define(from);
     define(to);

@@ -23,6 +23,8 @@ struct SourceLoop {
   NameId path{};
   std::uint32_t first_line = 0;
   std::uint32_t last_line = 0;
+  /// It is no loop, but a statement of several lines in one. Going back within it is no new round.
+  bool is_statement = false;
 
   friend auto operator<=>(const SourceLoop&, const SourceLoop&) = default;
 };

@@ -33,12 +33,11 @@ void sort_by_change(std::vector<Change<Row>>& changes, Time time, Divisors divis
 
 // Which of a run's steps the profiler saw is chance, so their numbers mean nothing here.
 std::vector<RangeRow> with_profiler_steps_joined(const std::vector<RangeRow>& ranges) {
-  constexpr std::string_view prefix = "ProfilerStep#";
   std::vector<RangeRow> joined;
   std::map<std::pair<std::vector<std::string>, std::optional<std::string>>, std::size_t> places;
   for (RangeRow range : ranges) {
     for (std::string& name : range.path) {
-      if (name.starts_with(prefix)) name = model::pattern_of(name);
+      if (model::range_has(model::Role::profiler_step, name)) name = model::pattern_of(name);
     }
     const auto [place, added] = places.try_emplace({range.path, range.domain}, joined.size());
     if (added) {

@@ -175,7 +175,7 @@ struct Report {
   std::vector<KernelRow> kernels;      // Longest total first.
   std::vector<RangeRow> ranges;        // Each followed by those nested in it, longest first.
   std::vector<warpsight::Loop> loops;  // Each followed by those nested in it, longest first.
-  /// For StepChoice::loops, where the choice may be a FILE:LINE.
+  /// For StepChoice::loops, where a line was chosen.
   std::set<std::uint64_t> loops_at_chosen_line;
   std::vector<RankRow> ranks;
   std::vector<RankLine> rank_lines;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/frameworks/roles.hpp"
 #include "warpsight/lines.hpp"
 #include "warpsight/steps.hpp"
 
@@ -28,7 +29,7 @@ enum class Reason : std::uint8_t {
   compiled_by_library,
 };
 
-enum class Framework : std::uint8_t { none, pytorch, jax, cupy };
+using model::Framework;
 
 struct BudgetRow : BudgetEntry {
   Reason reason = Reason::none;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
+#include "base/text.hpp"
+
 namespace warpsight::report {
 namespace {
 
@@ -13,13 +16,23 @@ Report read_for_steps(const model::Source& source, const resolve::StepChoice& st
   return analysis.tally.report();
 }
 
-// Native frames get their lines only at the end of a reading. A range of that name comes first.
-resolve::StepChoice with_loops_found(const model::Source& source,
-                                     const resolve::StepChoice& asked) {
-  if (!asked.line()) return asked;
-  const Report report = read_for_steps(source, {asked.range});
-  if (report.steps() != nullptr || report.loops_at_chosen_line.empty()) return asked;
-  return {std::nullopt, asked.span, report.loops_at_chosen_line};
+// A FILE:LINE is a range of that name, or else a kind of step, or else a loop. Finding out takes a
+// reading, since native frames get their lines only at the end.
+resolve::StepChoice with_line_found(const model::Source& source, const resolve::StepChoice& asked) {
+  const auto line = asked.range ? resolve::parse_file_line(*asked.range) : std::nullopt;
+  if (!line) return asked;
+  const Report report = read_for_steps(source, {.line = line});
+  if (std::ranges::any_of(report.ranges,
+                          [&](auto& range) { return range.path.back() == asked.range; }))
+    return asked;
+  if (report.steps() != nullptr && line->is_at(report.lead()->kinds.front().place))
+    return {.span = asked.span, .line = line};
+  if (report.loops_at_chosen_line.empty()) {
+    fail(ErrorKind::bad_input,
+         "No loop that calls CUDA is at {}. `warpsight report --by loop` lists those that do.",
+         printable(*asked.range));
+  }
+  return {.span = asked.span, .loops = report.loops_at_chosen_line};
 }
 
 }  // namespace
@@ -97,7 +110,7 @@ Report Tally::report() const {
 
 Report Analysis::read(const model::Source& source, const OwnCode& own,
                       const resolve::StepChoice& asked) {
-  const resolve::StepChoice steps = with_loops_found(source, asked);
+  const resolve::StepChoice steps = with_line_found(source, asked);
   if (steps.span) tally.narrow_to(StepWindow(find_steps(source, steps)));
   resolver.own(own);
   resolver.choose(steps);
@@ -114,7 +127,7 @@ Report analyse(const model::Source& source, Depth depth, const OwnCode& own,
 }
 
 Report find_steps(const model::Source& source, const resolve::StepChoice& asked) {
-  const resolve::StepChoice steps = with_loops_found(source, asked);
+  const resolve::StepChoice steps = with_line_found(source, asked);
   Report report = read_for_steps(source, steps);
   expect_steps(report, steps);
   return report;

@@ -19,12 +19,15 @@ bool read_number(std::string_view text, std::uint64_t& number) {
 
 }  // namespace
 
-std::optional<FileLine> StepChoice::line() const {
-  const std::size_t colon = range ? range->rfind(':') : std::string::npos;
-  if (colon == std::string::npos) return std::nullopt;
-  const auto line = parse_integer<std::uint32_t>(range->substr(colon + 1));
-  if (!line) return std::nullopt;
-  return FileLine{std::filesystem::path(range->substr(0, colon)).lexically_normal(), *line};
+bool FileLine::is_in(const Place& place) const {
+  return place.file == file || place.file.value_or("").ends_with("/" + file);
+}
+
+std::optional<FileLine> parse_file_line(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  const auto line = parse_integer<std::uint32_t>(text.substr(colon + 1));
+  if (colon == std::string_view::npos || !line) return std::nullopt;
+  return FileLine{std::filesystem::path(text.substr(0, colon)).lexically_normal(), *line};
 }
 
 StepSpan parse_step_span(std::string_view text) {

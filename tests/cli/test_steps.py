@@ -75,6 +75,53 @@ def test_each_kind_of_evidence_gives_the_same_steps(steps_of, step, source):
     assert steps["mean_ns"] == pytest.approx(6_000_000, rel=0.002)
 
 
+@pytest.mark.parametrize("name", ["criterion", "filter", "footstep"])
+def test_only_a_whole_word_calls_a_range_a_step(steps_of, name):
+    def step(trace, number):
+        for _ in range(3):
+            start = trace.now
+            trace.launch("compare")
+            trace.annotate(name, start)
+        by_launches(trace, number)
+        trace.launch("clip")
+
+    assert steps_of(looped(step))["count"] == 30
+
+
+def test_steps_of_two_names_are_two_kinds(tmp_path):
+    def request(trace, number):
+        by_range("step[EXTEND bs=1]")(trace, number)
+        for size in range(5):
+            by_range("step[DECODE bs={}]")(trace, size)
+
+    kinds = report(looped(request, 8).save(tmp_path / "trace.json"))["step_kinds"]
+    assert [(kind["name"], kind["count"]) for kind in kinds] == [
+        ("step[DECODE bs=<N>]", 40),
+        ("step[EXTEND bs=<N>]", 8),
+    ]
+
+
+def test_the_layers_of_one_graph_or_of_numbered_ranges_are_no_steps(steps_of):
+    replayed, ranged = Trace(), Trace()
+    replayed.replay(60, 100)
+    for number in range(12):
+        by_range("layers.{}")(ranged, number)
+    assert steps_of(replayed) is None
+    assert steps_of(ranged) is None
+
+
+def test_a_prefetch_on_another_stream_does_not_end_the_step_before(steps_of):
+    trace = Trace()
+    for number in range(10):
+        trace.now = start = 1000 + 20_000 * number
+        trace.launch("prefetch", 200, stream=9, start=start + 5)
+        trace.launch("compute", 20_000, start=start + 16_000)
+        trace.now = start + 19_990
+        trace.annotate(f"ProfilerStep#{number}", start)
+    steps = steps_of(trace)
+    assert (steps["mean_ns"], steps["max_ns"], steps["slow"]) == (20e6, 20e6, [])
+
+
 def test_accumulated_gradients_make_one_step(steps_of):
     def step(trace, _):
         for _ in range(4):
@@ -260,9 +307,9 @@ def test_a_range_with_no_kernels_is_shown_with_its_host_time(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("turns", "count"), [("ABBAABBAABABBA", 7), ("ABABABABAB" + "C" * 9, 5 + 8)]
+    ("turns", "counts"), [("ABBAABBAABABBA", [7, 7]), ("ABABABABAB" + "C" * 9, [5, 5, 9])]
 )
-def test_ranks_that_share_a_gpu_step_in_any_order_and_may_restart(host, turns, count):
+def test_ranks_that_share_a_gpu_each_have_their_own_steps(host, turns, counts):
     source = f"""
         from concurrent.futures import ThreadPoolExecutor
         def step():
@@ -272,4 +319,6 @@ def test_ranks_that_share_a_gpu_step_in_any_order_and_may_restart(host, turns, c
         for name in "{turns}":
             ranks[name].submit(step).result()
     """
-    assert host.record(source)["steps"]["count"] == count
+    result = host.record(source)
+    assert sorted(kind["count"] for kind in result["step_kinds"]) == counts
+    assert result["steps"]["count"] in counts

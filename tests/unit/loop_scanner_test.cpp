@@ -83,6 +83,12 @@ TEST(PythonLoops, TextThatIsNotPythonHasNoKnownLoops) {
   EXPECT_EQ(find_loops(std::string(2000, '(') + std::string(2000, ')')), std::nullopt);
 }
 
+TEST(PythonLoops, OnlyLongStatementsInsideLoopsAreListed) {
+  std::vector<record::python::LoopLines> statements;
+  find_loops("f(\n)\nfor a in b:\n  c = (1 +\n 2)\n  d\n  e = 1 + \\\n 2\n", &statements);
+  EXPECT_EQ(statements, (std::vector<record::python::LoopLines>{{4, 5}, {7, 8}}));
+}
+
 TEST(PythonLoops, TheLogTellsNoLoopFromNotKnown) {
   const std::array paths{model::NameId{1}, model::NameId{2}, model::NameId{3}};
   record::python::SourceLog log;

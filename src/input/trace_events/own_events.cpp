@@ -100,8 +100,8 @@ void PyTorchEvents::define_site(std::string_view part, const EventArgs& args) {
   } else if (part == "source") {
     trace_->code.source_files.push_back({intern(args.text("file")), args.number("hash")});
   } else if (part == "loop") {
-    trace_->code.source_loops.push_back(
-        {intern(args.text("file")), args.id("first", 0), args.id("last", 0)});
+    trace_->code.source_loops.push_back({intern(args.text("file")), args.id("first", 0),
+                                         args.id("last", 0), args.flag("statement")});
   } else if (part == "translation") {
     trace_->code.translations.push_back(
         {defined(stacks_, args.id("from")), defined(stacks_, args.id("to"))});

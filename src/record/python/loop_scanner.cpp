@@ -20,8 +20,8 @@ constexpr bool begins_word(char letter) {
 
 class LoopScanner {
  public:
-  explicit LoopScanner(std::string_view text)
-      : text_(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0)) {}
+  LoopScanner(std::string_view text, std::vector<LoopLines>* statements)
+      : text_(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0)), statements_(statements) {}
 
   std::optional<std::vector<LoopLines>> scan() && {
     read_indentation();
@@ -36,7 +36,7 @@ class LoopScanner {
       }
     }
     if (!valid_ || !scopes_.empty()) return std::nullopt;
-    end_loops_from(0);
+    end_statement_before(0);
     std::ranges::sort(loops_);
     loops_.erase(std::unique(loops_.begin(), loops_.end()), loops_.end());
     return std::move(loops_);
@@ -102,14 +102,16 @@ class LoopScanner {
     }
   }
 
-  void end_loops_from(std::size_t indentation) {
+  void end_statement_before(std::size_t indentation) {
+    if (statements_ != nullptr && !open_loops_.empty() && last_code_line_ > statement_line_)
+      statements_->push_back({statement_line_, last_code_line_});
     for (; !open_loops_.empty() && open_loops_.back().indentation >= indentation;
          open_loops_.pop_back())
       loops_.push_back({open_loops_.back().first_line, last_code_line_});
   }
 
   void begin_statement() {
-    end_loops_from(indentation_);
+    end_statement_before(indentation_);
     if (indentation_ > blocks_.back()) blocks_.push_back(indentation_);
     while (indentation_ < blocks_.back()) blocks_.pop_back();
     if (indentation_ != blocks_.back()) valid_ = false;
@@ -214,6 +216,7 @@ class LoopScanner {
   }
 
   std::string_view text_;
+  std::vector<LoopLines>* statements_;
   std::size_t at_ = 0;
   std::uint32_t line_ = 1;
   bool valid_ = true;
@@ -233,8 +236,9 @@ class LoopScanner {
 
 }  // namespace
 
-std::optional<std::vector<LoopLines>> find_loops(std::string_view text) {
-  return LoopScanner(text).scan();
+std::optional<std::vector<LoopLines>> find_loops(std::string_view text,
+                                                 std::vector<LoopLines>* statements) {
+  return LoopScanner(text, statements).scan();
 }
 
 }  // namespace warpsight::record::python

@@ -23,6 +23,8 @@ struct LoopLines {
 
 /// Sorted, and with one entry for loops that have the same lines. A statement's `else` clause is
 /// left out. Empty if the text's strings, brackets or indentation are not Python's.
-std::optional<std::vector<LoopLines>> find_loops(std::string_view text);
+/// `statements` gets those inside loops that take several lines.
+std::optional<std::vector<LoopLines>> find_loops(std::string_view text,
+                                                 std::vector<LoopLines>* statements = nullptr);
 
 }  // namespace warpsight::record::python

@@ -100,10 +100,12 @@ void SourceLog::add(model::NameId path, std::string_view text) {
   // The journal must have room for the whole log at once.
   constexpr std::size_t most_loops = 128 << 10;
   files.push_back({path, model::source_hash(text)});
-  const auto found = find_loops(text);
-  if (!found || loops.size() + found->size() >= most_loops) return;
+  std::vector<LoopLines> statements;
+  const auto found = find_loops(text, &statements);
+  if (!found || loops.size() + found->size() + statements.size() >= most_loops) return;
   if (found->empty()) loops.push_back({path});
   for (const auto& [first, last] : *found) loops.push_back({path, first, last});
+  for (const auto& [first, last] : statements) loops.push_back({path, first, last, true});
 }
 
 void RelativeCodeQueue::add(model::NameId file, const FrameText& text, bool has_locations) {

@@ -27,11 +27,6 @@ Activity activity_by_role(const Test& has) {
   return Activity::none;
 }
 
-Framework advised_as(model::Framework framework) {
-  constexpr std::array all{Framework::none, Framework::pytorch, Framework::jax, Framework::cupy};
-  return all.at(model::index_of(framework));
-}
-
 /// The outer activity stands, but the inner may say which kind of loader it is.
 Activity within(Activity outer, Activity inner) {
   return outer == Activity::none || (outer == Activity::loading && loads(inner)) ? inner : outer;
@@ -54,7 +49,7 @@ Value inherit(const model::Dictionary& dictionary, resolve::ById<Id, std::option
 Activity Activities::of(const model::Frame& frame) {
   const std::string_view file = dictionary_->text(frame.file);
   if (!file.ends_with(".py")) return Activity::none;
-  if (framework_ == Framework::none) framework_ = advised_as(model::framework_of_file(file));
+  if (framework_ == Framework::none) framework_ = model::framework_of_file(file);
   const std::string_view function = dictionary_->text(frame.function);
   // To import a library is not to use it.
   if (function == "<module>") return Activity::none;
@@ -72,7 +67,7 @@ Activity Activities::of(model::PathId path) {
   return inherit(*dictionary_, paths_, path, [&](Activity outer, model::PathId id) {
     const std::string_view name = dictionary_->text(dictionary_->node(id).name);
     if (const auto shown = model::framework_of_range(name); shown != model::Framework::none)
-      framework_ = advised_as(shown);
+      framework_ = shown;
     return within(outer,
                   activity_by_role([&](model::Role role) { return model::range_has(role, name); }));
   });

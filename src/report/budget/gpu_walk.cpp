@@ -17,12 +17,14 @@ std::optional<HostEvent::Kind> kind_of_event(const Moment& moment, const Charge&
     case Moment::Kind::kernel:
     case Moment::Kind::collective:
     case Moment::Kind::transfer:
-      if (charge.activity == Activity::compiling) return Kind::other_work;
+      if (charge.activity == Activity::compiling) return Kind::compiling;
       if (moment.by_graph && moment.called != model::no_value) return Kind::graph;
       if (moment.kind != Moment::Kind::transfer) return Kind::kernel;
       return moment.with_host ? Kind::host_copy : Kind::other_work;
     case Moment::Kind::call:
-      return charge.use == TimeUse::waiting ? std::optional(Kind::wait) : std::nullopt;
+      if (charge.use != TimeUse::waiting || charge.activity == Activity::compiling)
+        return std::nullopt;
+      return Kind::wait;
     case Moment::Kind::closing:
       return Kind::closing;
     case Moment::Kind::pause:

@@ -60,7 +60,11 @@ struct Candidate {
   double usual_time = 0;
 };
 
-std::vector<Candidate> candidates_of(const GpuWalk& walk) {
+Place place_of(const PlannedKind& kind, const resolve::Places& places) {
+  return name_place(kind.loop.value_or(kind.place), places);
+}
+
+std::vector<Candidate> candidates_of(const GpuWalk& walk, const resolve::Resolver& resolver) {
   constexpr std::uint64_t fewest_remainders = 3;
   std::vector<Candidate> all;
   for (const auto& [key, ledger] : walk.ledgers()) {
@@ -89,7 +93,9 @@ std::vector<Candidate> candidates_of(const GpuWalk& walk) {
     const model::RangeRole role = one.planned->role;
     const bool leads = role > model::RangeRole::optimizer ||
                        (role == model::RangeRole::optimizer && !is_replaced(one));
-    return leads ? role : model::RangeRole::none;
+    const auto& line = resolver.step_choice().line;
+    return std::pair(line && line->is_at(place_of(*one.planned, resolver.places())),
+                     leads ? role : model::RangeRole::none);
   });
   if (lead != all.end()) std::rotate(all.begin(), lead, lead + 1);
   // The period of a few launches may be chance.
@@ -120,12 +126,12 @@ MeasuredKind measure(const Candidate& one, const BudgetContext& context,
     steps.range = text_or_none(*context.dictionary, planned.range);
 
   const resolve::Process& process = resolver.roster().processes().at(one.thread.first);
-  KindRow row{.place = name_place(planned.place, resolver.places()),
+  KindRow row{.place = place_of(planned, resolver.places()),
               .pid = process.pid,
               .thread_id = number_if_known(one.thread.second),
               .rank = process.rank};
-  row.name = name_of_kind(planned.source, context.dictionary->text(planned.range), row.place);
-  if (planned.loop) row.place = name_place(*planned.loop, resolver.places());
+  row.name = name_of_kind(planned.source, context.dictionary->text(planned.range),
+                          name_place(planned.place, resolver.places()));
   row.is_whole_round = planned.loop.has_value();
   row.budget.steps = std::move(steps);
   return {std::move(row), summary.measured.cells()};
@@ -136,7 +142,7 @@ MeasuredKind measure(const Candidate& one, const BudgetContext& context,
 MeasuredKinds measure_kinds(const GpuWalk& walk, const BudgetContext& context,
                             const resolve::Resolver& resolver, std::int64_t origin) {
   MeasuredKinds measured;
-  const std::vector<Candidate> candidates = candidates_of(walk);
+  const std::vector<Candidate> candidates = candidates_of(walk, resolver);
   if (candidates.empty()) return measured;
   const Candidate& lead = candidates.front();
   measured.last_number = lead.kind->last_number;

@@ -51,12 +51,15 @@ void StepLedger::take(Batch batch, ThreadSteps& thread, BudgetContext& context) 
     spend(entry, context.charges);
   }
   if (batch.is_last) obey_until(model::end_of_time);
-  marks.erase(marks.begin(), mark);
+  marks = std::vector(mark, marks.end());
 }
 
 void StepLedger::spend(const Entry& entry, const Charges& charges) {
   // A sampled wait comes in many pieces only where its line changes.
   constexpr std::size_t most_blocked = 1 << 12;
+  // A gap's overlays come at its end, and so may be about time that was dropped.
+  follows_drop_ = follows_drop_ && !entry.is_work();
+  if (follows_drop_ && entry.kind == Entry::Kind::overlay) return;
   if (!std::exchange(has_time_, true)) stretch_.start = clock_;
   clock_ = entry.clock_after(clock_);
   const bool is_blocked = charges[entry.charge].activity == Activity::blocked;
@@ -71,13 +74,19 @@ void StepLedger::spend(const Entry& entry, const Charges& charges) {
 // Later, it has work in hand.
 void StepLedger::settle_blocked_time(const StepMark& mark, bool trains, Charges& charges) {
   for (auto [entry, clock] : std::exchange(stretch_.blocked, {})) {
-    const bool is_before_step = clock - entry.clock_after(0) <= mark.working_from;
-    if (is_before_step && !trains) {
-      waiting_ += static_cast<std::uint64_t>(entry.clock_after(0));
-      continue;
-    }
+    const std::int64_t length = entry.clock_after(0);
+    // A long gap's overlay has no length of its own, and comes at the gap's end.
+    const bool is_before_step = clock - entry.time <= mark.working_from;
     Charge charge = charges[entry.charge];
-    charge.activity = is_before_step ? Activity::loading : Activity::none;
+    charge.activity = is_before_step && trains ? Activity::loading : Activity::none;
+    if (is_before_step && !trains) {
+      // The gap goes on until the first launch has returned, but the wait is over when it begins.
+      entry.time = std::clamp<std::int64_t>(clock - mark.working_from, 0, length);
+      // Before the first step, it is start-up.
+      waiting_ += kinds_.empty() ? 0 : static_cast<std::uint64_t>(length - entry.time);
+      if (entry.time == 0) continue;
+      charge.use = TimeUse::starting_work;
+    }
     entry.charge = charges.id_of(charge);
     stretch_.ledger.add(entry, clock);
   }
@@ -113,6 +122,7 @@ void StepLedger::obey(const StepMark& mark, const ThreadSteps& thread, BudgetCon
   stretch_.blocked.clear();
   stretch_.start = clock_;
   has_time_ = false;
+  follows_drop_ = mark.action == StepMark::Action::drop;
 }
 
 void StepLedger::end_step(KindId id, const PlannedKind& planned, const BudgetContext& context) {

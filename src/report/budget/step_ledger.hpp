@@ -56,6 +56,7 @@ class StepLedger {
   std::int64_t clock_ = 0;
   bool began_ = false;
   bool has_time_ = false;
+  bool follows_drop_ = false;
   Stretch stretch_;
   Cells set_aside_;
   std::uint64_t waiting_ = 0;

@@ -76,11 +76,12 @@ class BudgetPass : public Section {
     for (DeviceRow& row : report.devices) {
       const GpuWalk& walk =
           (walks_[row.gpu].is_finished() ? walks_[row.gpu] : rest[row.gpu]).walk();
+      row.only_rank = only_rank(row.gpu);
       row.budget.framework = moments_.framework();
       add_totals(walk, context_, *resolver_, row);
-      for (BudgetRow& entry : row.budget.rows) entry.rank = only_rank(row.gpu);
+      for (BudgetRow& entry : row.budget.rows) entry.rank = row.only_rank;
       for (KindRow& kind : row.kinds) {
-        for (BudgetRow& entry : kind.budget.rows) entry.rank = only_rank(row.gpu);
+        for (BudgetRow& entry : kind.budget.rows) entry.rank = row.only_rank;
       }
       loops.add(walk.finder());
     }
@@ -92,7 +93,6 @@ class BudgetPass : public Section {
         row.waste = {};
       }
     }
-    add_steps_of_ranks(report);
     loops.fill(*resolver_, report);
   }
 
@@ -202,20 +202,6 @@ class BudgetPass : public Section {
 
   [[nodiscard]] std::optional<std::int64_t> only_rank(resolve::GpuId gpu) const {
     return ranks_[gpu].size() == 1 ? ranks_[gpu].begin()->second : std::nullopt;
-  }
-
-  void add_steps_of_ranks(Report& report) const {
-    std::map<std::optional<std::int64_t>, const Steps*> by_rank;
-    for (DeviceRow& row : report.devices) {
-      row.only_rank = only_rank(row.gpu);
-      for (const KindRow& kind : row.kinds) {
-        if (kind.rank) by_rank.try_emplace(kind.rank, &*kind.budget.steps);
-      }
-    }
-    for (RankRow& rank : report.ranks) {
-      if (const Steps* steps = by_rank[rank.rank])
-        std::tie(rank.step_time, rank.steps) = std::tie(steps->mean_ns, steps->count);
-    }
   }
 
   // To finish a copy of a walk may add charges, which changes nothing that is known.

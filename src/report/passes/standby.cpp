@@ -1,4 +1,4 @@
-// The whole run of each process on standby, from its steps and samples. It comes after the ranks.
+// The whole run of each process on standby, from its steps and samples.
 #include "report/budget/charges.hpp"
 #include "report/section.hpp"
 #include "report/standby/slowdowns.hpp"
@@ -120,7 +120,7 @@ class ProcessOnStandby {
     };
     const auto best = std::ranges::max_element(by_range_, {}, merit);
     const resolve::StepChoice& choice = resolver.step_choice();
-    if (best == by_range_.end() || choice.span || !choice.loops.empty() ||
+    if (best == by_range_.end() || choice.span || choice.line || !choice.loops.empty() ||
         (choice.range && *choice.range != resolver.dictionary().text(best->first)))
       return std::nullopt;
     return best->first;
@@ -175,13 +175,6 @@ class StandbyPass : public Section {
       return std::tuple(!row.steps, row.rank, row.steps ? ~row.steps->count : ~row.window_count);
     });
     if (!report.standby.empty() && report.standby.front().steps) add_kinds(report);
-    std::map<std::optional<std::int64_t>, const Steps*> by_rank;
-    for (const StandbyRow& row : report.standby) {
-      if (row.steps && row.rank) by_rank.try_emplace(row.rank, &*row.steps);
-    }
-    for (RankRow& rank : report.ranks) {
-      if (const Steps* steps = by_rank[rank.rank]) rank.step_time = steps->mean_ns;
-    }
   }
 
  private:

@@ -34,6 +34,7 @@ void CallTotals::add(const CallTotals& more) {
   backward += more.backward;
   optimizer_steps += more.optimizer_steps;
   named_steps += more.named_steps;
+  outer_ranges += more.outer_ranges;
   kernel_time += more.kernel_time;
 }
 
@@ -120,8 +121,11 @@ CallTree::Index CallTree::edge_between(Index from, Index to) {
 }
 
 void CallTree::leave_until(std::uint32_t depth) {
-  for (; positions_[leaf_].depth > depth; leaf_ = positions_[leaf_].parent)
-    positions_[leaf_].time += last_call_end_ - positions_[leaf_].last_passed;
+  for (; positions_[leaf_].depth > depth; leaf_ = positions_[leaf_].parent) {
+    Position& left = positions_[leaf_];
+    left.time += last_call_end_ - left.last_passed;
+    left.ended_visit = left.ended_visit || left.depth > depth + 1;
+  }
 }
 
 void CallTree::interrupt() { leave_until(0); }
@@ -231,11 +235,14 @@ std::vector<CallTotals> CallTree::totals() const {
   return totals;
 }
 
+bool CallTree::is_at(Index index) const {
+  const std::uint32_t depth = positions_[index].depth;
+  return depth <= positions_[leaf_].depth && visits_[depth].back() == index;
+}
+
 std::int64_t CallTree::time_at(Index index) const {
   const Position& position = positions_[index];
-  const bool is_there =
-      position.depth <= positions_[leaf_].depth && visits_[position.depth].back() == index;
-  return position.time + (is_there ? last_call_end_ - position.last_passed : 0);
+  return position.time + (is_at(index) ? last_call_end_ - position.last_passed : 0);
 }
 
 }  // namespace warpsight::report

@@ -25,6 +25,8 @@ struct CallTotals {
   /// Those that a range or an optimizer ended.
   std::uint64_t optimizer_steps = 0;
   std::uint64_t named_steps = 0;
+  /// Those of the user's other ranges that are inside none.
+  std::uint64_t outer_ranges = 0;
   double kernel_time = 0;
 
   void add(const HostEvent& event);
@@ -59,6 +61,8 @@ class CallTree {
     std::uint64_t passes = 0;
     /// From the first call of each pass to the last, without the pass under way.
     std::int64_t time = 0;
+    /// Its frame has returned from here.
+    bool ended_visit = false;
     /// Of the calls whose stacks end here.
     CallTotals own;
 
@@ -123,6 +127,8 @@ class CallTree {
   /// Of each position, with all below it and the pass under way.
   [[nodiscard]] std::vector<CallTotals> totals() const;
   [[nodiscard]] std::int64_t time_at(Index position) const;
+  /// Whether it was the last position of a visit of its frame, or is the latest.
+  [[nodiscard]] bool was_left_at(Index at) const { return positions_[at].ended_visit || is_at(at); }
   [[nodiscard]] const Position& latest() const { return positions_[leaf_]; }
   CallTotals& latest_totals() { return positions_[leaf_].own; }
 
@@ -131,6 +137,7 @@ class CallTree {
   Index add_leaf(const CallSite& site);
   [[nodiscard]] Index known_leaf_above(model::StackId stack) const;
   Index position_at(Index parent, model::StackId stack, const model::Frame& callee);
+  [[nodiscard]] bool is_at(Index position) const;
   Index edge_between(Index from, Index to);
   void pass(Index position, Index edge, const HostEvent& event);
   void close_cycle(Index edge, const HostEvent& event);

@@ -24,9 +24,10 @@ struct HostEvent {
   enum class Kind : std::uint8_t {
     kernel,
     graph,       // One launch, whatever its number of nodes.
-    other_work,  // A memset, a copy within the GPU, or an autotuner's trial.
+    other_work,  // A memset, or a copy within the GPU.
     host_copy,
     wait,
+    compiling,  // Any work that a compiler or an autotuner asks for.
     closing,
     pause,  // Of the recording. On standby, `tag` is the first step of the window that follows.
   };

@@ -15,19 +15,18 @@ class LoopChooser {
   LoopChooser(const CallTree& tree, const LoopNest& nest, MarkedSteps marked)
       : tree_(&tree), nest_(&nest), marked_(marked) {}
 
-  std::vector<std::size_t> choose() && {
+  std::vector<std::size_t> choose(double most_kernel_time) && {
     std::vector<std::size_t> left;
     for (std::size_t at = 0; at < nest_->loops.size(); ++at) {
       if (!loop(at).parent) left.push_back(at);
     }
     for (std::size_t next = 0; next < left.size(); ++next) consider(left[next], left);
-    drop_slight_loops();
+    drop_slight_loops(most_kernel_time);
     return std::move(chosen_);
   }
 
  private:
   [[nodiscard]] const NestedLoop& loop(std::size_t at) const { return nest_->loops[at]; }
-  [[nodiscard]] const CallTotals& whole() const { return nest_->totals[CallTree::none]; }
 
   /// It adds to `left` the loops inside that may be steps.
   void consider(std::size_t at, std::vector<std::size_t>& left) {
@@ -38,8 +37,9 @@ class LoopChooser {
     if (is_in_each_marked_step(outer)) return;
     if (!has_enough_rounds(outer) || outer.is_over_streams) return look_inside();
     if (!outer.calls_model) {
-      const auto inner = std::ranges::find_if(
-          outer.children, [&](std::size_t child) { return only_logs(outer, loop(child)); });
+      const auto inner = std::ranges::find_if(outer.children, [&](std::size_t child) {
+        return only_logs(outer, loop(child)) || is_annotated(loop(child), outer);
+      });
       return inner == outer.children.end() ? chosen_.push_back(at) : left.push_back(*inner);
     }
     bool gives_way = false;
@@ -114,13 +114,22 @@ class LoopChooser {
            (!outer.statement || outer.rounds <= each_visit);
   }
 
+  // The user has put a range around each of its rounds, and none around the outer loop's. Standby
+  // counts that range too. Layers can have ranges as well, but they do not wait for their results.
+  [[nodiscard]] static bool is_annotated(const NestedLoop& inner, const NestedLoop& outer) {
+    return inner.totals.outer_ranges >= inner.rounds && inner.totals.waits * 2 >= inner.rounds &&
+           inner.totals.kernel_time * 3 >= outer.totals.kernel_time && !inner.is_over_streams;
+  }
+
   // Setting up has loops too, but they hold little of the work.
-  void drop_slight_loops() {
+  void drop_slight_loops(double most_kernel_time) {
     const bool has_model = marked_ != nullptr || std::ranges::any_of(chosen_, [&](std::size_t at) {
                              return loop(at).calls_model;
                            });
     const auto share_of = [&](std::size_t at) {
-      return loop(at).totals.kernel_time / std::max(whole().kernel_time, 1.0);
+      const double whole =
+          loop(at).calls_model ? nest_->totals[CallTree::none].kernel_time : most_kernel_time;
+      return loop(at).totals.kernel_time / std::max(whole, 1.0);
     };
     std::erase_if(chosen_, [&](std::size_t at) {
       return share_of(at) < (loop(at).calls_model ? 0.002 : has_model ? 0.2 : 0.05);
@@ -139,8 +148,8 @@ class LoopChooser {
 }  // namespace
 
 std::vector<std::size_t> choose_step_loops(const CallTree& tree, const LoopNest& nest,
-                                           MarkedSteps marked) {
-  return LoopChooser(tree, nest, marked).choose();
+                                           MarkedSteps marked, double most_kernel_time) {
+  return LoopChooser(tree, nest, marked).choose(most_kernel_time);
 }
 
 }  // namespace warpsight::report

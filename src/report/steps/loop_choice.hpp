@@ -12,8 +12,8 @@ namespace warpsight::report {
 /// The count among the totals of the steps that something else ends, if anything does.
 using MarkedSteps = std::uint64_t CallTotals::*;
 
-/// Indices into the nest's loops.
+/// Indices into the nest's loops. `most_kernel_time` is that of the process's busiest thread.
 std::vector<std::size_t> choose_step_loops(const CallTree& tree, const LoopNest& nest,
-                                           MarkedSteps marked);
+                                           MarkedSteps marked, double most_kernel_time);
 
 }  // namespace warpsight::report

@@ -22,8 +22,7 @@ std::optional<Misfit> misfit_of(const FoundLoop& loop, const resolve::FileLine& 
                                 const resolve::Places& places) {
   constexpr std::uint32_t longest_head = 12;
   const auto line_in = [&](const Place& place) {
-    const bool is_there = place.file && ("/" + *place.file).ends_with("/" + wanted.file);
-    return is_there || place.file == wanted.file ? place.line : std::nullopt;
+    return wanted.is_in(place) ? place.line : std::nullopt;
   };
   const std::int64_t depth = loop.depth;
   const auto own = line_in(name_place(loop.place, places));
@@ -69,7 +68,7 @@ void LoopRows::add(const StepFinder& finder) {
 
 void LoopRows::fill(const resolve::Resolver& resolver, Report& report) const {
   const resolve::Places& places = resolver.places();
-  const auto wanted = resolver.step_choice().line();
+  const auto& wanted = resolver.step_choice().line;
   std::vector<std::pair<StepFinder::ThreadKey, const std::vector<FoundLoop>*>> threads(
       by_thread_.begin(), by_thread_.end());
   std::ranges::stable_sort(threads, {}, [&](const auto& thread) {

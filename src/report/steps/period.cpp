@@ -67,7 +67,7 @@ std::vector<LaunchLoop> loops_of(const Launches& launches, std::size_t parts) {
   for (auto& [count, loop] : by_count) {
     const std::vector<std::uint32_t> intervals = intervals_of(*loop.ends);
     const std::uint32_t usual = loop.kernels_per_round = intervals[intervals.size() / 2];
-    if (usual == 1 && loop.signatures == 1 && count < fewest_rounds_of_one_kernel) continue;
+    if (usual == 1 && loop.signatures < 3 && count < fewest_rounds_of_one_kernel) continue;
     const auto even =
         static_cast<std::size_t>(std::ranges::count_if(intervals, [&](std::uint32_t one) {
           return one * 4 >= usual * 3 && one * 4 <= usual * 5;

@@ -33,9 +33,18 @@ class SourceLoops {
     for (const model::SourceLoop& loop : known->second) {
       if (loop.first_line > std::min(line, other)) break;
       const bool is_inner = !inner || loop.first_line > inner->first_line;
-      if (loop.last_line >= std::max(line, other) && is_inner) inner = loop;
+      if (loop.last_line >= std::max(line, other) && is_inner && !loop.is_statement) inner = loop;
     }
     return inner;
+  }
+
+  /// The lines of the statement that holds this one. They are known only inside loops.
+  [[nodiscard]] model::SourceLoop statement_at(model::NameId file, std::uint32_t line) const {
+    const std::scoped_lock lock(mutex_);
+    for (const model::SourceLoop& lines : by_file_.at(file)) {
+      if (lines.is_statement && lines.first_line <= line && line <= lines.last_line) return lines;
+    }
+    return {file, line, line};
   }
 
  private:

@@ -12,7 +12,7 @@ using Kind = HostEvent::Kind;
 using Lanes = std::vector<std::pair<model::ThreadId, ThreadSteps*>>;
 
 // Of one GPU. Any more threads are taken to work for these.
-constexpr std::size_t most_threads = 64;
+constexpr std::size_t most_threads = 256;
 // Of one process. Each costs one more reading of the GPU's time.
 constexpr std::size_t most_threads_with_steps = 16;
 
@@ -159,7 +159,12 @@ std::vector<CallTree::Move> StepFinder::learn(model::ProcessId id, Process& proc
     if (event.is_work()) process.work.add(event);
     // A helper's work counts towards the place that it was last asked from.
     if (latest != event.thread && !(event.by_helper && thread != nullptr)) {
-      if (threads_.size() == most_threads && !threads_.contains({id, event.thread})) continue;
+      // A compiler's threads only run trials, and can be many.
+      const bool may_have_steps =
+          event.is_launch() || event.site != nullptr || event.kind == Kind::closing;
+      if (!threads_.contains({id, event.thread}) &&
+          (threads_.size() == most_threads || !may_have_steps))
+        continue;
       latest = event.thread;
       thread = &threads_.try_emplace({id, event.thread}, *context.dictionary).first->second;
     }
@@ -175,9 +180,12 @@ std::vector<CallTree::Move> StepFinder::learn(model::ProcessId id, Process& proc
 Lanes StepFinder::plan(model::ProcessId id, const Process& process,
                        std::span<const HostEvent> events, const StepContext& context) {
   const Lanes threads = threads_of(id);
+  double most_kernel_time = 0;
+  for (const auto& [thread, steps] : threads)
+    most_kernel_time = std::max(most_kernel_time, steps->kernel_time());
   Lanes lanes;
   std::ranges::copy_if(threads, std::back_inserter(lanes), [&](const auto& thread) {
-    return thread.second->plan_from_structure(context, process.work);
+    return thread.second->plan_from_structure(context, process.work, most_kernel_time);
   });
   if (lanes.empty()) lanes = peers_among(threads, events);
   lanes.resize(std::min(lanes.size(), most_threads_with_steps));

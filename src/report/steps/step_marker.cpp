@@ -23,6 +23,8 @@ void StepMarker::follow(const HostEvent& event, CallTree::Move move, const Rules
     return;
   }
   if (move.leaf != CallTree::none && !rules.plan->positions.empty()) take_move(event, move, rules);
+  // What is compiled is for the step that comes next.
+  if (event.kind == HostEvent::Kind::compiling) return;
   if (event.kind == HostEvent::Kind::wait) {
     if (move.leaf != CallTree::none) host_time_ = std::max(host_time_, event.other_time);
     return;
@@ -79,8 +81,10 @@ void StepMarker::take_move(const HostEvent& event, CallTree::Move move, const Ru
       move.edge != CallTree::none && depth <= split_->depth) {
     split_at(depth);
   }
+  if (rules.plan->has_only_rounds && loop_ == 0 && position.loop != 0)
+    mark({std::max(boundary(), event.time), Action::drop});
   loop_ = position.loop;
-  if (position.kind == KindId::none || !event.is_work()) return;
+  if (position.kind == KindId::none || event.kind == HostEvent::Kind::wait) return;
   if (position.kind != kind_) begin_step(position.kind, event, rules);
   split_.reset();
 }

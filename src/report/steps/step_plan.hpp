@@ -57,6 +57,8 @@ struct StepPlan {
   /// These two are by the call tree's indices, or empty.
   std::vector<Position> positions;
   std::vector<bool> wraps;
+  /// What lies between two visits of a loop is in no step.
+  bool has_only_rounds = false;
   /// Ranges of this role end steps: of any family, or else of those listed.
   model::RangeRole role = model::RangeRole::none;
   KindId any_family{};
@@ -74,7 +76,7 @@ struct StepPlan {
 struct StepMark {
   enum class Action : std::uint8_t {
     end_step,
-    drop,         // It came before the first step.
+    drop,         // It is in no step, as the start-up is.
     set_aside,    // It is a part of the next step that a range ends.
     open_window,  // On standby.
   };

@@ -34,11 +34,6 @@ void expect_steps(const Report& report, const resolve::StepChoice& choice) {
   }
   if (!choice.loops.empty())
     fail(ErrorKind::bad_input, "That loop launched no kernel. Choose another with --by loop.");
-  if (choice.line()) {
-    fail(ErrorKind::bad_input,
-         "No loop that calls CUDA is at {}. `warpsight report --by loop` lists those that do.",
-         printable(*choice.range));
-  }
   if (choice.range) {
     fail(ErrorKind::bad_input, "No range named {} closed after work on a GPU. {}",
          printable(*choice.range), repeated_ranges(report));

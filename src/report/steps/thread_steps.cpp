@@ -11,7 +11,6 @@ namespace warpsight::report {
 namespace {
 
 using model::RangeRole;
-using Index = CallTree::Index;
 
 constexpr std::size_t most_kinds = 32;
 constexpr std::size_t most_periods = 4;
@@ -32,6 +31,9 @@ void ThreadSteps::learn_closing(const HostEvent& closing, const WorkLog& work) {
   if (closing.role >= RangeRole::profiler_step)
     given_range_ = static_cast<model::NameId>(closing.tag);
   if (closing.role == RangeRole::named) ++tree_.latest_totals().named_steps;
+  if (closing.role == RangeRole::repeated &&
+      dictionary_->node(closing.path).parent == model::PathId::none)
+    ++tree_.latest_totals().outer_ranges;
   if (closing.role != RangeRole::optimizer) return ranges_.add(closing, work);
   if (const model::StackId caller = tree_.latest().optimizer_caller; caller != model::StackId::none)
     optimizer_caller_ = caller;
@@ -92,7 +94,8 @@ void ThreadSteps::plan_ranges(const WorkLog& work) {
   }
 }
 
-bool ThreadSteps::plan_from_structure(const StepContext& context, const WorkLog& work) {
+bool ThreadSteps::plan_from_structure(const StepContext& context, const WorkLog& work,
+                                      double most_kernel_time) {
   const LoopNest nest = find_loops(tree_, context.source_loops);
   loops_ = list_loops(tree_, nest, *dictionary_);
   rounds_of_no_step_.clear();
@@ -114,7 +117,7 @@ bool ThreadSteps::plan_from_structure(const StepContext& context, const WorkLog&
     if (plan_.role == RangeRole::optimizer) marked = &CallTotals::optimizer_steps;
     if (plan_.role == RangeRole::named) marked = &CallTotals::named_steps;
     if (!context.choice.range && plan_.role < RangeRole::profiler_step)
-      chosen = choose_step_loops(tree_, nest, marked);
+      chosen = choose_step_loops(tree_, nest, marked, most_kernel_time);
   }
   if (!chosen.empty()) plan_loops(nest, chosen, !context.choice.loops.empty());
   rounds_.clear();
@@ -129,107 +132,6 @@ bool ThreadSteps::lacks_steps(const StepContext& context) const {
     return false;
   return !plan_.has_ranges() ||
          (plan_.role == RangeRole::optimizer && optimizer_steps_ <= Steps::most_before_capture);
-}
-
-PlannedKind ThreadSteps::kind_at(Index at, std::uint64_t rounds) const {
-  const CallTree::Position& position = tree_.positions()[at];
-  PlannedKind kind{.source = StepSource::loop, .id = at, .place = {position.stack}};
-  for (const model::PathNode& range : dictionary_->nodes(position.range)) {
-    const model::NameId family = dictionary_->range_family(range.name);
-    if (kind.range == model::NameId::none &&
-        ranges_.count_of(family) * 2 >= std::max<std::uint64_t>(rounds, 2))
-      kind.range = family;
-  }
-  return kind;
-}
-
-void ThreadSteps::plan_loops(const LoopNest& nest, const std::vector<std::size_t>& chosen,
-                             bool by_user) {
-  const std::vector<CallTree::Position>& positions = tree_.positions();
-  plan_.positions.resize(positions.size());
-  plan_.wraps.resize(tree_.edges().size());
-  for (std::uint16_t number = 0; const std::size_t at : chosen) {
-    const NestedLoop& loop = nest.loops[at];
-    KindId kind{};
-    if (by_user || !loop.calls_model) {
-      PlannedKind whole = kind_at(loop.site, loop.rounds);
-      whole.id = tree_.edges()[tree_.cycles()[loop.key].edge].to;
-      whole.loop = whole.place = place_of(tree_, loop);
-      whole.missed = rounds_[loop.key];
-      kind = kind_for(whole);
-    }
-    ++number;
-    for (const Index member : loop.members) plan_.positions[member] = {number, kind};
-    if (kind == KindId::none) plan_model_calls(nest, loop);
-    for (std::optional outer = at; outer; outer = nest.loops[*outer].parent) {
-      for (const Index wrap : nest.loops[*outer].wraps) plan_.wraps[wrap] = true;
-    }
-  }
-  if (!by_user && !plan_.has_ranges()) plan_remainders(nest, chosen);
-  for (std::size_t at = 1; at < positions.size(); ++at) {
-    StepPlan::Position& own = plan_.positions[at];
-    const StepPlan::Position above = plan_.positions[positions[at].parent];
-    own = {own.loop != 0 ? own.loop : above.loop, own.kind != KindId::none ? own.kind : above.kind};
-  }
-}
-
-// A function that evaluates is one kind of step, whichever line calls it.
-std::uint32_t ThreadSteps::key_of(const NestedLoop& loop, Index call) const {
-  const model::Frame around = dictionary_->node(place_of(tree_, loop).stack);
-  const CallTree::Position& caller = tree_.positions()[call];
-  return static_cast<std::uint32_t>(
-      model::NodeHash::of(around.file, loop.statement ? loop.statement->first_line : around.line,
-                          caller.file, caller.line));
-}
-
-// Calls of a model that come in each round are one kind of step. Any that comes only in some, as a
-// prefill does among decoding steps, is another.
-void ThreadSteps::plan_model_calls(const LoopNest& nest, const NestedLoop& loop) {
-  std::vector<Index> calls = loop.model_calls;
-  const auto time_of = [&](Index call) { return nest.totals[call].kernel_time; };
-  std::ranges::stable_sort(calls, std::greater{}, time_of);
-  std::vector<std::pair<std::uint64_t, KindId>> groups;
-  for (const Index call : calls) {
-    const std::uint64_t count = std::min(nest.passes[call], loop.rounds);
-    if (!groups.empty() && !is_heavy(nest, call, loop)) continue;
-    auto group = std::ranges::find_if(groups, [&](const auto& other) {
-      return std::max(count, other.first) - std::min(count, other.first) <= 1 + count / 20;
-    });
-    if (group == groups.end()) {
-      PlannedKind kind = kind_at(call, count);
-      kind.id = key_of(loop, call);
-      kind.missed = groups.empty() ? rounds_[loop.key] : 0;
-      group = groups.insert(group, {count, kind_for(kind)});
-    }
-    plan_.positions[call].kind = group->second;
-  }
-  if (groups.size() == 1 && groups.front().second != KindId::none)
-    kinds_[model::index_of(groups.front().second) - 1].loop = place_of(tree_, loop);
-}
-
-void ThreadSteps::plan_remainders(const LoopNest& nest, const std::vector<std::size_t>& chosen) {
-  const NestedLoop& main = nest.loops[std::ranges::max(
-      chosen, {}, [&](std::size_t at) { return nest.loops[at].totals.kernel_time; })];
-  const auto is_in_step = [&](Index call) {
-    std::optional<std::size_t> loop = nest.innermost[call];
-    while (loop && std::ranges::find(chosen, *loop) == chosen.end())
-      loop = nest.loops[*loop].parent;
-    return loop.has_value();
-  };
-  for (Index call = 1; call < tree_.positions().size(); ++call) {
-    if (tree_.positions()[call].model_call != call || plan_.positions[call].kind != KindId::none ||
-        is_in_step(call) || !is_heavy(nest, call, main))
-      continue;
-    PlannedKind kind = kind_at(call, tree_.positions()[call].passes);
-    kind.is_remainder = true;
-    plan_.positions[call].kind = kind_for(kind);
-  }
-}
-
-// A loss or a metric is a module too, but takes a small part of a round.
-bool ThreadSteps::is_heavy(const LoopNest& nest, Index call, const NestedLoop& loop) const {
-  return nest.totals[call].kernel_time / static_cast<double>(nest.passes[call]) * 4 >=
-         loop.totals.kernel_time / static_cast<double>(loop.rounds);
 }
 
 bool ThreadSteps::is_no_step(std::uint64_t count, const RangeLog& ranges) const {

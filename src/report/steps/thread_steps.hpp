@@ -27,12 +27,16 @@ class ThreadSteps {
   explicit ThreadSteps(const model::Dictionary& dictionary)
       : dictionary_(&dictionary), tree_(dictionary), ranges_(dictionary) {}
 
-  CallTree::Move learn_call(const HostEvent& event) { return tree_.follow(event); }
+  CallTree::Move learn_call(const HostEvent& event) {
+    kernel_time_ += event.kernel_time;
+    return tree_.follow(event);
+  }
   void learn_closing(const HostEvent& closing, const WorkLog& work);
   void interrupt() { tree_.interrupt(); }
 
   /// From all but the last two sorts of evidence. Says whether there was any.
-  bool plan_from_structure(const StepContext& context, const WorkLog& work);
+  bool plan_from_structure(const StepContext& context, const WorkLog& work,
+                           double most_kernel_time);
   /// Whether the plan would gain from `plan_from_repetition`.
   [[nodiscard]] bool lacks_steps(const StepContext& context) const;
   /// `events` are the latest, with those of the threads that work for this one.
@@ -41,6 +45,7 @@ class ThreadSteps {
   void mark(const HostEvent& event, CallTree::Move move);
 
   [[nodiscard]] bool has_plan() const { return !plan_.empty(); }
+  [[nodiscard]] double kernel_time() const { return kernel_time_; }
   StepMarker& marker() { return marker_; }
   [[nodiscard]] const StepMarker& marker() const { return marker_; }
   [[nodiscard]] const RangeLog& ranges() const { return ranges_; }
@@ -51,19 +56,22 @@ class ThreadSteps {
   void finish();
 
  private:
+  using Index = CallTree::Index;
+
   KindId kind_for(const PlannedKind& kind);
   void plan_ranges(const WorkLog& work);
   void plan_loops(const LoopNest& nest, const std::vector<std::size_t>& chosen, bool by_user);
   void plan_model_calls(const LoopNest& nest, const NestedLoop& loop);
+  void plan_single_rounds(const LoopNest& nest, const NestedLoop& loop, std::uint16_t number);
   void plan_remainders(const LoopNest& nest, const std::vector<std::size_t>& chosen);
-  [[nodiscard]] PlannedKind kind_at(CallTree::Index position, std::uint64_t rounds) const;
-  [[nodiscard]] std::uint32_t key_of(const NestedLoop& loop, CallTree::Index call) const;
-  [[nodiscard]] bool is_heavy(const LoopNest& nest, CallTree::Index call,
-                              const NestedLoop& loop) const;
+  [[nodiscard]] PlannedKind kind_at(Index position, std::uint64_t rounds) const;
+  [[nodiscard]] std::uint32_t key_of(const NestedLoop& loop, Index call) const;
+  [[nodiscard]] bool is_heavy(const LoopNest& nest, Index call, const NestedLoop& loop) const;
   [[nodiscard]] bool is_no_step(std::uint64_t count, const RangeLog& ranges) const;
 
   const model::Dictionary* dictionary_;
   CallTree tree_;
+  double kernel_time_ = 0;
   RangeLog ranges_;
   std::optional<model::StepCounter> optimizers_;
   model::StackId optimizer_caller_{};
@@ -79,7 +87,7 @@ class ThreadSteps {
   StepMarker marker_;
   std::vector<FoundLoop> loops_;
   /// Of each loop at the latest plan, by its key.
-  std::map<CallTree::Index, std::uint64_t> rounds_;
+  std::map<Index, std::uint64_t> rounds_;
   /// Of the loops over layers and streams.
   std::set<std::uint64_t> rounds_of_no_step_;
 };
