@@ -23,6 +23,7 @@ SOURCES = [
     "tests/*.py",
     "tests/gpu/*.py",
     "tests/gpu/lines.cu",
+    "tests/gpu/loop_shapes/*.py",
     "tests/gpu/nested_launch.cu",
     "tests/fakes/fake_profiler.py",
 ]
@@ -102,7 +103,9 @@ def main(pack: Path) -> None:
         for built in (ROOT / "build").glob(pattern):
             if built.is_file() and os.access(built, os.X_OK):
                 packed = copy(built, pack)
-                tested_for_lines = built.name.startswith(("heat", "lines", "forgotten_free"))
+                tested_for_lines = built.name.startswith(
+                    ("heat", "lines", "loop_", "forgotten_free")
+                )
                 if not packed.is_symlink() and not tested_for_lines:
                     subprocess.run(["strip", packed], check=True)
     for name in PYTEST:
