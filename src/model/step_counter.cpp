@@ -18,8 +18,6 @@ const StepCounter::Meaning& StepCounter::meaning_of(PathId path) {
 
 void StepCounter::follow(const Range& closed, StackId caller, std::vector<StepEnd>& ends) {
   constexpr std::size_t most_rivals = 256;
-  // One as good as the chosen range takes its place once that has been silent for this many.
-  constexpr std::size_t closings_to_replace = 16;
   // An optimizer that steps more rarely than this is not taking turns, as a generator does with its
   // critic. It is the same one, as at the end of an epoch.
   constexpr std::uint64_t longest_turn = 8;
@@ -45,7 +43,9 @@ void StepCounter::follow(const Range& closed, StackId caller, std::vector<StepEn
   if (is_optimizer && family == chosen_.first && turns_since > longest_turn) return end_at(now);
   rival.closings.push_back(now);
   const std::size_t to_outrank = is_optimizer ? 1 : 3;
-  if (rival.closings.size() < (merit > merit_ ? to_outrank : closings_to_replace)) return;
+  // One as good as the chosen range takes its place once that has been silent for this many.
+  const std::size_t to_replace = is_optimizer ? 3 : 16;
+  if (rival.closings.size() < (merit > merit_ ? to_outrank : to_replace)) return;
   if (counts_.size() == most_rivals) counts_.clear();
   std::ranges::for_each(rival.closings, end_at);
   chosen_ = key;

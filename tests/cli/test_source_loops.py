@@ -25,7 +25,13 @@ def work():
     launch("work", 5000)  # for
 """,
 }
-LOOPS = [("flat.py", 0, 0), ("train.py", 3, 6), ("train.py", 4, 5)]
+# The last is a statement of two lines.
+LOOPS = [
+    ("flat.py", 0, 0, False),
+    ("train.py", 3, 6, False),
+    ("train.py", 4, 5, False),
+    ("train.py", 4, 5, True),
+]
 
 
 def record_loops(host, *arguments, flags=()):
@@ -41,7 +47,10 @@ def exported_loops(source, export):
     warpsight("export", source, "--to", "chrome", "-o", export)
     events = json.loads(export.read_text())["traceEvents"]
     rows = (event["args"] for event in events if event["name"] == "warpsight_loop")
-    loops = ((row["file"].rpartition("/")[2], row["first"], row["last"]) for row in rows)
+    loops = (
+        (row["file"].rpartition("/")[2], row["first"], row["last"], row["statement"])
+        for row in rows
+    )
     return sorted(loop for loop in loops if loop[0] in FILES)
 
 

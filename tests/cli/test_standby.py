@@ -143,9 +143,10 @@ def test_a_window_for_a_time_needs_no_steps(host):
     (window,) = eventually(lambda: windows_of(host.capture))
     run.communicate()
     result = report(host.capture)
-    assert window["duration_ns"] >= 300e6 and window["steps"] is None
+    # Its time runs from just before tracing is on, and its last step may end just after it.
+    assert window["duration_ns"] >= 295e6 and window["steps"] is None
     assert result["steps"]["scope"] == "windows"
-    assert result["steps"]["total_ns"] < window["duration_ns"]
+    assert result["steps"]["total_ns"] < window["duration_ns"] + result["steps"]["max_ns"]
     assert result["completeness"]["complete"]
 
 

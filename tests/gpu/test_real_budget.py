@@ -117,19 +117,19 @@ def test_mistakes_do_not_hide_each_other(trainings):
 
 
 @pytest.mark.parametrize("name", ["decoding", "graph", "jax_training", "jax_averaging"])
-def test_steps_are_found_from_the_launches(loops, name):
-    assert_steps(loops[name].result(), "launches", 100)
+def test_steps_are_found_from_the_loops(loops, name):
+    assert_steps(loops[name].result(), "loop", 100)
 
 
 def test_jax_compiles_again(loops):
     result = loops["jax_recompiling"].result()
-    assert_steps(result, "launches", 100)
+    assert_steps(result, "loop", 100)
     finding_at(result, "recompilation", LOOPS, "= update(")
 
 
 def test_cudnn_compiles_for_each_length(loops):
     result = loops["varying_lengths"].result()
-    assert_steps(result, "launches", 100)
+    assert_steps(result, "loop", 100)
     finding = finding_at(result, "recompilation", LOOPS, "scaled_dot_product_attention(")
     steps = result["steps"]
     beyond_usual = steps["total_ns"] - steps["median_ns"] * steps["measured_count"]
@@ -140,7 +140,7 @@ def test_cudnn_compiles_for_each_length(loops):
 
 def test_the_rounds_of_heat(tmp_path):
     result = record(tmp_path / "c", BUILD / "examples" / "heat")
-    assert (result["steps"]["source"], result["steps"]["count"]) == ("range", 10)
+    assert (result["steps"]["source"], result["steps"]["count"]) == ("loop", 10)
     # Each round ends by waiting for the GPU, so its two ranges are the program's own clock.
     # The first also loads the kernels.
     later = as_json("report", tmp_path / "c", "--steps", "2:10")

@@ -1,108 +1,10 @@
-// Steps and loops of programs that are written out call by call, with their stacks.
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "hand_built.hpp"
+#include "call_by_call.hpp"
 
 namespace warpsight::test {
 namespace {
-
-class CallByCall : public HandBuilt {
- protected:
-  using Kinds = std::vector<std::pair<std::string, std::uint64_t>>;
-
-  /// A frame of the script, which lasts as long as the object.
-  class Scope {
-   public:
-    Scope(CallByCall& program, const model::Frame& frame)
-        : stack_(&program.stack_), outer_(*stack_) {
-      *stack_ = program.dictionary.intern(model::StackNode{frame, outer_});
-    }
-    Scope(const Scope&) = delete;
-    ~Scope() { *stack_ = outer_; }
-
-   private:
-    model::StackId* stack_;
-    model::StackId outer_;
-  };
-
-  model::Frame line(const char* function, std::uint32_t number, const char* file = script) {
-    return {name(file), name(function), number};
-  }
-  model::Frame address(std::uint64_t number) {
-    return {name("/a/solver"), name("build"), 0, number};
-  }
-  model::SiteId here(const model::Frame& frame) {
-    const Scope leaf(*this, frame);
-    return dictionary.intern(model::Site{.stack = stack_});
-  }
-
-  void launch_at(const model::Frame& frame, std::int64_t duration = millisecond) {
-    kernel("work", now += 10, duration, here(frame));
-    now += duration;
-  }
-  void wait_at(const model::Frame& frame) {
-    call("cudaStreamSynchronize", model::CallRole::sync_stream, now += 10, 5).site = here(frame);
-  }
-  void read_at(const model::Frame& frame) {
-    call("cudaMemcpy", model::CallRole::copy, now += 10, 5).site = here(frame);
-    batch.copies.push_back({work(now + 1, 2), 8, 1, model::Direction::from_device});
-  }
-  /// Its source has a loop over the layers at lines 102 and 103.
-  void call_model_at(const model::Frame& frame) {
-    const Scope caller(*this, frame);
-    const Scope dispatch(*this, line("Module._call_impl", 7, module));
-    launch_at(line("Net.forward", 101));
-    for (int layer = 0; layer < 8; ++layer) {
-      const Scope forward(*this, line("Net.forward", 103));
-      const Scope inner(*this, line("Module._call_impl", 7, module));
-      for (const std::uint32_t number : {111, 112}) launch_at(line("Block.forward", number));
-    }
-    launch_at(line("Net.forward", 104));
-  }
-  void step_optimizer_at(const model::Frame& frame) {
-    const Scope caller(*this, frame);
-    const std::int64_t start = now;
-    launch_at(line("Optimizer.wrapper", 9, "/lib/site-packages/torch/optim/optimizer.py"));
-    batch.ranges.push_back({start, now - start, thread, path({"Optimizer.step#SGD.step"})});
-  }
-  void block_at(const model::Frame& frame, std::int64_t duration) {
-    const Scope caller(*this, frame);
-    const model::SiteId site = here(line("Queue.get", 171, "/usr/lib/python3.12/queue.py"));
-    batch.host_samples.push_back({now + duration / 2, thread, site, model::ThreadState::waiting});
-    now += duration;
-  }
-  void declare_loops(std::initializer_list<std::pair<std::uint32_t, std::uint32_t>> extents) {
-    batch.source_loops.push_back({name(module)});
-    batch.source_loops.push_back({name(script), 102, 103});
-    for (const auto& [first, last] : extents)
-      batch.source_loops.push_back({name(script), first, last});
-  }
-
-  findings::Assessment finish() {
-    end(process_);
-    return result();
-  }
-  static Kinds kinds_of(const report::Report& report) {
-    Kinds kinds;
-    for (const report::KindRow& kind : report.step_kinds())
-      kinds.emplace_back(kind.name, kind.budget.steps->count);
-    return kinds;
-  }
-  static std::vector<std::uint64_t> rounds_of(const report::Report& report) {
-    std::vector<std::uint64_t> rounds;
-    std::ranges::transform(report.loops, std::back_inserter(rounds), &Loop::rounds);
-    return rounds;
-  }
-
-  static constexpr const char* script = "/a/script.py";
-  static constexpr const char* module = "/lib/site-packages/torch/nn/modules/module.py";
-  std::int64_t now = millisecond;
-
- private:
-  model::ProcessId process_ = begin();
-  model::StackId stack_{};
-};
 
 /// With the loops of the source, and without them, as in the captures of earlier releases.
 class ScriptLoops : public CallByCall, public testing::WithParamInterface<bool> {
@@ -145,7 +47,7 @@ TEST_P(ScriptLoops, AServerHasPrefillAndDecodeAndWaitsForWork) {
   }
   const auto report = finish();
   EXPECT_EQ(kinds_of(report), (Kinds{{"decode", 57}, {"prefill", 6}}));
-  EXPECT_NEAR(report.steps()->waiting_ns, 5 * 900 * millisecond, millisecond);
+  EXPECT_NEAR(report.steps()->waiting_ns, 4500 * millisecond, millisecond);
   for (const report::KindRow& kind : report.step_kinds())
     EXPECT_NEAR(kind.budget.steps->max_ns, 18 * millisecond, millisecond);
   EXPECT_FALSE(report.lead()->waste.losses.contains(report::Waste::gpu_gaps));
@@ -205,6 +107,16 @@ TEST_P(ScriptLoops, ALineThatCallsAFunctionTwiceIsOneRound) {
   EXPECT_EQ(rounds_of(report), std::vector<std::uint64_t>{30});
 }
 
+TEST_P(ScriptLoops, AWarmUpAndAShortTimedLoopBothCount) {
+  source_has({{1, 2}, {3, 4}});
+  for (int step = 0; step < 13; ++step) {
+    const Scope caller(*this, line("main", step < 3 ? 2 : 4));
+    call_model_at(line("train", 20));
+    step_optimizer_at(line("train", 21));
+  }
+  EXPECT_EQ(kinds_of(finish()), (Kinds{{"training", 13}}));
+}
+
 INSTANTIATE_TEST_SUITE_P(, ScriptLoops, testing::Bool());
 
 TEST_F(CallByCall, AStatementOfSeveralLinesIsOneRound) {
@@ -230,6 +142,72 @@ TEST_F(CallByCall, AFunctionThatIsAllOfARoundShowsItsCallersLoop) {
   const auto report = finish();
   EXPECT_EQ(rounds_of(report), std::vector<std::uint64_t>{40});
   EXPECT_EQ(kinds_of(report), (Kinds{{"solve", 40}}));
+}
+
+TEST_F(CallByCall, AHeadThatEveryRoundCallsIsNoKindOfItsOwn) {
+  declare_loops({{1, 9}});
+  for (int round = 0; round < 60; ++round) {
+    launch_at(line("serve", 2));
+    {
+      const Scope caller(*this, line("serve", round % 12 == 0 ? 3 : 5));
+      call_model_at(round % 12 == 0 ? line("prefill", 20) : line("decode", 30));
+    }
+    call_model_at(line("serve", 7));
+  }
+  const auto report = finish();
+  EXPECT_EQ(kinds_of(report), (Kinds{{"decode", 55}, {"prefill", 5}}));
+  EXPECT_NEAR(report.steps()->median_ns, 37 * millisecond, millisecond);
+}
+
+TEST_F(CallByCall, ALongLoopInAForwardPassThatRunsOnceIsTheStep) {
+  declare_loops({{11, 13}});
+  const Scope caller(*this, line("main", 1));
+  for (int step = 0; step < 300; ++step) {
+    for (const std::uint32_t number : {12, 13}) launch_at(line("forward", number));
+  }
+  EXPECT_EQ(kinds_of(finish()), (Kinds{{"forward", 300}}));
+}
+
+TEST_F(CallByCall, ABenchmarksRepeatsAreNoSteps) {
+  for (int repeat = 0; repeat < 6; ++repeat) {
+    wait_at(address(0x10));
+    for (int step = 0; step < 50; ++step) launch_at(address(0x20));
+    wait_at(address(0x30));
+  }
+  EXPECT_EQ(finish().steps()->count, 300);
+}
+
+TEST_F(CallByCall, AnInnerLoopWithTheOnlyRangeIsTheStepAsOnStandby) {
+  for (int request = 0; request < 12; ++request) {
+    launch_at(address(0x10));
+    for (int token = 0; token < 10; ++token) {
+      const std::int64_t start = now;
+      launch_at(address(0x20));
+      wait_at(address(0x30));
+      batch.ranges.push_back({start, now + 6 - start, thread, path({"decode"})});
+    }
+    launch_at(address(0x40));
+  }
+  EXPECT_EQ(finish().steps()->count, 120);
+}
+
+TEST_F(CallByCall, OneCallThatLaunchesAListOfKernelsHasTheirPeriod) {
+  for (int step = 0; step < 20; ++step) {
+    for (const char* function : {"embed", "attend", "project", "sample"})
+      kernel(function, now += 2000, 1000, here(address(0x10)));
+  }
+  EXPECT_EQ(finish().steps()->count, 20);
+}
+
+TEST_F(CallByCall, AKernelThatIsRecordedBeforeItsCallKeepsItsPlace) {
+  for (int step = 0; step < 20; ++step) {
+    launch_at(address(0x10));
+    launch_at(address(0x20));
+    if (step == 7) batch.calls.pop_back();
+  }
+  const auto report = finish();
+  EXPECT_EQ(report.steps()->count, 20);
+  EXPECT_NEAR(report.steps()->max_ns, 2 * millisecond, 100);
 }
 
 TEST_F(CallByCall, SettingUpOnAnotherThreadIsNoKind) {

@@ -7,7 +7,7 @@
 namespace warpsight::report {
 namespace {
 
-// Steps are planned from about 130,000 kernels at a time, which take 10 MiB.
+// Steps are planned from about 130,000 kernels at a time, which take 12 MiB.
 constexpr std::size_t most_entries = std::size_t{1} << 18U;
 constexpr std::size_t most_events = std::size_t{1} << 17U;
 

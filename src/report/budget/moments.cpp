@@ -65,7 +65,12 @@ Moment Moments::work_of(const model::GpuWork& record, const std::optional<resolv
                 .stream = record.stream,
                 .kind = Moment::Kind::transfer};
   if (!cause) return moment;
-  moment.called = cause->call_start;
+  // Work can be recorded before its call is. It then began during that call, which gives it its
+  // place among the others. All of a graph's nodes must get the same one.
+  const std::pair call(process_, record.correlation);
+  if (cause->call_duration < 0 && unreturned_call_ != call)
+    std::tie(unreturned_call_, unreturned_time_) = std::tie(call, record.start);
+  moment.called = unreturned_call_ == call ? unreturned_time_ : cause->call_start;
   if (cause->call_duration >= 0) moment.issued = cause->call_start + cause->call_duration;
   moment.by_graph = cause->by_graph;
   describe_call(*cause, moment);

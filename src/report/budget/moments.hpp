@@ -54,6 +54,8 @@ class Moments {
   resolve::ById<model::PathId, std::optional<RangeMeaning>> ranges_;
   CallSites call_sites_{*context_->dictionary};
   model::ProcessId process_{};
+  std::optional<std::pair<model::ProcessId, model::Correlation>> unreturned_call_;
+  std::int64_t unreturned_time_ = 0;
   std::vector<RecentKernel> recent_kernels_ = std::vector<RecentKernel>(4096);
 };
 

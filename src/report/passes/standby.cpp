@@ -191,7 +191,8 @@ class StandbyPass : public Section {
     Budget& budget = kind.budget;
     budget.steps = row.steps;
     if (row.steps->total_ns <= budget.total) return;
-    budget.rows.insert(budget.rows.begin(), {{Cause::unknown, row.steps->total_ns - budget.total}});
+    budget.rows.insert(budget.rows.begin(),
+                       BudgetRow{{Cause::unknown, row.steps->total_ns - budget.total}});
     budget.total = row.steps->total_ns;
   }
 

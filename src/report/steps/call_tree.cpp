@@ -191,6 +191,7 @@ void CallTree::pass(Index index, Index edge, const HostEvent& event) {
   position.reached_by = returns ? edge : none;
   position.last_passed = event.time;
   position.stream = event.stream;
+  position.signature = event.tag;
 }
 
 void CallTree::close_cycle(Index edge, const HostEvent& event) {
@@ -209,6 +210,7 @@ void CallTree::close_cycle(Index edge, const HostEvent& event) {
       cycle.members.insert(place, member);
   }
   ++cycle.count;
+  cycle.kernel_changes += head.signature != event.tag ? 1 : 0;
   const bool is_outer = head.reached_by != none && head.reached_by != edge;
   const model::StreamId before = std::exchange(cycle.stream, event.stream);
   cycle.stream_changes += (is_outer ? before : head.stream) != event.stream ? 1 : 0;

@@ -71,6 +71,7 @@ class CallTree {
     std::int64_t first_passed = 0;
     std::int64_t last_passed = 0;
     model::StreamId stream = model::StreamId::none;
+    std::uint32_t signature = 0;
     Index reached_by = none;
     // These two spare a search.
     Index last_edge = none;
@@ -91,7 +92,9 @@ class CallTree {
     Index edge = none;
     std::uint64_t count = 0;
     std::vector<Index> members;  // Sorted.
+    /// The rounds that began on another stream than the one before, and with another kernel.
     std::uint64_t stream_changes = 0;
+    std::uint64_t kernel_changes = 0;
     /// Since its head was last passed, and since it last came round where other cycles through the
     /// same head lay between.
     Distribution rounds, outer_rounds;

@@ -41,6 +41,26 @@ bool CycleGraph::fills_frame(const Indices& members, std::uint64_t rounds) const
   });
 }
 
+CycleGraph::Indices CycleGraph::detours_of(const Indices& members, Index head) const {
+  constexpr std::size_t longest_detour = 64;
+  Indices found;
+  for (const Index member : members) {
+    for (Index move : edges_from[member]) {
+      Indices path;
+      while (edge(move).cycle == none && !holds(members, edge(move).to) &&
+             path.size() < longest_detour && edges_from[edge(move).to].size() == 1) {
+        path.push_back(edge(move).to);
+        move = edges_from[path.back()].front();
+      }
+      if (edge(move).cycle != none || edge(move).to == head || !holds(members, edge(move).to))
+        continue;
+      std::ranges::sort(path);
+      unite(found, path);
+    }
+  }
+  return found;
+}
+
 bool CycleGraph::is_in(Index at, const model::SourceLoop& lines) const {
   return std::ranges::all_of(cycle(at).members, [&](Index member) {
     return position(member).line >= lines.first_line && position(member).line <= lines.last_line;

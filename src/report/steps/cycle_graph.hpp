@@ -30,6 +30,9 @@ class CycleGraph {
   [[nodiscard]] bool is_within(Index inner, Index outer) const;
   /// Whether the frame's other positions were passed too rarely for it to be a visit each round.
   [[nodiscard]] bool fills_frame(const Indices& members, std::uint64_t rounds) const;
+  /// The positions that lead from a loop's members back to one in its middle. A branch that is
+  /// first taken in the last round is in no cycle.
+  [[nodiscard]] Indices detours_of(const Indices& members, Index head) const;
   /// One Python statement can come back to a line, or call a function several times. That closes a
   /// cycle, but is no loop.
   [[nodiscard]] bool is_expression(Index at, const Indices& of_frame) const;

@@ -31,14 +31,15 @@ class LoopChooser {
   /// It adds to `left` the loops inside that may be steps.
   void consider(std::size_t at, std::vector<std::size_t>& left) {
     const NestedLoop& outer = loop(at);
-    if (outer.is_in_model || outer.totals.launches == 0) return;
+    if (outer.is_in_model || outer.is_over_kernels || outer.totals.launches == 0) return;
     const auto look_inside = [&] { std::ranges::copy(outer.children, std::back_inserter(left)); };
     if (has_marked_steps(outer)) return look_inside();
     if (is_in_each_marked_step(outer)) return;
     if (!has_enough_rounds(outer) || outer.is_over_streams) return look_inside();
     if (!outer.calls_model) {
       const auto inner = std::ranges::find_if(outer.children, [&](std::size_t child) {
-        return only_logs(outer, loop(child)) || is_annotated(loop(child), outer);
+        return !loop(child).is_over_kernels &&
+               (only_logs(outer, loop(child)) || is_annotated(loop(child), outer));
       });
       return inner == outer.children.end() ? chosen_.push_back(at) : left.push_back(*inner);
     }
@@ -97,8 +98,12 @@ class LoopChooser {
   }
 
   // What a loop does at every hundredth round looks like an outer loop with the same first or last
-  // call, and so does what follows each epoch. Either reads a result, and computes little.
+  // call, and so does what follows each epoch. Either reads a result, and computes little. A
+  // benchmark's few repeats of a long loop only wait.
   [[nodiscard]] bool only_logs(const NestedLoop& outer, const NestedLoop& inner) const {
+    // The user's ranges mark the outer loop's rounds, and standby counts those.
+    if (outer.totals.outer_ranges >= outer.rounds && inner.totals.outer_ranges < inner.rounds)
+      return false;
     const auto is_at = [&](CallTree::Index end, CallTree::Index outer_end) {
       const auto& positions = tree_->positions();
       while (positions[end].depth > positions[outer_end].depth) end = positions[end].parent;
@@ -106,9 +111,11 @@ class LoopChooser {
     };
     const std::uint64_t own_launches = outer.totals.launches - inner.totals.launches;
     const std::uint64_t each_visit = inner.rounds / inner.visits;
+    const bool only_times =
+        own_launches == 0 && each_visit > std::max<std::uint64_t>(outer.rounds, 16);
     return inner.is_steady && !inner.is_brief() && !inner.is_over_streams &&
-           (is_at(inner.head, outer.head) || is_at(inner.tail, outer.tail)) &&
-           outer.totals.host_copies > inner.totals.host_copies &&
+           (only_times || is_at(inner.head, outer.head) || is_at(inner.tail, outer.tail)) &&
+           (outer.totals.host_copies > inner.totals.host_copies || only_times) &&
            own_launches / outer.rounds <=
                std::max<std::uint64_t>(inner.totals.launches / inner.rounds, 2) &&
            (!outer.statement || outer.rounds <= each_visit);

@@ -117,7 +117,11 @@ class NestBuilder : CycleGraph {
         shares_head = shares_head || other.head == loop.head;
       }
       for (const Index at : expressions) shares_head = shares_head || edge_of(at).to == loop.head;
-      if (loop.statement) take_members_from_source(loop);
+      if (loop.statement) {
+        take_members_from_source(loop);
+      } else {
+        unite(loop.members, detours_of(loop.members, loop.head));
+      }
       measure(loop, shares_head);
       begin_at_first_line(loop);
     }
@@ -169,10 +173,25 @@ class NestBuilder : CycleGraph {
     loop.is_steady = std::ranges::all_of(
         loop.wraps, [&](Index wrap) { return cycle(edge(wrap).cycle).is_steady(); });
     loop.is_over_streams = main.stream_changes * 2 > main.count;
+    loop.is_over_kernels = loop.members.size() == 1 && position(loop.head).is_native &&
+                           main.kernel_changes * 2 > main.count;
     const Index model = position(loop.site).model_call;
-    loop.is_in_model = model != none && model != loop.site;
+    const bool is_around_model = model == none || model == loop.site;
+    loop.is_in_model = !is_around_model && !is_too_long_for_layers(loop);
     loop.calls_model =
-        !loop.is_in_model && (loop.calls_model || position(loop.head).model_call != none);
+        is_around_model && (loop.calls_model || position(loop.head).model_call != none);
+  }
+
+  // A sampler or a simulation can be written as a forward pass. Under a caller's loop, though, its
+  // rounds may be the layers of many calls.
+  [[nodiscard]] bool is_too_long_for_layers(const NestedLoop& loop) const {
+    constexpr std::uint64_t most_layers = 128;
+    for (Index at = frame_of(loop.site); at != none; at = frame_of(at)) {
+      const CallTree::Position& caller = position(at);
+      if (!source->knows(caller.file) || source->around(caller.file, caller.line, caller.line))
+        return false;
+    }
+    return loop.statement && loop.rounds > most_layers * loop.visits;
   }
 
   // Where the first round skips a loop's first lines, its cycle begins in the middle. Python's
@@ -233,7 +252,8 @@ class NestBuilder : CycleGraph {
       return nest_.innermost[at];
     };
     for (std::size_t at = 0; at < loops.size(); ++at) {
-      if ((loops[at].parent = innermost_above(loops[at].head))) {
+      loops[at].parent = innermost_above(loops[at].head);
+      if (loops[at].parent) {
         loops[*loops[at].parent].children.push_back(at);
         loops[at].depth = loops[*loops[at].parent].depth + 1;
       }

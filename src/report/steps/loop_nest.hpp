@@ -36,6 +36,8 @@ struct NestedLoop {
   /// It has the same number of rounds in each visit.
   bool is_steady = false;
   bool is_over_streams = false;
+  /// One call launches a list of different kernels, as an interpreter's does.
+  bool is_over_kernels = false;
   bool is_in_model = false;
   bool calls_model = false;
   /// The positions that call a model in it, or in a loop in it.

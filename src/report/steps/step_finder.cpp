@@ -44,11 +44,14 @@ bool has_thread(const Lanes& lanes, model::ThreadId thread) {
 }
 
 bool concerns(const HostEvent& event, model::ThreadId thread, const Lanes& lanes) {
-  return event.thread == thread || event.kind == Kind::pause || !has_thread(lanes, event.thread);
+  if (event.thread == thread || event.kind == Kind::pause) return true;
+  // A range that is called a step ends only its own thread's.
+  return event.role <= model::RangeRole::repeated && !has_thread(lanes, event.thread);
 }
 
 // The thread that launches the most, and those that run the same code.
 Lanes peers_among(Lanes threads, std::span<const HostEvent> events) {
+  if (threads.size() <= 1) return threads;
   std::map<model::ThreadId, std::unordered_map<std::uint32_t, std::size_t>> launches;
   std::map<model::ThreadId, std::size_t> counts;
   for (const HostEvent& event : events) {
@@ -56,7 +59,6 @@ Lanes peers_among(Lanes threads, std::span<const HostEvent> events) {
     ++launches[event.thread][event.tag];
     ++counts[event.thread];
   }
-  if (threads.empty()) return threads;
   const model::ThreadId busiest =
       std::ranges::max(threads, {}, [&](const auto& thread) {
         return std::pair(thread.second->has_plan(), counts[thread.first]);
@@ -192,9 +194,11 @@ Lanes StepFinder::plan(model::ProcessId id, const Process& process,
   for (const auto& [thread, steps] : lanes) {
     if (!steps->lacks_steps(context)) continue;
     std::vector<HostEvent> own;
-    std::ranges::copy_if(events, std::back_inserter(own), [&, id = thread](const HostEvent& event) {
-      return concerns(event, id, lanes);
-    });
+    if (lanes.size() > 1) {
+      std::ranges::copy_if(
+          events, std::back_inserter(own),
+          [&, id = thread](const HostEvent& event) { return concerns(event, id, lanes); });
+    }
     // One thread may hold the ranges while another launches.
     const ThreadSteps* with_ranges = steps;
     for (const auto& [other, other_steps] : threads) {
@@ -202,7 +206,8 @@ Lanes StepFinder::plan(model::ProcessId id, const Process& process,
           other_steps->ranges().likeliest(process.work.count()))
         with_ranges = other_steps;
     }
-    steps->plan_from_repetition(own, with_ranges->ranges(), process.work);
+    steps->plan_from_repetition(lanes.size() > 1 ? own : events, with_ranges->ranges(),
+                                process.work);
   }
   return lanes;
 }

@@ -64,6 +64,15 @@ void ThreadSteps::plan_model_calls(const LoopNest& nest, const NestedLoop& loop)
   std::vector<Index> calls = loop.model_calls;
   const auto time_of = [&](Index call) { return nest.totals[call].kernel_time; };
   std::ranges::stable_sort(calls, std::greater{}, time_of);
+  // Where each round makes one of several calls, what all rounds call is a part of each.
+  const auto is_regular = [&](Index call) { return nest.passes[call] * 100 >= loop.rounds * 99; };
+  std::uint64_t alternatives = 0;
+  for (const Index call : calls) {
+    const bool is_own = nest.innermost[call] && &nest.loops[*nest.innermost[call]] == &loop;
+    alternatives +=
+        is_own && !is_regular(call) && is_heavy(nest, call, loop) ? nest.passes[call] : 0;
+  }
+  if (alternatives == loop.rounds) std::erase_if(calls, is_regular);
   std::vector<std::pair<std::uint64_t, KindId>> groups;
   for (const Index call : calls) {
     const std::uint64_t count = std::min(nest.passes[call], loop.rounds);
