@@ -150,7 +150,9 @@ void inject() noexcept try {
 }
 
 bool wants_core_dumps() noexcept try {
-  return core_dump_request().has_value();
+  // An engine that has started has searched all imports already.
+  const Engine* engine = recording->engine;
+  return engine != nullptr ? engine->yields_to_core_dumps() : core_dump_request().has_value();
 } catch (const std::exception&) {
   return false;
 }

@@ -62,6 +62,7 @@ void Engine::start(model::RecordOptions options) {
   const ForkGuard loading;
   // Core dumps leave what standby records without CUPTI.
   const auto core_dumps = serves_guests() ? core_dump_request() : std::nullopt;
+  yields_to_core_dumps_ = core_dumps.has_value();
   if (core_dumps || options.no_windows) options.standby = options.no_slowdown_windows = true;
   standby_ = options.standby;
   journal_->open(options.standby);

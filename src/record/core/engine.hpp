@@ -36,6 +36,8 @@ class Engine {
   /// In a forked child, which has no worker and must not call CUPTI.
   void abandon();
 
+  [[nodiscard]] bool yields_to_core_dumps() const { return yields_to_core_dumps_; }
+
  private:
   void start(model::RecordOptions options);
   void release(Tracer* tracer);
@@ -58,6 +60,7 @@ class Engine {
   Gate gate_;
   std::atomic<std::size_t> attached_ = 0;
   std::atomic<bool> standby_ = false;
+  std::atomic<bool> yields_to_core_dumps_ = false;
   std::atomic<bool> exited_ = false;
   enum class RawExit : std::uint8_t { no, asked, served };
   std::atomic<RawExit> raw_exit_ = RawExit::no;
