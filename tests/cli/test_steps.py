@@ -1,6 +1,7 @@
 """Steps are found in traces of known shape, and the budget adds up to them."""
 
 import json
+import random
 
 import pytest
 from harness import as_json, report, warpsight, words
@@ -120,6 +121,13 @@ def test_a_prefetch_on_another_stream_does_not_end_the_step_before(steps_of):
         trace.annotate(f"ProfilerStep#{number}", start)
     steps = steps_of(trace)
     assert (steps["mean_ns"], steps["max_ns"], steps["slow"]) == (20e6, 20e6, [])
+
+
+def test_kernels_in_no_order_have_no_steps(steps_of):
+    trace, choice = Trace(), random.Random(1).randrange
+    for _ in range(4000):
+        trace.launch(f"task{choice(100)}", 10)
+    assert steps_of(trace) is None
 
 
 def test_accumulated_gradients_make_one_step(steps_of):

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <random>
+
 #include "call_by_call.hpp"
 
 namespace warpsight::test {
@@ -208,6 +210,19 @@ TEST_F(CallByCall, AKernelThatIsRecordedBeforeItsCallKeepsItsPlace) {
   const auto report = finish();
   EXPECT_EQ(report.steps()->count, 20);
   EXPECT_NEAR(report.steps()->max_ns, 2 * millisecond, 100);
+}
+
+TEST_F(CallByCall, ALoopWhoseEveryLineIsSometimesSkippedHasAllItsRounds) {
+  declare_loops({{1, 40}});
+  std::minstd_rand random(static_cast<unsigned>(now));
+  for (int step = 0; step < 200; ++step) {
+    for (std::uint32_t number = 2; number <= 40; ++number) {
+      if (random() % 3 == 0) launch_at(line("main", number));
+    }
+  }
+  const auto report = finish();
+  EXPECT_EQ(rounds_of(report), std::vector<std::uint64_t>{200});
+  EXPECT_EQ(report.steps()->count, 200);
 }
 
 TEST_F(CallByCall, SettingUpOnAnotherThreadIsNoKind) {

@@ -53,8 +53,7 @@ std::vector<FoundLoop> list_loops(const CallTree& tree, const LoopNest& nest,
     const auto& positions = tree.positions();
     listed.push_back({identity_of(tree, loop, dictionary), place_of(tree, loop),
                       loop.statement ? loop.statement->last_line : 0, loop.depth, loop.rounds,
-                      loop.time, loop.median, positions[loop.head].stack,
-                      positions[loop.tail].stack});
+                      loop.time, loop.median, positions[loop.tail].stack});
   }
   return listed;
 }

@@ -17,8 +17,8 @@ struct FoundLoop {
   std::uint64_t rounds = 0;
   std::int64_t time = 0;
   std::uint64_t median = 0;
-  /// Those of its first and its last call.
-  model::StackId head{}, tail{};
+  /// Down to its frame, at its last call.
+  model::StackId tail{};
 };
 
 /// The longest ones. Each is followed by those in it, longest first.

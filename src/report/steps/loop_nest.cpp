@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "report/steps/cycle_graph.hpp"
 
@@ -124,6 +125,8 @@ class NestBuilder : CycleGraph {
       }
       measure(loop, shares_head);
       begin_at_first_line(loop);
+      for (const Index wrap : loop.wraps) loop.rounds += edge(wrap).count;
+      relate_to_model(loop);
     }
     // A line that calls one function twice looks like a loop in a caller.
     nest_.loops.erase(
@@ -166,7 +169,6 @@ class NestBuilder : CycleGraph {
     Distribution times;
     for (const Index wrap : loop.wraps) {
       const CallTree::Cycle& part = cycle(edge(wrap).cycle);
-      loop.rounds += edge(wrap).count;
       times.add(shares_head && part.outer_rounds.count() > 0 ? part.outer_rounds : part.rounds);
     }
     loop.median = times.percentile(50);
@@ -175,6 +177,9 @@ class NestBuilder : CycleGraph {
     loop.is_over_streams = main.stream_changes * 2 > main.count;
     loop.is_over_kernels = loop.members.size() == 1 && position(loop.head).is_native &&
                            main.kernel_changes * 2 > main.count;
+  }
+
+  void relate_to_model(NestedLoop& loop) const {
     const Index model = position(loop.site).model_call;
     const bool is_around_model = model == none || model == loop.site;
     loop.is_in_model = !is_around_model && !is_too_long_for_layers(loop);
@@ -197,20 +202,26 @@ class NestBuilder : CycleGraph {
   // Where the first round skips a loop's first lines, its cycle begins in the middle. Python's
   // lines tell where the jump back really is.
   void begin_at_first_line(NestedLoop& loop) const {
-    for (const Index wrap : std::exchange(loop.wraps, {})) {
+    std::set<std::uint32_t> lines;
+    for (const Index wrap : loop.wraps) {
       const std::uint32_t line = position(edge(wrap).to).line;
-      const std::size_t before = loop.wraps.size();
-      if (position(edge(wrap).from).line < line) {
-        for (const Index member : loop.members) {
-          std::ranges::copy_if(edges_from[member], std::back_inserter(loop.wraps), [&](Index move) {
-            const Index to = edge(move).to;
-            return position(member).line >= line && position(to).line < line &&
-                   holds(loop.members, to);
-          });
-        }
-      }
-      if (loop.wraps.size() == before) loop.wraps.push_back(wrap);
+      if (position(edge(wrap).from).line < line) lines.insert(line);
     }
+    Indices jumps_back;
+    for (const Index member : loop.members) {
+      std::ranges::copy_if(edges_from[member], std::back_inserter(jumps_back), [&](Index move) {
+        const auto crossed = lines.upper_bound(position(edge(move).to).line);
+        return crossed != lines.end() && *crossed <= position(member).line &&
+               holds(loop.members, edge(move).to);
+      });
+    }
+    if (jumps_back.empty()) return;
+    std::erase_if(loop.wraps, [&](Index wrap) {
+      return position(edge(wrap).from).line < position(edge(wrap).to).line;
+    });
+    std::ranges::sort(loop.wraps);
+    std::ranges::sort(jumps_back);
+    unite(loop.wraps, jumps_back);
   }
 
   // A loop shows in its own frame in some rounds, and only in a callee's in others.

@@ -37,7 +37,8 @@ Launches launches_in(std::span<const HostEvent> events) {
 
 struct LaunchLoop {
   std::size_t signatures = 0;
-  std::uint32_t first_kernel = 0xffffffff;
+  /// Those of the launch that comes first in a round.
+  const std::vector<std::uint32_t>* starts = nullptr;
   /// Those of the launch that comes last in a round.
   const std::vector<std::uint32_t>* ends = nullptr;
   std::uint32_t kernels_per_round = 0;
@@ -51,6 +52,17 @@ std::vector<std::uint32_t> intervals_of(const std::vector<std::uint32_t>& number
   return intervals;
 }
 
+// Launches in no order can come equally often by chance.
+bool take_turns(const LaunchLoop& loop) {
+  const std::vector<std::uint32_t>& ends = *loop.ends;
+  std::size_t rounds = 0;
+  for (std::size_t round = 1; round < ends.size(); ++round) {
+    const std::uint32_t start = (*loop.starts)[round];
+    rounds += start > ends[round - 1] && start <= ends[round] ? 1 : 0;
+  }
+  return rounds * 2 >= ends.size();
+}
+
 /// Innermost first. Each spans at least one part in `parts` of the kernels.
 std::vector<LaunchLoop> loops_of(const Launches& launches, std::size_t parts) {
   std::map<std::size_t, LaunchLoop, std::greater<>> by_count;
@@ -60,7 +72,7 @@ std::vector<LaunchLoop> loops_of(const Launches& launches, std::size_t parts) {
     LaunchLoop& loop = by_count[numbers.size()];
     // A graph stands for several kernels.
     loop.signatures += launches.events[numbers.front()]->kind == HostEvent::Kind::graph ? 3 : 1;
-    loop.first_kernel = std::min(loop.first_kernel, numbers.front());
+    if (loop.starts == nullptr || numbers.front() < loop.starts->front()) loop.starts = &numbers;
     if (loop.ends == nullptr || numbers.front() > loop.ends->front()) loop.ends = &numbers;
   }
   std::vector<LaunchLoop> loops;
@@ -73,7 +85,8 @@ std::vector<LaunchLoop> loops_of(const Launches& launches, std::size_t parts) {
           return one * 4 >= usual * 3 && one * 4 <= usual * 5;
         }));
     // Rounds may differ in length, if several launches agree on how many there are.
-    if (even * 10 >= intervals.size() * 7 || loop.signatures >= 3) loops.push_back(loop);
+    if (even * 10 >= intervals.size() * 7 || (loop.signatures >= 3 && take_turns(loop)))
+      loops.push_back(loop);
   }
   return loops;
 }
@@ -122,7 +135,7 @@ std::optional<Period> find_period(std::span<const HostEvent> events) {
   const LaunchLoop step = step_among(std::move(loops), launches);
   const std::uint32_t after_first = step.ends->front() + 1;
   const std::uint32_t first =
-      std::min(step.first_kernel, after_first - std::min(after_first, step.kernels_per_round));
+      std::min(step.starts->front(), after_first - std::min(after_first, step.kernels_per_round));
   return Period{*launches.events[step.ends->back()], launches.events[first]->time,
                 step.ends->size(), step.signatures};
 }

@@ -32,8 +32,6 @@ using render::Table;
 /// As in `60 steps after 23 s of start-up. 230 ms a step (median 153 ms).`
 std::string steps_text(const Assessment& report, const report::Steps& steps);
 std::string origin_of_steps(const Assessment& report, const report::Steps& steps);
-/// As in `serve.py:95 decode`.
-std::string kind_text(const report::KindRow& kind);
 Table slow_step_table(const report::Steps& steps);
 
 std::string collective_text(const report::CollectiveCall& call);

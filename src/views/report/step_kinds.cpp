@@ -3,11 +3,14 @@
 #include "views/report/section.hpp"
 
 namespace warpsight::views {
+namespace {
 
-std::string kind_text(const report::KindRow& kind) {
+std::string place_and_name_of(const report::KindRow& kind) {
   const std::string name = shorten(printable(kind.name), 40);
   return kind.place.file ? fmt::format("{} {}", short_place(kind.place), name) : name;
 }
+
+}  // namespace
 
 Page step_kinds_page(const Assessment& report, const Layout& layout) {
   const std::span kinds = report.step_kinds();
@@ -29,8 +32,9 @@ Page step_kinds_page(const Assessment& report, const Layout& layout) {
     table.columns.push_back({has_ranks ? "Rank" : has_processes ? "Process" : "Thread"});
   for (const report::KindRow& kind : kinds.first(std::min(kinds.size(), layout.top))) {
     const report::Steps& steps = *kind.budget.steps;
-    table.rows.push_back({kind_text(kind), format_count(steps.count), format_time(steps.median_ns),
-                          format_time(steps.p99_ns), format_time(steps.total_ns),
+    table.rows.push_back({place_and_name_of(kind), format_count(steps.count),
+                          format_time(steps.median_ns), format_time(steps.p99_ns),
+                          format_time(steps.total_ns),
                           steps.scope == report::Steps::Scope::host
                               ? not_available
                               : fmt::format("{}%", kind.budget.percent_of(kind.budget.computing))});
