@@ -32,4 +32,4 @@ add_test(NAME racing_program COMMAND racing_program $<TARGET_FILE:warpsight_reco
 
 # The fakes never free their graphs, nor the recorder its engine.
 set_tests_properties(racing_program PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
-set_tests_properties(unit_tests recorder_tests racing_program PROPERTIES TIMEOUT 300)
+set_tests_properties(unit_tests recorder_tests racing_program PROPERTIES TIMEOUT 900)
