@@ -38,7 +38,8 @@ RangeRole role_of_range(const Dictionary& dictionary, PathId path) {
   }
   if (range_has(Role::optimizer_step, name)) return RangeRole::optimizer;
   if (range_has(Role::profiler_step, name)) return RangeRole::profiler_step;
-  if (node.domain != NameId::none && !xla_program_of(name)) return RangeRole::none;
+  if ((node.domain != NameId::none && !xla_program_of(name)) || range_has(Role::compiles, name))
+    return RangeRole::none;
 
   const std::vector<std::string> words = words_of(xla_program_of(name).value_or(name));
   const auto says = [&](std::initializer_list<std::string_view> wanted) {

@@ -23,7 +23,8 @@ void StepCounter::follow(const Range& closed, StackId caller, std::vector<StepEn
   constexpr std::uint64_t longest_turn = 8;
   if (closed.path == PathId::none) return;
   const auto [path, family, merit] = meaning_of(closed.path);
-  const Key key(family, caller);
+  // A range that is called a step is one wherever it is opened.
+  const Key key(family, merit.first == RangeRole::named ? StackId::none : caller);
   if (merit.first < RangeRole::repeated || (key != chosen_ && merit < merit_)) return;
   const auto end_at = [&](std::int64_t time) {
     ends.push_back({time, ++counts_[key.first], closed.thread, key.first});

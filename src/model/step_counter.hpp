@@ -17,8 +17,9 @@ class StepCounter {
  public:
   explicit StepCounter(const Dictionary& dictionary) : dictionary_(&dictionary) {}
 
-  /// `caller` tells apart optimizers that take turns. It adds the steps that are now known to have
-  /// ended, which are several when it has just chosen their range.
+  /// `caller` tells apart optimizers that take turns, and the uses of one range in a step. It adds
+  /// the steps that are now known to have ended, which are several when it has just chosen their
+  /// range.
   void follow(const Range& closed, StackId caller, std::vector<StepEnd>& ends);
 
  private:

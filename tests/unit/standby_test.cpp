@@ -85,6 +85,19 @@ TEST_F(Standby, AnOptimizerEndsTheStepAndOfTwoThatTakeTurnsOnlyOneDoes) {
   EXPECT_EQ(ends.back().number, 40);
 }
 
+TEST_F(Standby, NeitherAnAutotunersTrialsNorASecondUseOfARangeAreSteps) {
+  model::StepCounter counter(dictionary);
+  std::vector<model::StepEnd> ends;
+  std::int64_t time = 0;
+  for (int trial = 0; trial < 80; ++trial)
+    counter.follow({++time, 0, thread, path({"XlaModule:#hlo_module=gemm_fusion#"})}, {}, ends);
+  for (int round = 0; round < 40; ++round) {
+    for (const unsigned caller : {1U, 2U})
+      counter.follow({++time, 0, thread, path({"criterion"})}, model::StackId{caller}, ends);
+  }
+  EXPECT_EQ(ends.size(), 40);
+}
+
 TEST_F(Standby, ASlowdownThatEndsIsToldFromTheStepsAroundIt) {
   const auto id = begin();
   batch.notes.push_back({0, model::NoteKind::standby});

@@ -121,8 +121,7 @@ std::unique_ptr<ObserverContext> TorchWatcher::on_annotation(const void* annotat
                          .on_host = true});
     } else {
       made->handle = journal.start_range(model::NameId::none, journal.range_name(name));
-      if (journal.counts_steps() && self.lines_ && model::is_optimizer_step(name))
-        made->caller = self.running_stack_();
+      if (journal.counts_steps() && self.lines_) made->caller = self.running_stack_();
     }
     range = std::move(made);
   });
