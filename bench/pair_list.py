@@ -48,6 +48,12 @@ def native(name: str, steps: int, sampled: bool = False, **rules: str) -> Pair:
     return Pair(name, command, steps, twins(rules), sampled, 1 if rules else 3, weight=0.4)
 
 
+def blocking(pair: Pair) -> Pair:
+    pair.twins = {"unset": Twin(["blocking_launches"], command=pair.command)}
+    pair.command, pair.repeats = ["env", "CUDA_LAUNCH_BLOCKING=1", *pair.command], 1
+    return pair
+
+
 # Those with no twin only check the step without the recorder.
 PAIRS = [
     python("host:small_training", 45, True),
@@ -87,4 +93,16 @@ PAIRS = [
     python("kernels:math_attention", 42, True, fused="math_attention"),
     python("host:emptying_cache", 42, never="allocation_in_loop"),
     python("arrays:cupy_round_trips", 42, resident="round_trips"),
+    blocking(python("host:medium_kernels", 60)),
+    python("host:ragged_items", 60, halved="launch_bound"),
+    python("host:branching_model", 60, masks="blocking_synchronization"),
+    python("compiling:new_lengths", 30, padded="recompilation"),
+    python("compiling:graph_breaks", 300, whole="graph_break"),
+    python("compiling:eager_jax", 300, jitted="launch_bound"),
+    python("loading:one_worker", 90, two="data_loading"),
+    python("loading:slow_upload", 30, threads="gpu_gaps"),
+    python("loading:tokenizer_thread", 60, process="gil_contention"),
+    python("loading:only_copies", 60, halved="exposed_copies"),
+    python("kernels:default_optimizer", 42, fused="unfused_optimizer"),
+    native("long_collectives", 60, halved="exposed_communication"),
 ]

@@ -15,11 +15,16 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-START_SECONDS = 40
-TURN_SECONDS = 6
+START_SECONDS = 60
+TURN_SECONDS = 9
 EXIT_SECONDS = 8
 USUAL_TURN_SECONDS = 0.5
-ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+ENVIRONMENT = {
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",
+}
 
 
 @dataclass

@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SOURCES = [
     "pyproject.toml",
     "bench/*.py",
+    "bench/pairs/*.py",
     "examples/*.cu",
     "examples/*.py",
     "include/warpsight/*",

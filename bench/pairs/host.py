@@ -144,6 +144,45 @@ def expert_loop() -> None:
             mixed.index_add_(0, rows, torch._grouped_mm(inner, down.mT, offs=ends))
 
 
+def medium_kernels() -> None:
+    model, batch = perceptron(8, 2048), torch.randn(ROWS, FEATURES, **BF16)
+    optimizer = sgd(model)
+    for _ in steps():
+        train(model, optimizer, batch)
+
+
+def ragged_items() -> None:
+    """No two steps have as many items, so no graph could hold them."""
+    layer, items = nn.Linear(256, 256, **BF16), torch.randn(160, 8, 256, **BF16)
+    for step, variant in steps():
+        for part in items[: 100 + 2 * (step * 7 % 20)].split(1 if variant == PLAIN else 2):
+            layer(part).relu_()
+        layer.bias.detach().mul_(0.5).sum().item()
+
+
+class Gated(nn.Module):  # type: ignore[misc, unused-ignore]
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList([nn.Linear(2048, 2048, **BF16) for _ in range(12)])
+
+    def forward(self, x: Any, branches: bool) -> Any:
+        for layer in self.layers:
+            x = layer(x)
+            too_large = x[0, 0] > 1e4
+            if not branches:
+                x[0].mul_(torch.where(too_large, 0.5, 1.0))
+            elif too_large:
+                x[0].mul_(0.5)
+        return x
+
+
+@torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
+def branching_model() -> None:
+    model, x = Gated(), torch.randn(4 * ROWS, 2048, **BF16)
+    for _, variant in steps():
+        model(x, variant == PLAIN)
+
+
 def repeat(loop: str, warm_up: bool = True) -> None:
     step = LOOPS[loop]()
     for _ in steps(warm_up):

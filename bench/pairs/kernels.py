@@ -67,12 +67,19 @@ def nchw_convolutions() -> None:
         train(*both[variant])
 
 
-def unfused_optimizer() -> None:
-    model, batch = perceptron(12, 1024), torch.randn(2 * ROWS, FEATURES, **BF16)
-    options = {PLAIN: {"foreach": False}, "fused": {"fused": True}}
+def unfused_optimizer(foreach: bool = False) -> None:
+    model, batch = (
+        perceptron(12, 4096 if foreach else 1024),
+        torch.randn(2 * ROWS, FEATURES, **BF16),
+    )
+    options = {PLAIN: {"foreach": foreach}, "fused": {"fused": True}}
     optimizers = {v: torch.optim.AdamW(model.parameters(), 1e-5, **options[v]) for v in VARIANTS}
     for _, variant in steps():
         train(model, optimizers[variant], batch)
+
+
+def default_optimizer() -> None:
+    unfused_optimizer(foreach=True)
 
 
 def react(u: Any, v: Any) -> tuple[Any, Any]:

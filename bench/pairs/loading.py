@@ -26,20 +26,24 @@ class Noise:
         return np.random.default_rng(index).standard_normal((128, FEATURES), np.float32)
 
 
-def loaders() -> dict[str, Iterator[Any]]:
+def loaders(plain: int = 0, mended: int = 6) -> dict[str, Iterator[Any]]:
     def loader(workers: int) -> Any:
         return torch.utils.data.DataLoader(Noise(), 32, num_workers=workers, pin_memory=True)
 
-    return {variant: iter(loader(0 if variant == PLAIN else 6)) for variant in VARIANTS}
+    return {variant: iter(loader(plain if variant == PLAIN else mended)) for variant in VARIANTS}
 
 
-def no_workers() -> None:
-    model, batches = perceptron(), loaders()
+def no_workers(*workers: int) -> None:
+    model, batches = perceptron(), loaders(*workers)
     optimizer = sgd(model)
     for _, variant in steps():
         batch = next(batches[variant])
         batch = batch.to("cuda", non_blocking=True)
         train(model, optimizer, batch.view(ROWS, FEATURES).bfloat16())
+
+
+def one_worker() -> None:
+    no_workers(1, 2)
 
 
 def float32_and_loader() -> None:
@@ -89,6 +93,36 @@ def python_work() -> None:
         for _, variant in steps():
             scale = tokenize() if variant == PLAIN else next(prefetched)
             train(model, optimizer, batch * scale)
+
+
+def slow_upload() -> None:
+    model, batch = perceptron(6), torch.randn(8 * ROWS, FEATURES, **BF16)
+    optimizer = sgd(model)
+    with ThreadPoolExecutor(4) as pool:
+        for step, variant in steps():
+            train(model, optimizer, batch)
+            if step % 10 == 7:
+                time.sleep(0.9) if variant == PLAIN else pool.submit(time.sleep, 0.9)
+
+
+def tokenizer_thread() -> None:
+    model, batch = perceptron(6), torch.randn(ROWS, FEATURES, **BF16)
+    optimizer = sgd(model)
+    with (
+        ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as processes,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        processes.submit(tokenize).result()
+        for _, variant in steps():
+            (thread if variant == PLAIN else processes).submit(tokenize)
+            train(model, optimizer, batch).item()
+
+
+def only_copies() -> None:
+    types = {v: torch.float32 if v == PLAIN else torch.bfloat16 for v in VARIANTS}
+    pinned = {v: torch.ones(1 << 25, dtype=dtype).pin_memory() for v, dtype in types.items()}
+    for _, variant in steps():
+        pinned[variant].to("cuda", non_blocking=True).sum()
 
 
 def copies_in_line() -> None:

@@ -188,6 +188,19 @@ void null_stream() {
   }
 }
 
+// The kernels are hidden already, so only less traffic helps.
+void long_collectives() {
+  for (Clock clock; clock.next();) {
+    for (int layer = 0; layer < 4; ++layer) {
+      compute<<<blocks, 32, 0, stream>>>(200);
+      order(stream, side);
+      ncclDevKernel_AllReduce_Sum_f32_RING_LL<<<4, 256, 0, side>>>(clock.plain() ? 800 : 400);
+    }
+    order(side, stream);
+    update<<<blocks, 32, 0, stream>>>(100);
+  }
+}
+
 void collectives() {
   for (Clock clock; clock.next();) {
     for (int layer = 0; layer < 4; ++layer) {
@@ -240,6 +253,7 @@ const std::map<std::string, void (*)()> pairs{{"solver", solver},
                                               {"small_grid", small_grid},
                                               {"null_stream", null_stream},
                                               {"collectives", collectives},
+                                              {"long_collectives", long_collectives},
                                               {"hidden_kernel", hidden_kernel},
                                               {"empty_kernels", empty_kernels},
                                               {"graph_replays", graph_replays}};
