@@ -45,14 +45,15 @@ def eager_jax() -> None:
     jax = import_module("jax")
 
     def advance(x: Any) -> Any:
-        for _ in range(12):
-            x = jax.numpy.tanh(x @ x)
-        return x
+        y = x * 0.5 + 1
+        y = (y - x) * y + x * x
+        return jax.lax.tanh(y * 0.1 - x) + y / 9
 
-    jitted, x = jax.jit(advance), jax.numpy.ones((1024, 1024))
-    for _, variant in steps():
+    jitted, x = jax.jit(advance), jax.numpy.ones((4096, 4096))
+    for step, variant in steps():
         x = advance(x) if variant == PLAIN else jitted(x)
-        x.block_until_ready()
+        if step % 10 == 2:
+            x.block_until_ready()
 
 
 if __name__ == "__main__":

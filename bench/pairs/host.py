@@ -152,12 +152,12 @@ def medium_kernels() -> None:
 
 
 def ragged_items() -> None:
-    """No two steps have as many items, so no graph could hold them."""
-    layer, items = nn.Linear(256, 256, **BF16), torch.randn(160, 8, 256, **BF16)
+    """The number of items keeps changing, so no graph could hold them."""
+    weights, items = torch.randn(256, 256, **BF16), torch.randn(160, 8, 256, **BF16)
     for step, variant in steps():
         for part in items[: 100 + 2 * (step * 7 % 20)].split(1 if variant == PLAIN else 2):
-            layer(part).relu_()
-        layer.bias.detach().mul_(0.5).sum().item()
+            (part @ weights).relu_()
+        weights.mul_(0.5)
 
 
 class Gated(nn.Module):  # type: ignore[misc, unused-ignore]
@@ -178,9 +178,9 @@ class Gated(nn.Module):  # type: ignore[misc, unused-ignore]
 
 @torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
 def branching_model() -> None:
-    model, x = Gated(), torch.randn(4 * ROWS, 2048, **BF16)
+    model, x = Gated(), torch.randn(2 * ROWS, 2048, **BF16)
     for _, variant in steps():
-        model(x, variant == PLAIN)
+        model(x * 0.5, variant == PLAIN)
 
 
 def repeat(loop: str, warm_up: bool = True) -> None:

@@ -39,8 +39,23 @@ class SlowStep(Place):
     untimed_work: bool
 
 
-class TailRow(Place):
-    """What the slowest steps of a kind have more of than its other steps."""
+class StepSize(Row):
+    """How much a step worked on. Each is None where it is not known."""
+
+    batch_size: int | None
+    tokens: int | None
+    length: int | None
+
+
+class SizeRow(StepSize):
+    """The steps up to these sizes, and over half of them."""
+
+    count: int
+    median_ns: int
+
+
+class TailRow(Place, StepSize):
+    """What the slowest steps of a kind have more of. It has a size only where theirs is larger."""
 
     cause: Cause
     extra_ns: int
@@ -120,6 +135,8 @@ class StepKind(Place, Steps):
     """The most time first. It adds up to `total_ns`."""
     tail: list[TailRow]
     """The most time first. Empty unless several slow steps agree on a cause."""
+    sizes: list[SizeRow]
+    """Smallest first."""
     first_token: TokenTimes | None
     between_tokens: TokenTimes | None
 

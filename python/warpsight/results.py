@@ -30,10 +30,12 @@ from ._steps import BudgetRow as BudgetRow
 from ._steps import Loop as Loop
 from ._steps import QueueWait as QueueWait
 from ._steps import Replay as Replay
+from ._steps import SizeRow as SizeRow
 from ._steps import SlowStep as SlowStep
 from ._steps import StartupRow as StartupRow
 from ._steps import StepKind as StepKind
 from ._steps import Steps as Steps
+from ._steps import StepSize as StepSize
 from ._steps import TailRow as TailRow
 from ._steps import TokenTimes as TokenTimes
 from ._steps import WorkOverlap as WorkOverlap

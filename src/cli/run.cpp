@@ -34,8 +34,7 @@ class RunCommand : public Command {
         "Record an unmodified program: warpsight run [OPTIONS] -- PROGRAM ARGS...",
         "warpsight run -o train.warpsight -- python train.py",
         {{"-o,--output", &capture_, "DIR", "The new capture (default PROGRAM-DATE.warpsight)"},
-         {"--sync", &options_.record.blocking_launches, "",
-          "Wait for each launch, to name a faulting kernel"},
+         {"--sync", &options_.record.syncs, "", "Wait for each launch, to name a faulting kernel"},
          {"--no-lines", &options_.record.no_lines, "", "Record no stacks, and so no lines"},
          {"--native", &options_.record.native, "", "Record C and C++ stacks in Python too"},
          {"--arguments", &options_.record.arguments, "", "Record the values passed to each kernel"},
@@ -73,6 +72,7 @@ class RunCommand : public Command {
     }
     options_.capture = capture_;
     options_.record.sample |= options_.record.no_windows;
+    options_.record.blocking_launches = options_.record.syncs;
     options_.record.all_calls = api_ == "all";
     options_.record.whole_graphs = graphs_ == "whole";
     try {

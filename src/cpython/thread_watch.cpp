@@ -18,10 +18,6 @@ constexpr int tries_per_sample = 3;
 constexpr std::int64_t time_between_repeats = 10'000'000'000;
 constexpr std::size_t most_thread_names = 4096;
 
-bool has_role(const model::Dictionary& dictionary, const model::Frame& frame, model::Role role) {
-  return frame_has(role, dictionary.text(frame.file), dictionary.text(frame.function));
-}
-
 bool is_locking_statement(std::string_view line) {
   line = trim(line.substr(0, line.find('#')));
   return line.starts_with("with ") || line.find("acquire(") != std::string_view::npos ||
@@ -80,8 +76,8 @@ bool ThreadWatch::takes_lock(model::StackId stack) {
   if (!is_new) return known->second;
   const model::StackNode inner = dictionary_->node(stack);
   for (const model::StackNode& frame : {inner, dictionary_->node(inner.parent)}) {
-    if (has_role(*dictionary_, frame, model::Role::awaits_input) ||
-        has_role(*dictionary_, frame, model::Role::awaits_task))
+    if (dictionary_->frame_has(model::Role::awaits_input, frame) ||
+        dictionary_->frame_has(model::Role::awaits_task, frame))
       return false;
   }
   const std::string file(dictionary_->text(inner.file));
@@ -96,7 +92,7 @@ bool ThreadWatch::takes_lock(model::StackId stack) {
 model::NameId ThreadWatch::name_of(Address state, model::StackId stack) {
   if (list_.is_main(state)) return dictionary_->intern("MainThread");
   if (names_.size() >= most_thread_names ||
-      !has_role(*dictionary_, dictionary_->nodes(stack).front(), model::Role::begins_thread))
+      !dictionary_->frame_has(model::Role::begins_thread, dictionary_->nodes(stack).front()))
     return {};
   memory_.forget();
   RawStack frames;

@@ -11,9 +11,7 @@ StackId backward_stack(Dictionary& dictionary, StackId forward, StackId running)
   if (forward == StackId::none) return running;
   const std::vector<StackNode> frames = dictionary.nodes(running);
   const auto has = [&](Role role) {
-    return [&dictionary, role](const Frame& frame) {
-      return frame_has(role, dictionary.text(frame.file), dictionary.text(frame.function));
-    };
+    return [&dictionary, role](const Frame& frame) { return dictionary.frame_has(role, frame); };
   };
   // A thread that calls backward() also runs nodes, and not always those of its own call.
   const auto called =

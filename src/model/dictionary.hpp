@@ -11,6 +11,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "model/frameworks/roles.hpp"
 #include "model/overlaps.hpp"
 #include "model/range_families.hpp"
 #include "model/site.hpp"
@@ -47,6 +48,10 @@ class Dictionary {
   /// The whole chain, outermost first.
   [[nodiscard]] std::vector<PathNode> nodes(PathId path) const;
   [[nodiscard]] std::vector<StackNode> nodes(StackId stack) const;
+
+  [[nodiscard]] bool frame_has(Role role, const Frame& frame) const {
+    return model::frame_has(role, text(frame.file), text(frame.function));
+  }
 
   /// Lifts those limits, for a reader that shows single events and need not stay small.
   void keep_range_names_apart();

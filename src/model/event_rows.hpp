@@ -264,7 +264,7 @@ enum class NoteKind : std::uint8_t {
   paused,           // For this and the next, `value` is one of `pause_for`.
   resumed,
   window_start,      // Earlier events were deleted, and a summary stands for them.
-  launches_block,    // A launch returns only once its kernel has finished.
+  launches_block,    // A launch waits for its kernel. `value` is 1 unless --sync asked for it.
   cupti_shared,      // The program loads CUPTI too. CUPTI does not tell whether it was turned away.
   rank,              // `value` is the process's rank in a job of many.
   world_size,        // `value` is how many ranks the job has.

@@ -14,6 +14,7 @@ template <class Visit>
 void for_each_option(const Visit& visit) {
   visit("WARPSIGHT_ALL_CALLS", &RecordOptions::all_calls);
   visit("CUDA_LAUNCH_BLOCKING", &RecordOptions::blocking_launches);
+  visit("WARPSIGHT_SYNC", &RecordOptions::syncs);
   visit("WARPSIGHT_NO_LINES", &RecordOptions::no_lines);
   visit("WARPSIGHT_NATIVE", &RecordOptions::native);
   visit("WARPSIGHT_ARGUMENTS", &RecordOptions::arguments);

@@ -17,6 +17,8 @@ struct RecordOptions {
   bool all_calls = false;
   /// A launch returns only once its kernel has finished.
   bool blocking_launches = false;
+  /// That was asked for with `--sync`, and is not the program's own habit.
+  bool syncs = false;
   /// Record no stacks, and so none of the program's lines.
   bool no_lines = false;
   /// Record native stacks even in a process that has Python.

@@ -44,10 +44,14 @@ std::uint64_t Forecast::saving(std::span<const Remedy> remedies) const {
     all.add(change);
     const double scale = scale_of(waste);
     const double alone = replayed(Changes(change));
-    // Each is weighed by how much of its cause the replayed steps have.
-    saved += scale > 0 ? alone * scale
-                       : static_cast<double>(loss) * effect_of(change).saved_without_replay();
-    saved -= alone * scale_;
+    // Each is weighed by how much of its cause the replayed steps have. What they lack of it can
+    // save no more than its own time.
+    const auto lost = static_cast<double>(loss);
+    if (scale == 0) {
+      saved += lost * effect_of(change).saved_without_replay() - alone * scale_;
+    } else {
+      saved += (scale > scale_ ? std::min(alone, lost / scale) : alone) * (scale - scale_);
+    }
   }
   saved += replayed(all) * scale_;
   const auto most = static_cast<double>(total_ - recording().value_or(0));

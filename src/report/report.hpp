@@ -199,6 +199,7 @@ struct Report {
   std::vector<RangeRow> ranges;        // Each followed by those nested in it, longest first.
   std::vector<warpsight::Loop> loops;  // Each followed by those nested in it, longest first.
   std::vector<StartupRow> startup;     // Longest first. They add up to the steps' `startup_ns`.
+  std::map<Cache, CacheMiss> cache_misses;  // In that time.
   /// For StepChoice::loops, where a line was chosen.
   std::set<std::uint64_t> loops_at_chosen_line;
   std::vector<RankRow> ranks;

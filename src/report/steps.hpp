@@ -10,6 +10,7 @@
 
 #include "model/frameworks/roles.hpp"
 #include "report/step_histogram.hpp"
+#include "report/step_size.hpp"
 #include "warpsight/lines.hpp"
 #include "warpsight/steps.hpp"
 
@@ -172,12 +173,12 @@ struct Budget {
   [[nodiscard]] std::uint64_t kernel_time() const { return computing + communicating + tuning; }
 };
 
-/// Of a kind whose steps each give a token. They leave out the time that a request is queued.
+/// Of a kind whose steps each give a token.
 struct TokenTimes {
   struct Percentiles {
     std::uint64_t count = 0, median = 0, p99 = 0;
   };
-  /// Only where each request is one visit of the loop.
+  /// Only where each request is a range, or one visit of the loop.
   std::optional<Percentiles> first;
   std::optional<Percentiles> between;
 };
@@ -194,6 +195,9 @@ struct KindRow {
   Budget budget;
   std::vector<TailEntry> tail;
   TokenTimes tokens;
+  std::vector<SizeRow> sizes;
+  /// Of the tail's steps, in the parts that are at least twice the usual step's.
+  StepSize larger;
   /// With the warm-up.
   StepHistogram histogram;
 };
@@ -214,6 +218,15 @@ struct StartupRow {
   Place place;
   /// Of an import: the installed package that was asked for.
   std::optional<std::string> package;
+};
+
+/// A cache that a program can keep from one start to the next.
+enum class Cache : std::uint8_t { bytecode, inductor, triton, xla };
+
+/// Start-up time in code that runs only when its cache misses.
+struct CacheMiss {
+  std::uint64_t time = 0;
+  Place place;
 };
 
 }  // namespace warpsight::report

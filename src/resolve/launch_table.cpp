@@ -89,6 +89,8 @@ model::SiteId LaunchTable::with_capture_site(model::SiteId launched_at, model::N
   const model::Site replay = dictionary_->site(launched_at);
   const model::Site capture = dictionary_->site(captured_at->second);
   model::Site site = capture.stack == model::StackId::none ? replay : capture;
+  site.operation = capture.operation;
+  site.begins_operation = capture.begins_operation;
   site.range = replay.range;
   const auto outer = dictionary_->nodes(replay.range);
   const auto inner = dictionary_->nodes(capture.range);

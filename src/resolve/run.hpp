@@ -31,6 +31,8 @@ struct Run {
   /// Where `--keep` deleted events: how far into the run the kept ones start.
   std::optional<std::int64_t> window_start;
   bool launches_block = false;
+  /// They do so because of --sync.
+  bool syncs = false;
   bool program_loads_cupti = false;
   bool rival_profiler = false;
   bool lines_are_functions = false;
@@ -48,6 +50,7 @@ struct Run {
     if (note.kind == Kind::window_start)
       window_start = std::max(window_start.value_or(0), note.time - origin);
     if (note.kind == Kind::launches_block) launches_block = true;
+    if (note.kind == Kind::launches_block && note.value == 0) syncs = true;
     if (note.kind == Kind::cupti_shared) program_loads_cupti = true;
     if (note.kind == Kind::rival_profiler) rival_profiler = true;
     if (note.kind == Kind::lines_are_functions) lines_are_functions = true;

@@ -111,3 +111,14 @@ def test_late_copies_are_not_counted_as_late_kernels(tmp_path):
 
     (finding,) = report(stepping(tmp_path, step, steps=50))["findings"]
     assert finding["message"].startswith("100 kernels were launched too late")
+
+
+@pytest.mark.parametrize("flags", [[], ["--sync"]])
+def test_the_programs_own_launch_blocking_is_a_finding_and_sync_is_none(host, flags):
+    source = """
+        for _ in range(300):
+            with nvtx("step"):
+                launch("a", 300_000); time.sleep(0.0002); launch("b", 300_000); time.sleep(0.0002)
+    """
+    result = host.record(source, flags=flags, CUDA_LAUNCH_BLOCKING=1)
+    assert [row["rule"] for row in result["findings"]] == ([] if flags else ["blocking_launches"])

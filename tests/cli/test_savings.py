@@ -15,7 +15,8 @@ TWINS = {pair.name: pair.twins for pair in PAIRS}
 MENDED = [
     "null_stream", "collectives", "hidden_kernel", "cpu_sampler", "copies_in_line", "item_logging",
     "expert_loop", "float32_and_loader", "item_and_launches", "slow_storage", "python_work",
-    "nchw_convolutions", "launch_loop", "small_grid",
+    "nchw_convolutions", "launch_loop", "small_grid", "new_lengths", "one_worker", "only_copies",
+    "tokenizer_thread", "long_collectives", "graph_breaks",
 ]  # fmt: skip
 
 

@@ -1,7 +1,8 @@
 """The steps of vLLM, SGLang and TensorRT-LLM, by the names of their ranges and functions."""
 
 import pytest
-from harness import report
+import warpsight as ws
+from harness import report, warpsight
 from traces import Trace
 
 
@@ -87,3 +88,61 @@ def test_a_draft_models_loop_is_a_part_of_the_engines_step(host):
         scheduler.event_loop()
     """)
     assert [kind["count"] for kind in result["step_kinds"]] == [20]
+
+
+@pytest.mark.parametrize("names", [vllm, tensorrt, sglang])
+def test_step_times_are_given_by_batch_size(tmp_path, names):
+    result = engine(tmp_path, [names], [(0, [2, 7, 8, 30][n % 4]) for n in range(43)])
+    (kind,) = result["step_kinds"]
+    assert [(row["batch_size"], row["count"]) for row in kind["sizes"]] == [
+        (2, 10), (8, 20), (30, 10),
+    ]  # fmt: skip
+    assert "Step time by size" in warpsight("report", tmp_path / "trace.json").stdout
+
+
+def test_the_tail_has_the_size_of_its_steps(tmp_path):
+    result = engine(tmp_path, [vllm], [(8 if n % 10 == 9 else 1, 0) for n in range(50)])
+    (row,) = result["step_kinds"][0]["tail"]
+    assert (row["cause"], row["batch_size"], row["tokens"]) == ("compute", 8, 4096)
+    small, large = ws.load(tmp_path / "trace.json").step_kinds[0].sizes
+    assert large.median_ns - small.median_ns == pytest.approx(7e6, rel=0.01)
+
+
+def save_capture_trace(folder, tokens, widths):
+    trace = Trace()
+    start = trace.now
+    trace.call("cudaStreamBeginCapture")
+    for width in widths:
+        shapes = {"Input Dims": [[tokens, 64], [64, width]], "Input type": ["float"] * 2}
+        trace.event("cpu_op", "aten::mm", trace.now, 6, **shapes)
+        trace.now += 1
+        trace.call("cudaLaunchKernel")
+        trace.now += 2
+    trace.call("cudaStreamEndCapture")
+    trace.annotate(f"capture_{tokens}_FULL", start - 1)
+    (folder / "capture_traces").mkdir(exist_ok=True)
+    trace.save(folder / "capture_traces" / f"graph_capture_{tokens}.json")
+
+
+@pytest.mark.parametrize("named", ["", "trace.json"])
+def test_replayed_kernels_get_the_shapes_of_their_capture(tmp_path, named):
+    for tokens in 4, 8, 16:
+        save_capture_trace(tmp_path, tokens, [128, 256])
+    (tmp_path / "capture_traces" / "notes.json").write_text("[1, 2")
+    trace = Trace()
+    # The last graph has a kernel more than any that was captured.
+    for number, (tokens, kernels) in enumerate([(7, 2), (8, 2), (3, 2), (16, 3)]):
+        start = trace.now
+        trace.now += 1
+        trace.replay(kernels, 100)
+        trace.wait()
+        trace.annotate(vllm(number, 0, tokens), start)
+    trace.save(tmp_path / "trace.json")
+    result = report(tmp_path / named)
+    counts = {str(row["shapes"]): row["kernel_executions"] for row in result["operators"]}
+    assert counts == {
+        str([[tokens, 64], [64, width]]): count
+        for tokens, count in [(8, 2), (4, 1)]
+        for width in (128, 256)
+    }
+    assert not result["completeness"]["gaps"]

@@ -60,3 +60,22 @@ def test_a_trace_has_no_samples_to_divide_it_by(tmp_path):
     result = report(training(5).save(tmp_path / "trace.json"), "--steps", "3:5")
     rows = [(row["cause"], row["time_ns"], row["file"]) for row in result["startup"]]
     assert rows == [("unknown", result["steps"]["startup_ns"], None)]
+
+
+@pytest.mark.parametrize("seconds", [11, 1])
+def test_a_long_compile_that_a_cache_would_spare_is_a_finding(host, seconds):
+    compiler = host.folder / "site-packages" / "jax" / "_src" / "compiler.py"
+    compiler.parent.mkdir(parents=True)
+    compiler.write_text(f"import time\ndef backend_compile(): time.sleep({seconds})")
+    source = """
+        from jax._src.compiler import backend_compile
+        backend_compile()  # <compile>
+        for _ in range(12): launch("forward", 10**7); launch("backward", 10**7)
+        synchronize()
+    """
+    program = Lined(host, source)
+    found = [row for row in program.result["findings"] if row["rule"] == "cold_cache"]
+    assert [program.tag_of(row) for row in found] == ["compile"] * (seconds > 10)
+    for row in found:
+        assert row["time_at_stake_ns"] == pytest.approx(seconds * 1e9, rel=0.05)
+        assert "JAX_COMPILATION_CACHE_DIR" in row["remedy"]

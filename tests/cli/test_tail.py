@@ -173,3 +173,27 @@ def test_prefills_in_between_delay_tokens_but_not_steps(host):
     tokens = kinds["decode_token"]["between_tokens"]
     assert tokens["p99_ns"] > 34e6 > 3 * tokens["median_ns"]
     assert kinds["decode_token"]["first_token"] is kinds["prefill"]["between_tokens"] is None
+
+
+def test_a_request_that_is_a_range_has_a_first_token(host):
+    source = """
+        def forward(time): launch("layer", time); launch("head", 1000)
+        def prefill(): forward(30_000_000); synchronize()
+        def decode(): forward(2_000_000); synchronize()
+        firsts = []
+        for number in range(120):
+            if number % 10 == 0:
+                began, request = time.time(), start_range(f"request {number}")
+                time.sleep(0.02)
+                prefill()
+                firsts.append(time.time() - began)
+            decode()
+            if number % 10 == 9: end_range(request)
+        print(sorted(firsts[1:])[5] * 1e9)
+    """
+    result = Lined(host, source).result
+    kinds = {kind["name"]: kind for kind in result["step_kinds"]}
+    first = kinds["decode"]["first_token"]
+    assert first["count"] == 11
+    assert first["median_ns"] == pytest.approx(float(result["process"].stdout), rel=0.1)
+    assert kinds["prefill"]["between_tokens"] is None

@@ -228,3 +228,23 @@ def test_where_system_calls_are_hidden_the_report_says_so_and_blames_nobody(host
     assert threads["locked"]["lock_ns"] is threads["MainThread"]["gil_wait_ns"] is None
     assert "gil_contention" not in rules(program.result)
     assert "does not tell what a blocked thread waits for" in reasons(program.result)
+
+
+def test_a_collection_is_at_the_line_of_the_thread_that_collects(host):
+    source = """
+        import gc
+        litter = [[] for _ in range(1_000_000)]
+        def tidy():
+            while True:
+                time.sleep(0.1)
+                gc.collect()  # <collect>
+        threading.Thread(target=tidy, daemon=True).start()
+        for step in range(600):
+            launch("a", 1_000_000); launch("b", 1_000_000); synchronize()
+    """
+    program = Lined(host, source)
+    result = program.result
+    (found,) = (row for row in result["findings"] if row["rule"] == "garbage_collection")
+    assert program.tag_of(found) == "collect"
+    lost = sum(row["time_ns"] for row in result["budget"] if row["cause"] == "garbage_collection")
+    assert found["time_at_stake_ns"] < 1.5 * lost

@@ -24,7 +24,7 @@ from turns import my_turn  # noqa: E402
 IMPORTED = time.perf_counter()
 FAULT = sys.argv[1] if len(sys.argv) > 1 else "none"
 SECONDS = float(sys.argv[2]) if len(sys.argv) > 2 else 4
-SLOTS, WIDTH, HEADS, LAYERS, WORDS, TOKENS = 8, 8192, 64, 8, 8192, 12
+SLOTS, WIDTH, HEADS, LAYERS, WORDS, TOKENS = 8, 8192, 64, 8, 8192, 20
 BF16 = {"device": "cuda", "dtype": torch.bfloat16}
 log = logging.getLogger("server")
 scheduler_lock, cache_lock = threading.Lock(), threading.Lock()
@@ -78,7 +78,7 @@ def penalize(logits):
 
 def tokenize():
     while True:
-        time.sleep(0.4)
+        time.sleep(0.15)
         sum(range(2_500_000))  # <gil>
 
 
@@ -99,7 +99,7 @@ def evict():
 def clients(inbox):
     chance, end, number = random.Random(0), time.perf_counter() + SECONDS, 0
     while time.perf_counter() < end:
-        time.sleep(chance.uniform(0.02, 0.12))
+        time.sleep(chance.uniform(0.015, 0.15))
         number += 1
         inbox.put(Request(number, 4096 if FAULT == "long_prefills" and number % 8 == 0 else 64))
     inbox.put(None)
@@ -135,7 +135,7 @@ class Engine:
         if FAULT == "collection" and self.rounds % 40 == 0:
             gc.collect()  # <collection>
         elif FAULT == "retries" and self.rounds % 40 == 0:
-            size = (1024 + self.rounds // 10) << 20
+            size = (4096 + self.rounds // 10) << 20
             torch.empty(size, dtype=torch.uint8, device="cuda")  # <retries>
         elif FAULT == "logging":
             log.info("step")  # <logging>
@@ -169,7 +169,7 @@ def main():
     engine.model(engine.prompt[:, : 4096 if FAULT == "long_prefills" else 64])
     engine.penalize(engine.model(engine.tokens)).argmax(-1).tolist()
     if FAULT == "retries":
-        room = torch.cuda.memory_reserved() + (1536 << 20)
+        room = torch.cuda.memory_reserved() + (6 << 30)
         torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
     log.addHandler(SlowDisk())
     log.setLevel(logging.INFO)
@@ -181,14 +181,14 @@ def main():
         if FAULT == "deadlock":
             threading.Timer(SECONDS / 2 + 8, os.kill, [os.getpid(), 15]).start()
         engine.serve(inbox)
-    served = engine.done[1:]
+    served = engine.done
     gaps = [b - a for one in served for a, b in zip(one.times[1:], one.times[2:], strict=False)]
     own = {
         "import": (IMPORTED - BEGAN) * 1e9,
         "initialization": (initialized - IMPORTED) * 1e9,
         "loading": (loaded - initialized) * 1e9,
         "between_tokens": percentiles(sorted(set(gaps))),
-        "first_token": percentiles([one.times[0] - one.arrived for one in served]),
+        "first_token": percentiles([one.times[0] - one.arrived for one in served[1:]]),
     }
     print(json.dumps(own))
 

@@ -44,8 +44,8 @@ def test_a_graph_break_a_recompile_and_a_skipped_graph_are_named(tmp_path):
     script = tmp_path / "script.py"
     source = """
         import torch
-        @torch.compile(dynamic=False)
-        def step(x):  # <step>
+        @torch.compile(dynamic=False)  # <step>
+        def step(x):
             x = (x @ x).tanh()
             if x.sum() > -1e30:  # <branch>
                 x = x + 1

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import signal
 import sys
 
 import pytest
@@ -29,7 +30,10 @@ def runs(tmp_path_factory):
 
     def serve(fault, mode, env):
         command = [sys.executable, SERVER, fault]
-        return record(folder / f"{fault}-{mode}", *command, flags=MODES[mode], env=env, status=None)
+        status = -signal.SIGTERM if fault == "deadlock" else 0
+        return record(
+            folder / f"{fault}-{mode}", *command, flags=MODES[mode], env=env, status=status
+        )
 
     cases = [(fault, mode) for fault in ["none", *CAUSES, "deadlock"] for mode in MODES]
     return in_turns(folder, {case: functools.partial(serve, *case) for case in cases})
@@ -46,7 +50,9 @@ def test_the_tail_names_the_fault_and_its_line(runs, fault, mode):
     worst = max((row for kind in kinds for row in kind["tail"]), key=lambda row: row["extra_ns"])
     assert worst["cause"] == CAUSES[fault]
     assert worst["file"] == str(SERVER)
-    if fault != "long_prefills":
+    if fault == "long_prefills":
+        assert worst["tokens"] == 4096
+    else:
         assert worst["line"] == tagged_lines(SERVER)[fault]
 
 

@@ -3,7 +3,7 @@
 namespace warpsight::findings {
 
 Findings blocking_launches(const report::Report& report) {
-  if (report.run.launches_block) return {};  // The user asked for it, with --sync.
+  if (report.run.syncs) return {};
   constexpr WasteRule rule{
       .waste = report::Waste::launch_bound,
       .change = report::Change::queued_launches,

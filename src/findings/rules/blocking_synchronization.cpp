@@ -12,6 +12,16 @@ bool fit_to_wait(const report::DeviceRow& gpu, const report::WasteSummary::Loss&
   const Framework framework = gpu.budget.framework;
   const bool trains = gpu.budget.steps && gpu.budget.steps->source == StepSource::optimizer;
   if (advise_computing_on_gpu(gpu, finding)) return true;
+  // Each token has to reach the host. So the wait can only be overlapped, and is judged as other
+  // work is that could be.
+  if (!gpu.kinds.empty() && gpu.kinds.front().tokens.between &&
+      !habits.inside_model.contains(loss.place)) {
+    finding.remedy =
+        "Each token has to reach the host, so overlap the wait: launch the next step from the "
+        "token on the GPU, and only then read it.";
+    finding.short_remedy = "Launch the next step before reading";
+    return gpu.budget.has_share(loss.time, 10);
+  }
   if (habits.inside_model.contains(loss.place)) {
     if (habits.has_experts) {
       advise_without_graphs(gpu, finding);

@@ -249,6 +249,7 @@ void PyTorchEvents::add_work(const TraceEvent& event, std::int64_t start, std::i
     kernel.registers = args.id("registers per thread", 0);
     kernel.static_shared_bytes = args.id("shared memory", 0);  // PyTorch gives only the sum.
     sorted.event = kernel;
+    if (trace_->graphs != nullptr) trace_->graphs->count(kernel);
     if (has_text(event.name, "ccl") && !args.text("Collective name").empty())
       add_collective(args, work, sorted.track);
   } else if (category == Category::copy) {

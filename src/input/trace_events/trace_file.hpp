@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "base/external_sorter.hpp"
+#include "input/trace_events/captured_graphs.hpp"
 #include "input/trace_events/operators.hpp"
 #include "input/trace_events/python_stacks.hpp"
 #include "input/trace_events/tracks.hpp"
@@ -89,6 +90,8 @@ struct TraceFile {
   Tracks tracks;
   PythonStacks stacks;
   Operators operators;
+  /// Null unless traces of their capture lie beside it.
+  CapturedGraphs* graphs = nullptr;
   std::int64_t base_time = 0;
   std::int64_t first_time = model::end_of_time;
   std::int64_t last_time = 0;

@@ -51,6 +51,7 @@ class TraceReader {
   void read(const TracePath& source, const std::function<void(double)>& progress) {
     const std::string name = source.path.filename().string();
     TraceFile file;
+    file.graphs = graphs_beside(source.path);
     PyTorchEvents events(context_->dictionary, file);
     TraceEventFile outcome = read_trace_events(source.path, events, progress);
     events.finish(name);
@@ -108,6 +109,14 @@ class TraceReader {
   }
 
  private:
+  CapturedGraphs* graphs_beside(const std::filesystem::path& trace) {
+    const std::filesystem::path folder = trace.parent_path() / capture_traces_folder;
+    CapturedGraphs& graphs =
+        graphs_.try_emplace(folder, folder, context_->dictionary).first->second;
+    graphs.begin_trace();
+    return graphs.empty() ? nullptr : &graphs;
+  }
+
   static std::string no_events_in(const std::filesystem::path& path) {
     return fmt::format(
         "{} holds JSON, but no trace events. Name a file that torch.profiler's "
@@ -167,6 +176,7 @@ class TraceReader {
   model::Sink* sink_;
   TraceReplay replay_;
   MetProcesses met_;
+  std::map<std::filesystem::path, CapturedGraphs> graphs_;
   bool any_work_ = false;
   /// What to say if no file has work.
   std::optional<std::string> refusal_;
@@ -180,6 +190,10 @@ class TraceReader {
 
 void read_traces(std::vector<TracePath> files, const Progress& progress,
                  model::ReadContext& context, model::Sink& sink) {
+  const auto is_of_capture = [](const TracePath& file) {
+    return !file.named && file.path.parent_path().filename() == capture_traces_folder;
+  };
+  if (!std::ranges::all_of(files, is_of_capture)) std::erase_if(files, is_of_capture);
   order_trace_files(files);
   TraceReader reader(context, sink);
   for (std::size_t done = 0; done < files.size(); ++done) {

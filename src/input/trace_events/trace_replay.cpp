@@ -31,7 +31,11 @@ void TraceReplay::add(Replayed& process, const Event& event) const {
   describe(process, event.device);
   if constexpr (std::is_same_v<Event, model::Kernel>) {
     // An export's kernels were checked when it was made.
-    if (file_->declared.empty()) return process.calls.add_kernel(event);
+    if (file_->declared.empty()) {
+      model::Kernel kernel = event;
+      if (file_->graphs != nullptr) file_->graphs->describe(kernel, batch.graph_nodes);
+      return process.calls.add_kernel(kernel);
+    }
   }
   model::Batch::for_each_table(batch, [&]<class Row>(std::vector<Row>& table) {
     if constexpr (std::is_same_v<Row, Event>) table.push_back(event);
@@ -99,7 +103,10 @@ void TraceReplay::add(Replayed& process, const StatedCall& call) const {
     // The nodes of a graph are of many operators, and none of those is the one that replays it.
     if (call.role == model::CallRole::launch && !model::is_graph_launch(api))
       file_->operators.describe_launch(call.thread, call.start - file_->base_time, origin);
-    return void(process.calls.add_call(call, api, origin));
+    if (process.calls.add_call(call, api, origin) && file_->graphs != nullptr &&
+        model::is_graph_launch(api))
+      file_->graphs->replay(call.correlation, process.calls.ranges().current(call.thread).path);
+    return;
   }
   model::Call& stored = process.calls.batch.calls.emplace_back(call);
   if (call.role != model::CallRole::launch) return;

@@ -11,6 +11,7 @@ inline constexpr auto jax_frames = std::to_array<FrameName>({
     {Role::saves_checkpoint, "orbax/checkpoint/", "wait_until_finished"},
     {Role::saves_checkpoint, "flax/serialization.py", "to_bytes"},
     {Role::compiles, "jax/_src/compiler.py"},
+    {Role::misses_xla, "jax/_src/compiler.py", "backend_compile*"},
     {Role::compiles, "jax/_src/interpreters/mlir.py"},
     {Role::compiles, "jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr"},
     {Role::compiles, "jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr_dynamic"},

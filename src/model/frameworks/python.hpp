@@ -7,6 +7,7 @@ namespace warpsight::model::frameworks {
 
 inline constexpr auto python_frames = std::to_array<FrameName>({
     {Role::imports, "", "_find_and_load"},
+    {Role::misses_bytecode, "importlib._bootstrap_external", "source_to_code"},
     {Role::begins_thread, "/threading.py", "_bootstrap"},
     {Role::begins_process, "multiprocessing/process.py", "_bootstrap"},
     {Role::awaits_task, "concurrent/futures/_base.py"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/name_words.hpp"
 #include "base/text.hpp"
 #include "model/frameworks/cupy.hpp"
 #include "model/frameworks/huggingface.hpp"
@@ -81,6 +82,11 @@ Phase phase_of_range(std::string_view name) {
   const bool decodes = range_has(Role::decodes, name);
   if (range_has(Role::prefills, name)) return decodes ? Phase::mixed : Phase::prefill;
   return decodes ? Phase::decode : Phase::none;
+}
+
+bool names_request(std::string_view range) {
+  const std::string words = snake_words(range);
+  return words.starts_with("_request_") || words.starts_with("_req_");
 }
 
 bool names_experts(std::string_view function) {

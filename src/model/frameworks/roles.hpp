@@ -21,6 +21,11 @@ enum class Role : std::uint8_t {
   compiles,
   /// Times the candidates for a kernel. Most such frames also have `compiles`.
   autotunes,
+  /// These four run only where a cache has missed: that of bytecode, Inductor, Triton or XLA.
+  misses_bytecode,
+  misses_inductor,
+  misses_triton,
+  misses_xla,
   imports,
   loads_weights,
   /// Starts CUDA, or connects a job's ranks.
@@ -90,6 +95,8 @@ enum class Phase : std::uint8_t { none, prefill, decode, mixed };
 /// `none` for any range but that of an engine's step.
 Phase phase_of_range(std::string_view name);
 
+/// Whether a range is named as one of a server's requests.
+bool names_request(std::string_view range);
 /// Whether a function or its class is named as a mixture of experts is.
 bool names_experts(std::string_view function);
 

@@ -12,6 +12,8 @@ inline constexpr auto serving_engine_frames = std::to_array<FrameName>({
     {Role::engine_step, "vllm/v1/worker/", "sample_tokens"},
     {Role::engine_step, "sglang/srt/managers/scheduler.py", "run_batch"},
     {Role::engine_step, "tensorrt_llm/", "_forward_step"},
+    {Role::initializes, "vllm/v1/worker/", "capture_model"},
+    {Role::initializes, "sglang/srt/model_executor/", "capture"},
     {Role::loads_weights, "vllm/model_executor/model_loader/"},
     {Role::loads_weights, "sglang/srt/model_loader/"},
 });

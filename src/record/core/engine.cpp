@@ -135,7 +135,8 @@ void Engine::attach(const std::shared_ptr<Output>& output, const model::RecordOp
     if (sampled_ && outputs_.empty()) note(model::NoteKind::sampled);
     if (journal_->mode() == Mode::paused)
       known.notes.push_back({now_ns(), model::NoteKind::paused, journal_->pause_reason()});
-    if (options.blocking_launches) note(model::NoteKind::launches_block);
+    if (options.blocking_launches)
+      known.notes.push_back({now_ns(), model::NoteKind::launches_block, options.syncs ? 0 : 1});
     if (options.whole_graphs) note(model::NoteKind::whole_graphs);
     compiler_.restate(known);
     output->write(known);

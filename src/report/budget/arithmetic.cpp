@@ -154,17 +154,26 @@ UnfusedAttention unfused_attention(const Cells& cells, const Cells& seen,
     if (first && call.name == "aten::_softmax") softened.try_emplace(*first, cell.charge);
   }
   UnfusedAttention attention;
+  std::set<model::StackId> stacks;
   std::optional<WasteSummary::Loss>& loss = attention.loss;
   for (const auto& [scores, charge] : softened) {
     if (!made.contains(scores) || !multiplied.contains(scores)) continue;
-    for (auto [kernel, end] = kernels.equal_range(scores); kernel != end; ++kernel)
+    for (auto [kernel, end] = kernels.equal_range(scores); kernel != end; ++kernel) {
       attention.kernels.insert(kernel->second);
+      stacks.insert(kernel->second.first);
+    }
     if (!loss) loss.emplace();
     loss->time += times[scores];
     if (times[scores] <= loss->time_at_place) continue;
     loss->time_at_place = times[scores];
     loss->place = places.of(charge.stack);
     loss->shapes = {context.kinds.operator_named(charge.name).call.shapes.front()};
+  }
+  // The same calls also copy their operands into order, which a fused kernel need not.
+  stacks.erase(model::StackId::none);
+  for (const OperatorCell& cell : operator_cells(cells, context)) {
+    if (stacks.contains(cell.charge.stack) && cell.charge.trait < Trait::arithmetic)
+      attention.kernels.emplace(cell.charge.stack, cell.own_operator);
   }
   return attention;
 }

@@ -21,8 +21,13 @@ std::optional<Cause> cause_of_activity(const Charge& charge) {
 Charge charge_of_sample(const model::HostSample& sample, Activities& activities) {
   using model::Wait;
   const auto [activity, stack] = activities.of(sample.site);
-  if (sample.state == model::ThreadState::collecting_garbage)
-    return {TimeUse::collecting_garbage, activity, stack};
+  // The collector's flag is the process's. The collection is at the line that holds the GIL.
+  if (sample.state == model::ThreadState::collecting_garbage) {
+    if (sample.wait == Wait::gil)
+      return {TimeUse::collecting_garbage, activity, activities.of(sample.gil_holder).stack};
+    const bool waits_anyway = sample.wait >= Wait::lock && sample.wait <= Wait::sleep;
+    if (sample.holds_gil || !waits_anyway) return {TimeUse::collecting_garbage, activity, stack};
+  }
   if (sample.wait == Wait::gil && (activity == Activity::none || loads(activity)))
     return {TimeUse::awaiting_gil, Activity::none, activities.of(sample.gil_holder).stack};
   if (activity == Activity::none && sample.wait == Wait::lock)
@@ -115,7 +120,8 @@ std::optional<Waste> Charge::waste() const {
     default:
       break;
   }
-  if (trait == Trait::float32_product) return Waste::float32_matmul;
+  if (trait == Trait::float32_product || trait == Trait::odd_float32_product)
+    return Waste::float32_matmul;
   if (trait == Trait::misaligned_product) return Waste::misaligned_matmul;
   if (trait == Trait::layout_conversion) return Waste::layout_conversions;
   if (trait == Trait::listed_update) return Waste::unfused_optimizer;

@@ -63,6 +63,8 @@ struct Charge {
   model::NameId name{};
   Trait trait{};
   bool begins_operation = false;
+  /// By the shapes of a kernel's operator.
+  StepSize size;
 
   [[nodiscard]] bool names_operator() const {
     return use <= TimeUse::graph_kernel || use == TimeUse::elementwise_chain;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "report/budget/charges.hpp"
+#include "report/budget/request_log.hpp"
 #include "report/steps/thread_steps.hpp"
 
 namespace warpsight::report {
@@ -9,6 +10,7 @@ namespace warpsight::report {
 struct BudgetContext : StepContext {
   Charges charges;
   mutable KernelKinds kinds{*dictionary};
+  RequestLog requests;
 };
 
 }  // namespace warpsight::report

@@ -155,15 +155,18 @@ void IdleBlame::cover_by_samples(std::int64_t until, ChargeId next, Charges& cha
                          std::ranges::lower_bound(samples_, until, {}, &HostSpan::start));
   const HostSpan* before = nullptr;
   for (const HostSpan& sample : within) {
-    // A collection holds up every Python thread.
-    if (sample.thread != driver_ && charges[sample.charge].use != TimeUse::collecting_garbage)
-      continue;
+    if (sample.thread != driver_) continue;
     if (before != nullptr)
       cover_as_seen((before->start + sample.start) / 2, before->charge, charges);
     before = &sample;
   }
   if (before != nullptr) seen_before_[likeness] = before->charge;
-  const auto seen = seen_before_.find(likeness);
+  // A wait for work has any length, so one that no sample met is like any other before this call.
+  const std::pair any_wait(next, decltype(likeness.second){0});
+  if (before != nullptr && charges[before->charge].activity == Activity::blocked)
+    seen_before_[any_wait] = before->charge;
+  auto seen = seen_before_.find(likeness);
+  if (seen == seen_before_.end() && !gap_.is_short) seen = seen_before_.find(any_wait);
   cover_as_seen(until, seen == seen_before_.end() ? std::nullopt : std::optional(seen->second),
                 charges);
 }

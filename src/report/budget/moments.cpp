@@ -112,11 +112,13 @@ ChargeId Moments::charge_of(const resolve::Kernel& kernel, TimeUse use) {
   if (const std::tuple key(id, replay, kernel.function, use, large); recent.key != key) {
     const model::Site site = context_->dictionary->site(id);
     const Attribution attribution = attribution_of(kernel.cause);
-    recent = {
-        key, context_->charges.id_of(
-                 {use, attribution.activity, attribution.stack,
-                  use == TimeUse::collective ? model::NameId::none : site.operation,
-                  context_->kinds.trait_of(site, *kernel.function, large), site.begins_operation})};
+    const auto& product = context_->kinds.operator_named(site.operation).product;
+    recent = {key,
+              context_->charges.id_of(
+                  {use, attribution.activity, attribution.stack,
+                   use == TimeUse::collective ? model::NameId::none : site.operation,
+                   context_->kinds.trait_of(site, *kernel.function, large), site.begins_operation,
+                   product && !site.backward ? product->size : StepSize{}})};
   }
   return recent.charge;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/name_words.hpp"
 #include "model/frameworks/roles.hpp"
 #include "report/budget/slow_steps.hpp"
 #include "report/steps/kind_name.hpp"
@@ -75,9 +76,7 @@ bool gives_tokens(const PlannedKind& kind, const model::Dictionary& dictionary) 
       phase != model::Phase::none)
     return phase == model::Phase::decode;
   return std::ranges::any_of(dictionary.nodes(kind.place.stack), [&](const model::Frame& frame) {
-    const auto has = [&](Role role) {
-      return frame_has(role, dictionary.text(frame.file), dictionary.text(frame.function));
-    };
+    const auto has = [&](Role role) { return dictionary.frame_has(role, frame); };
     return has(Role::generates_tokens) || has(Role::engine_step);
   });
 }
@@ -85,6 +84,21 @@ bool gives_tokens(const PlannedKind& kind, const model::Dictionary& dictionary) 
 std::optional<TokenTimes::Percentiles> percentiles_of(const Distribution& times) {
   if (times.count() == 0) return std::nullopt;
   return TokenTimes::Percentiles{times.count(), times.percentile(50), times.percentile(99)};
+}
+
+StepSize larger_in_tail(std::span<const Statistics::Step* const> tail,
+                        std::span<const SizeRow> sizes) {
+  if (tail.empty() || sizes.empty()) return {};
+  const StepSize usual = std::ranges::max_element(sizes, {}, &SizeRow::count)->most;
+  StepSize larger;
+  for (const auto part : model::size_parts) {
+    std::vector<std::uint32_t> values;
+    for (const Statistics::Step* step : tail) values.push_back(step->size.*part);
+    std::ranges::sort(values);
+    const std::uint32_t median = values[values.size() / 2];
+    if (usual.*part > 0 && median / 2 >= usual.*part) larger.*part = median;
+  }
+  return larger;
 }
 
 MeasuredKind measure(const Candidate& one, const BudgetContext& context,
@@ -114,9 +128,9 @@ MeasuredKind measure(const Candidate& one, const BudgetContext& context,
   row.name = name_of_kind(planned.source, context.dictionary->text(planned.range),
                           name_place(planned.place, resolver.places()));
   row.tail = explain_tail(summary, context.charges, resolver.places());
+  row.sizes = one.kind->by_size.rows();
+  row.larger = larger_in_tail(summary.tail, row.sizes);
   row.histogram = one.kind->histogram;
-  if (gives_tokens(planned, *context.dictionary) && !context.choice.span)
-    row.tokens = {percentiles_of(one.kind->first_steps), percentiles_of(one.kind->intervals)};
   row.is_whole_round = planned.loop.has_value();
   row.budget.steps = std::move(steps);
   return {std::move(row), summary.measured.cells(), {one.thread.first, one.thread.second, one.id}};
@@ -146,6 +160,37 @@ void add_interruptions(std::span<const Candidate> candidates, const Charges& cha
   }
 }
 
+// A request's first token comes from a prefill or, where there are none, from the next step.
+void add_token_times(std::span<const Candidate> candidates, const BudgetContext& context,
+                     std::vector<MeasuredKind>& kinds) {
+  const auto is_named = [&](std::size_t at, std::string_view words) {
+    return contains_any(snake_words(kinds[at].row.name), words);
+  };
+  for (std::size_t at = 0; at < kinds.size(); ++at) {
+    const Candidate& one = candidates[at];
+    std::vector<TimeSpan> prefills;
+    bool is_prefill = false;
+    for (std::size_t rival = 0; rival < kinds.size(); ++rival) {
+      const Candidate& other = candidates[rival];
+      if (rival == at || other.thread != one.thread) continue;
+      // So is a rarer kind in the same loop.
+      is_prefill |= one.planned->source == StepSource::loop &&
+                    other.kind->count > one.kind->count &&
+                    one.kind->interruptions.contains(other.id);
+      if (is_named(rival, "_prefill _mixed_"))
+        prefills.insert(prefills.end(), other.kind->latest.begin(), other.kind->latest.end());
+    }
+    const bool decodes = !prefills.empty() && is_named(at, "_decod");
+    if (!decodes && (is_prefill || !gives_tokens(*one.planned, *context.dictionary))) continue;
+    if (prefills.empty()) prefills.assign(one.kind->latest.begin(), one.kind->latest.end());
+    const Distribution by_ranges =
+        context.requests.first_tokens(one.thread.first, std::move(prefills));
+    kinds[at].row.tokens = {
+        percentiles_of(by_ranges.count() > 0 ? by_ranges : one.kind->first_steps),
+        percentiles_of(one.kind->intervals)};
+  }
+}
+
 }  // namespace
 
 MeasuredKinds measure_kinds(const GpuWalk& walk, const BudgetContext& context,
@@ -168,15 +213,7 @@ MeasuredKinds measure_kinds(const GpuWalk& walk, const BudgetContext& context,
     }
   }
   add_interruptions(listed, context.charges, measured.kinds);
-  // A rarer kind in the same loop is a prefill.
-  for (std::size_t at = 0; at < listed.size(); ++at) {
-    const auto is_commoner = [&one = listed[at]](const Candidate& other) {
-      return other.thread == one.thread && other.kind->count > one.kind->count &&
-             one.kind->interruptions.contains(other.id);
-    };
-    if (listed[at].planned->source == StepSource::loop && std::ranges::any_of(listed, is_commoner))
-      measured.kinds[at].row.tokens = {};
-  }
+  if (!context.choice.span) add_token_times(listed, context, measured.kinds);
   return measured;
 }
 

@@ -4,6 +4,23 @@ namespace warpsight::report {
 
 namespace {
 
+// The true warm-up is known only at the end.
+constexpr std::uint64_t warm_up = 3;
+
+// Operators disagree, as a model's head does with its layers. Those with the most time decide.
+StepSize size_by_shapes(const Cells& cells, const Charges& charges) {
+  std::map<StepSize, std::uint64_t> times;
+  for (const auto& [id, cell] : cells) {
+    if (const Charge charge = charges[id]; charge.size.is_known() && is_work(charge.use))
+      times[charge.size] += cell.time;
+  }
+  std::vector<std::pair<StepSize, std::uint64_t>> votes(times.begin(), times.end());
+  std::ranges::stable_sort(votes, std::greater{}, [](const auto& vote) { return vote.second; });
+  StepSize size;
+  for (const auto& [vote, time] : votes) size.complete(vote);
+  return size;
+}
+
 StepTime time_of(const Cells& cells, const Charges& charges) {
   StepTime time;
   for (const auto& [id, cell] : cells) {
@@ -84,6 +101,8 @@ void StepLedger::settle_blocked_time(const StepMark& mark, bool trains, Charges&
       entry.time = std::clamp<std::int64_t>(clock - mark.working_from, 0, length);
       // Before the first step, it is start-up.
       waiting_ += kinds_.empty() ? 0 : static_cast<std::uint64_t>(length - entry.time);
+      // A replay must not take the wait for a part of the step.
+      if (!kinds_.empty()) stretch_.start = std::max(stretch_.start, clock - entry.time);
       if (entry.time == 0) continue;
       charge.use = TimeUse::starting_work;
     }
@@ -135,12 +154,19 @@ void StepLedger::end_step(const StepMark& mark, const PlannedKind& planned,
   StepTime time = time_of(stretch_.ledger.cells(), context.charges);
   std::tie(time.number, time.start, time.end) = std::tie(kind.last_number, stretch_.start, clock_);
   ++kind.count;
+  const model::Dictionary& dictionary = *context.dictionary;
+  time.size = model::size_in_range_name(dictionary.text(dictionary.node(mark.range).name));
+  time.size.complete(size_by_shapes(stretch_.ledger.cells(), context.charges));
+  constexpr std::size_t most_latest = 4096;
+  if (kind.latest.size() == most_latest) kind.latest.pop_front();
+  kind.latest.push_back({mark.working_from, time.end});
   ended.push_back({id, {time.start, time.end}});
   kind.durations.add(time.duration);
   kind.histogram.add(time.duration);
   relate_to_earlier_steps(mark, time.duration);
   const auto& wanted = context.choice.span;
   if (wanted && (time.number < wanted->first || time.number > wanted->last)) return;
+  if (kind.count > warm_up) kind.by_size.add(time.size, time.duration);
   stretch_.ledger.count_as_one_step();
   kind.statistics.add(time, stretch_.ledger.cells());
 }
@@ -148,8 +174,6 @@ void StepLedger::end_step(const StepMark& mark, const PlannedKind& planned,
 // A thread that has waited for work, or has left its loop, had no request that could be kept
 // waiting.
 void StepLedger::relate_to_earlier_steps(const StepMark& mark, std::uint64_t duration) {
-  // The true warm-up is known only at the end.
-  constexpr std::uint64_t warm_up = 3;
   const KindId id = mark.kind;
   const KindId before = std::exchange(latest_kind_, id);
   const bool is_fresh =

@@ -1,6 +1,7 @@
 // Deals a GPU's entries out to the steps of one thread, by that thread's marks.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <span>
 
@@ -30,6 +31,9 @@ class StepLedger {
     Distribution intervals;
     /// The step that begins each later visit, which for a request gives its first token.
     Distribution first_steps;
+    TimesBySize by_size;
+    /// Of its latest steps, from when their work began.
+    std::deque<TimeSpan> latest;
   };
   struct Batch {
     std::span<const Entry> entries;

@@ -150,6 +150,11 @@ bool is_layout_conversion(std::string_view demangled) {
          demangled.find("nhwcToNchw") < demangled.size();
 }
 
+bool is_nchw_normalization(std::string_view demangled) {
+  return demangled.find("at::native::batch_norm_") < demangled.size() &&
+         demangled.find("channels_last") == std::string_view::npos;
+}
+
 bool is_unfused_list_kernel(std::string_view demangled) {
   return demangled.find("multi_tensor_apply_kernel") < demangled.size() &&
          demangled.find("at::native::") < demangled.size() &&

@@ -25,6 +25,8 @@ bool is_misaligned_product(std::string_view demangled);
 bool is_unfused_elementwise(std::string_view demangled);
 /// cuDNN's, between NCHW and NHWC.
 bool is_layout_conversion(std::string_view demangled);
+/// PyTorch's own batch normalization, which is far slower than its twin for channels_last.
+bool is_nchw_normalization(std::string_view demangled);
 /// One of PyTorch's `_foreach_` kernels.
 bool is_unfused_list_kernel(std::string_view demangled);
 

@@ -19,6 +19,10 @@ const Item& item_of(const std::vector<Item>& items, std::size_t at) {
   return at < items.size() ? items[at] : none;
 }
 
+std::uint32_t as_size(std::int64_t size) {
+  return static_cast<std::uint32_t>(std::clamp<std::int64_t>(size, 0, 1 << 30));
+}
+
 std::optional<arch::Precision> precision_of(std::string_view dtype) {
   if (dtype == "float32") return arch::Precision::float32;
   if (dtype == "float16" || dtype == "bfloat16") return arch::Precision::half;
@@ -79,6 +83,7 @@ MaybeCost matrix_product(const OperatorCall& call, const MatrixProduct& product)
   double results = rows * static_cast<double>(right.back());
   const std::string& dtype = item_of(call.dtypes, product.left);
   ProductCost cost{.precision = precision_of(dtype)};
+  if (left.size() == 2 && !product.offsets) cost.size.tokens = as_size(left.front());
   const double packed = cost.precision == arch::Precision::float4 ? 2 : 1;
   cost.flops = 2 * results * static_cast<double>(left.back()) * packed;
 
@@ -134,8 +139,10 @@ MaybeCost forward_convolution(const OperatorCall& call, std::size_t padding, std
   }
   const auto flops = convolution_flops(result, filter);
   if (!flops) return std::nullopt;
-  return cost_in_one_dtype(call, *flops,
-                           element_count(image) + element_count(filter) + element_count(result));
+  ProductCost cost = cost_in_one_dtype(
+      call, *flops, element_count(image) + element_count(filter) + element_count(result));
+  cost.size.batch = as_size(image.front());
+  return cost;
 }
 
 // Each of the two gradients reads one of the image and the filter, and writes the other's size.
@@ -184,6 +191,7 @@ MaybeCost attention(const OperatorCall& call, std::size_t causal) {
   const double elements = element_count(queries) + element_count(keys) + element_count(values) +
                           rows * static_cast<double>(values[3]);
   ProductCost cost = cost_in_one_dtype(call, flops, (backward ? 2 : 1) * elements);
+  cost.size = {.batch = as_size(queries.front()), .length = as_size(keys[length])};
   cost.needed_share = unmasked_share(item_of(call.values, causal), queries[length], keys[length]);
   return cost;
 }

@@ -4,6 +4,7 @@
 
 #include "arch/peaks.hpp"
 #include "model/operator_call.hpp"
+#include "report/step_size.hpp"
 
 namespace warpsight::report {
 
@@ -17,6 +18,8 @@ struct ProductCost {
   std::optional<double> needed_share = 1;
   /// That of its dtype, so never `tf32`.
   std::optional<arch::Precision> precision;
+  /// What it shows of its step, if it is in a forward pass.
+  StepSize size;
 };
 
 /// Empty for any other operator, or where its arguments are not known well enough.

@@ -8,6 +8,16 @@
 #include "report/operators/traffic.hpp"
 
 namespace warpsight::report {
+namespace {
+
+bool has_odd_size(const model::OperatorCall& call) {
+  const auto is_odd = [](std::int64_t size) { return size % 4 != 0; };
+  return std::ranges::any_of(call.shapes, [&](const model::Numbers& shape) {
+    return shape.size() == 2 && std::ranges::any_of(shape, is_odd);
+  });
+}
+
+}  // namespace
 
 const KnownOperator& KernelKinds::operator_named(model::NameId text) {
   const auto [entry, added] = operators_.try_emplace(text);
@@ -32,6 +42,7 @@ const KernelKinds::KnownKernel& KernelKinds::known(const resolve::Function& func
   if (is_plain_float32_product(function.name)) kernel->if_large = Trait::float32_product;
   if (is_misaligned_product(function.name)) kernel->if_large = Trait::misaligned_product;
   kernel->converts_layout = is_layout_conversion(function.name);
+  kernel->normalizes_nchw = is_nchw_normalization(function.name);
   kernel->updates_list = is_unfused_list_kernel(function.name);
   return *kernel;
 }
@@ -53,10 +64,7 @@ bool KernelKinds::is_in_closure(model::StackId stack) {
   if (inside) return *inside;
   inside = false;
   for (const model::StackNode& frame : dictionary_->nodes(stack)) {
-    const auto has = [&](model::Role role) {
-      return model::frame_has(role, dictionary_->text(frame.file),
-                              dictionary_->text(frame.function));
-    };
+    const auto has = [&](model::Role role) { return dictionary_->frame_has(role, frame); };
     if (has(model::Role::enters_optimizer)) inside = false;
     if (has(model::Role::optimizer_closure) || has(model::Role::calls_model)) inside = true;
   }
@@ -78,7 +86,13 @@ Category KernelKinds::category_of(const model::Site& site, const resolve::Functi
 Trait KernelKinds::trait_of(const model::Site& site, const resolve::Function& function,
                             bool large) {
   const Category category = category_of(site, function);
-  if (category == Category::matrix_product && large) return known(function).if_large;
+  if (category == Category::matrix_product && large) {
+    const Trait trait = known(function).if_large;
+    return trait == Trait::float32_product && has_odd_size(operator_named(site.operation).call)
+               ? Trait::odd_float32_product
+               : trait;
+  }
+  if (large && known(function).normalizes_nchw) return Trait::nchw_normalization;
   if (known(function).converts_layout) return Trait::layout_conversion;
   if (known(function).updates_list && category == Category::optimizer &&
       model::range_has(model::Role::fusable_optimizer, optimizer_of(site.range)))

@@ -27,9 +27,11 @@ enum class Trait : std::uint8_t {
   small_elementwise,
   small_update,   // The same, in an optimizer's step.
   listed_update,  // One of Adam's passes over a list of tensors.
+  nchw_normalization,
   // These are products, convolutions and attention.
   arithmetic,
   float32_product,
+  odd_float32_product,  // Its sizes would keep it from the fastest kernels for tensor cores.
   misaligned_product,
   layout_conversion,
 };
@@ -52,6 +54,7 @@ class KernelKinds {
     Trait if_small{};
     Trait if_large{};
     bool converts_layout = false;
+    bool normalizes_nchw = false;
     bool updates_list = false;
   };
 

@@ -11,8 +11,7 @@ class BlockingLaunchesPass : public Section {
   void take(const resolve::Events& events) override {
     for (const resolve::Kernel& kernel : events.kernels) {
       const auto& call = kernel.cause;
-      if (!call || call->by_graph || call->call_duration < 0 || kernel->duration < shortest_kernel)
-        continue;
+      if (!call || call->by_graph || call->call_duration < 0 || is_short(*kernel.record)) continue;
       Counts& counts = counts_[kernel.gpu];
       ++counts.kernels;
       if (ran_within(*kernel.record, *call)) ++counts.within_their_calls;
@@ -25,7 +24,8 @@ class BlockingLaunchesPass : public Section {
       const Counts& counts = counts_[row.gpu];
       // The two clocks can differ by enough to move a few kernels out of their calls.
       row.launches_block =
-          counts.kernels >= least_kernels && counts.within_their_calls * 10 >= counts.kernels * 9;
+          (report.run.launches_block && !report.run.syncs) ||
+          (counts.kernels >= least_kernels && counts.within_their_calls * 10 >= counts.kernels * 9);
     }
   }
 
@@ -41,8 +41,10 @@ class BlockingLaunchesPass : public Section {
            (kernel.start - returned) / longest_queue < kernel.duration;
   }
 
-  /// A shorter one can end before an ordinary launch returns.
-  static constexpr std::int64_t shortest_kernel = 50'000;
+  /// Then it can end before an ordinary launch returns.
+  static bool is_short(const model::Kernel& kernel) {
+    return kernel.duration < (kernel.measure == model::Measure::traced ? 20'000 : 50'000);
+  }
 
   struct Counts {
     std::uint64_t kernels = 0;

@@ -41,6 +41,7 @@ class BudgetPass : public Section {
       host.moments.push_back(moments_.of(idle));
     own_times_.take(events);
     context_.source_loops.add(events.batch->source_loops);
+    context_.requests.take(events.process->id, events.batch->ranges, *dictionary_);
     take_pauses(events, host);
     take_work(events, host);
     for (const model::Call& call : events.batch->calls) {

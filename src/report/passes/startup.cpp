@@ -72,6 +72,10 @@ class StartupPass : public Section {
     const resolve::Process& process = *events.process;
     for (const model::HostSample& sample : events.batch->host_samples)
       keep(sample, process.origin, samples_[process.id]);
+    for (const model::Call& call : events.batch->calls) {
+      model::Call& first = first_calls_.try_emplace(process.id, call).first->second;
+      if (std::tie(call.start, call.thread) < std::tie(first.start, first.thread)) first = call;
+    }
     if (!process.launcher) return;
     stays_[process.id].take(events, [&](const model::ThreadSample& sample, std::int64_t until) {
       constexpr std::size_t most_processes = 4096;
@@ -93,9 +97,20 @@ class StartupPass : public Section {
     if (steps == nullptr) return;
     std::map<Key, std::uint64_t> times;
     std::uint64_t unseen = steps->startup_ns;
-    for (const auto& [site, time] : times_by_site(report, *steps)) {
-      times[explain(site)] += time;
+    std::map<Cache, std::map<Place, std::uint64_t>> misses;
+    for (const auto& [where, time] : times_by_site(report, *steps)) {
+      const auto [site, makes_context] = where;
+      Key key = explain(site);
+      if (makes_context) std::get<StartupCause>(key) = StartupCause::initialization;
+      if (const auto cache = missed_cache(site)) misses[*cache][std::get<Place>(key)] += time;
+      times[key] += time;
       unseen -= time;
+    }
+    for (const auto& [cache, by_place] : misses) {
+      CacheMiss& miss = report.cache_misses[cache];
+      for (const auto& [place, time] : by_place) miss.time += time;
+      miss.place =
+          std::ranges::max_element(by_place, {}, [](const auto& row) { return row.second; })->first;
     }
     if (unseen > 0) times[{StartupCause::unknown, {}, {}}] += unseen;
     for (const auto& [key, time] : times) {
@@ -109,6 +124,8 @@ class StartupPass : public Section {
   using Key = std::tuple<StartupCause, Place, std::optional<std::string>>;
   /// In the order of their times.
   using Samples = std::vector<model::HostSample>;
+  /// And by whether CUDA made its context there.
+  using TimeBySite = std::map<std::pair<model::SiteId, bool>, std::uint64_t>;
   struct Outsider {
     std::uint32_t parent_pid = 0;
     Samples samples;
@@ -158,9 +175,32 @@ class StartupPass : public Section {
     return nullptr;
   }
 
-  [[nodiscard]] std::map<model::SiteId, std::uint64_t> times_by_site(const Report& report,
-                                                                     const Steps& steps) const {
-    std::map<model::SiteId, std::uint64_t> times;
+  // CUDA makes its context within whichever call of the program first needs one.
+  [[nodiscard]] bool makes_context(const model::HostSample& sample,
+                                   model::ProcessId process) const {
+    const auto first = first_calls_.find(process);
+    const model::StackId stack = dictionary_->site(sample.site).stack;
+    return first != first_calls_.end() && sample.time < first->second.start &&
+           stack != model::StackId::none && stack == dictionary_->site(first->second.site).stack;
+  }
+
+  // The outermost counts: Inductor's cache spares its calls of Triton too.
+  [[nodiscard]] std::optional<Cache> missed_cache(model::SiteId site) const {
+    constexpr auto caches = std::to_array<std::pair<Role, Cache>>({
+        {Role::misses_bytecode, Cache::bytecode},
+        {Role::misses_inductor, Cache::inductor},
+        {Role::misses_triton, Cache::triton},
+        {Role::misses_xla, Cache::xla},
+    });
+    for (const model::StackNode& frame : dictionary_->nodes(dictionary_->site(site).stack)) {
+      for (const auto& [role, cache] : caches)
+        if (dictionary_->frame_has(role, frame)) return cache;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] TimeBySite times_by_site(const Report& report, const Steps& steps) const {
+    TimeBySite times;
     const resolve::Process* process = stepping_process(report);
     if (process == nullptr) return times;
     const std::int64_t origin = steps.from - static_cast<std::int64_t>(steps.startup_ns);
@@ -171,7 +211,9 @@ class StartupPass : public Section {
       const std::int64_t from = std::max(time, origin);
       const std::int64_t until =
           std::min({next, steps.from, time + reach_of_sample(time - origin)});
-      if (until > from) times[kept[at].site] += static_cast<std::uint64_t>(until - from);
+      if (until > from)
+        times[{kept[at].site, makes_context(kept[at], process->id)}] +=
+            static_cast<std::uint64_t>(until - from);
     }
     return times;
   }
@@ -183,10 +225,8 @@ class StartupPass : public Section {
     StartupCause cause = StartupCause::host;
     model::StackId caller = site.stack;
     for (const model::StackNode& frame : dictionary_->nodes(site.stack)) {
-      const StartupCause inner = cause_by_role([&](Role role) {
-        return model::frame_has(role, dictionary_->text(frame.file),
-                                dictionary_->text(frame.function));
-      });
+      const StartupCause inner =
+          cause_by_role([&](Role role) { return dictionary_->frame_has(role, frame); });
       if (inner == StartupCause::host) continue;
       if (inner != cause) caller = frame.parent;
       cause = inner;
@@ -209,7 +249,7 @@ class StartupPass : public Section {
     bool imports = false;
     for (const model::StackNode& frame : dictionary_->nodes(stack)) {
       const std::string_view file = dictionary_->text(frame.file);
-      imports = imports || model::frame_has(Role::imports, file, dictionary_->text(frame.function));
+      imports = imports || dictionary_->frame_has(Role::imports, frame);
       if (const auto package = imports ? package_of(file) : std::nullopt)
         return {StartupCause::importing, resolver_->places().of(frame.parent), package};
     }
@@ -217,6 +257,7 @@ class StartupPass : public Section {
   }
 
   std::map<model::ProcessId, Samples> samples_;
+  std::map<model::ProcessId, model::Call> first_calls_;
   std::map<model::ProcessId, resolve::ThreadStays> stays_;
   std::map<std::pair<resolve::ClockId, std::uint32_t>, Outsider> outsiders_;
 };

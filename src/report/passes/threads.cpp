@@ -72,7 +72,7 @@ class ThreadsPass : public Section {
   [[nodiscard]] bool is_loader_work(model::StackId stack) const {
     const std::vector<model::StackNode> frames = dictionary_->nodes(stack);
     const auto has = [this](model::Role role, const model::Frame& frame) {
-      return frame_has(role, dictionary_->text(frame.file), dictionary_->text(frame.function));
+      return dictionary_->frame_has(role, frame);
     };
     const auto loop =
         std::ranges::find_if(frames, std::bind_front(has, model::Role::works_for_loader));

@@ -98,13 +98,14 @@ class WhereaboutsPass : public Section {
     const resolve::Places& places = resolver_->places();
     const model::ThreadId leading = trail.leading_thread(process);
     std::int64_t until = process.last_time;
+    const auto longest = std::ranges::max_element(trail.stays, {}, [&](const auto& stay) {
+      return std::tuple(stay.first.first == leading, stay.second.length, stay.second.last.time);
+    });
     for (auto [thread, seen] : trail.threads) {
       // Its very last samples are of its exit.
       if (thread == leading && process.fate.kind != resolve::Fate::running &&
-          !trail.stays.empty()) {
-        seen = std::ranges::max_element(trail.stays, {}, [](const auto& stay) {
-                 return std::pair(stay.second.length, stay.second.last.time);
-               })->second.last;
+          longest != trail.stays.end() && longest->first.first == leading) {
+        seen = longest->second.last;
         until = seen.time;
       }
       const std::vector<Place>& stack = places.stack_of(seen.site);

@@ -90,9 +90,9 @@ void ProcessTrail::follow(const model::HostSample& sample, const resolve::Proces
       sighting_of(sample, known != threads.end() ? known->second : Sighting(), dictionary);
   see(sample.thread, now);
   if (sample.time <= progress || sample.thread != leading_thread(process)) return;
-  if (stays.size() == most_remembered && !stays.contains(stack))
+  if (stays.size() == most_remembered && !stays.contains({sample.thread, stack}))
     stays.erase(std::ranges::min_element(stays, {}, [](auto& one) { return one.second.length; }));
-  Stay& stay = stays[stack];
+  Stay& stay = stays[{sample.thread, stack}];
   stay = {stay.length + process.stops.outside(since, sample.time), now};
 }
 

@@ -47,7 +47,7 @@ struct ProcessTrail {
   /// Those that use the GPU, and Python's others.
   std::map<model::ThreadId, Sighting> threads, other_threads;
   model::Launch last_launch;
-  std::unordered_map<model::StackId, Stay> stays;
+  std::map<std::pair<model::ThreadId, model::StackId>, Stay> stays;
   /// By sequence number: those on the host that have not ended, and the one that ended last.
   std::map<std::uint64_t, model::Collective> open_on_host;
   std::optional<model::Collective> ended_on_host;

@@ -41,6 +41,11 @@ std::optional<Change> change_for(Waste waste) {
   }
 }
 
+float resistance_of(Trait trait) {
+  if (trait == Trait::odd_float32_product) return 3;
+  return trait == Trait::nchw_normalization ? 3.5 : 1;
+}
+
 class ChangePlanner {
  public:
   ChangePlanner(std::span<const Moment> moments, const WorkGraph& graph, const PlanningFacts& facts,
@@ -76,6 +81,7 @@ class ChangePlanner {
     if (const auto change = waste ? change_for(*waste) : std::nullopt) changes.add(*change);
     if (waste == Waste::synchronous_copies || waste == Waste::synchronous_memsets)
       changes.add(Change::overlapped_copies);
+    if (charge.trait == Trait::nchw_normalization) changes.add(Change::channels_last);
     if (waste == Waste::exposed_copies) changes.add(Change::halved_copies);
     if (waste == Waste::exposed_communication) changes.add(Change::halved_collectives);
     if (facts_.parts->of(charge.stack).in_experts) changes.add(Change::fused_experts);
@@ -92,6 +98,7 @@ class ChangePlanner {
     const Moment& work = moment_of(number);
     ChangePlan::Work& planned = plan_->works[number];
     planned.changes = changes_at(work);
+    planned.resistance = resistance_of(charge_of(work).trait);
     const WorkGraph::Call& call = graph_->calls[graph_->works[number].call];
     if (!moments_[call.moment].is_work()) {
       planned.changes.add(changes_at(moments_[call.moment]));
@@ -275,8 +282,7 @@ ModelParts::Part ModelParts::of(model::StackId stack) {
   Part& part = entry->second;
   for (const model::StackNode& frame : dictionary_->nodes(stack)) {
     const std::string_view function = dictionary_->text(frame.function);
-    part.in_model = part.in_model || model::frame_has(model::Role::calls_model,
-                                                      dictionary_->text(frame.file), function);
+    part.in_model = part.in_model || dictionary_->frame_has(model::Role::calls_model, frame);
     part.in_experts = part.in_experts || model::names_experts(function);
   }
   return part;

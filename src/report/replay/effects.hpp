@@ -74,7 +74,7 @@ constexpr Effect effect_of(Change change) {
     case background_long_work:
       return {.in_background = 0.25};
     case more_workers:
-      return {.in_background = 0.5};
+      return {.in_background = 0.6};
     case no_checkpoint:
     case no_collection:
     case free_gil:

@@ -38,9 +38,7 @@ const CompilationRow* GraphBreaks::around(model::StackId stack) {
   if (!added) return entry->second;
   bool is_under_compiler = false;
   for (const model::StackNode& frame : dictionary_->nodes(stack)) {
-    const auto has = [&](model::Role role) {
-      return frame_has(role, dictionary_->text(frame.file), dictionary_->text(frame.function));
-    };
+    const auto has = [&](model::Role role) { return dictionary_->frame_has(role, frame); };
     is_under_compiler = is_under_compiler || has(model::Role::calls_compiled_code);
     if (has(model::Role::is_compiled_code)) entry->second = nullptr;
     if (const CompilationRow* row = is_under_compiler ? at(frame) : nullptr) entry->second = row;

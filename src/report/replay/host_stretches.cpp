@@ -38,11 +38,23 @@ std::optional<Changes> changes_for(const Charge& charge, bool is_long, bool trai
   }
 }
 
+// As in the budget, time in one call of Python that ends by loading a module is compiling.
+bool compiles_for(const Charge& sample, const Charge& next, bool next_is_by_helper) {
+  return next.use == TimeUse::loading_module && is_host_work(sample.cause()) &&
+         sample.stack != model::StackId::none && (sample.stack == next.stack || next_is_by_helper);
+}
+
 struct Pool {
   /// The samples that were in the line of the copy that comes next.
   std::int64_t preparing = 0;
   /// The others, by what would change them. Those with nothing were launching.
   std::map<std::optional<Changes>, std::int64_t> others;
+
+  [[nodiscard]] std::int64_t count() const {
+    std::int64_t all = preparing;
+    for (const auto& [changes, seen] : others) all += seen;
+    return all;
+  }
 };
 
 struct HostGap {
@@ -50,25 +62,28 @@ struct HostGap {
   /// What no range covers.
   std::int64_t rest = 0;
   std::vector<ChangePlan::Stretch> by_ranges;
-  const Pool* samples = nullptr;
+  /// Of all gaps like it, unless it has enough of its own.
+  const Pool* pool = nullptr;
+  Pool own;
 };
 
 void share_out(const HostGap& gap, ChangePlan& plan) {
   std::ranges::copy(gap.by_ranges, std::back_inserter(plan.stretches));
-  if (gap.samples == nullptr) return;
+  if (gap.pool == nullptr) return;
+  constexpr std::int64_t enough_samples = 4;
+  const Pool& samples = gap.own.count() >= enough_samples ? gap.own : *gap.pool;
   // Long gaps have a finding of their own, and two findings must not claim one saving.
   const auto add = [&](Changes changes, std::int64_t time) {
     const bool is_long = changes.has(Change::background_work) && time >= shortest_long_gap;
     plan.stretches.push_back({is_long ? Changes(Change::background_long_work) : changes, time});
   };
-  std::int64_t count = gap.samples->preparing;
-  for (const auto& [changes, seen] : gap.samples->others) count += seen;
+  const std::int64_t count = samples.count();
   if (count == 0) {
     if (gap.rest > longest_launch_gap) add(Changes(Change::background_work), gap.rest);
     return;
   }
-  plan.calls[gap.call].preparing = gap.rest / count * gap.samples->preparing;
-  for (const auto& [changes, seen] : gap.samples->others) {
+  plan.calls[gap.call].preparing = gap.rest / count * samples.preparing;
+  for (const auto& [changes, seen] : samples.others) {
     if (changes) add(*changes, gap.rest / count * seen);
   }
 }
@@ -86,9 +101,7 @@ class GapReader {
     }
     for (const Moment& moment : moments) {
       if (moment.kind != Moment::Kind::range && moment.kind != Moment::Kind::sample) continue;
-      // A collection holds up every Python thread.
-      if (leaders.contains(moment.thread) ||
-          charges[moment.charge].use == TimeUse::collecting_garbage)
+      if (leaders.contains(moment.thread))
         (moment.kind == Moment::Kind::range ? ranges_ : samples_).push_back(&moment);
     }
   }
@@ -126,11 +139,13 @@ class GapReader {
     const bool is_copy = call.first_work < call.end_work &&
                          moments_[graph_->works[call.first_work].moment].with_host;
     Pool& pool = pools_[{next, std::bit_width(static_cast<std::uint64_t>(gap.rest)) / 2}];
-    gap.samples = &pool;
+    gap.pool = &pool;
     const auto start_of = [](const Moment* sample) { return sample->start; };
     for (auto sample = std::ranges::lower_bound(samples_, span.start, {}, start_of);
          sample != samples_.end() && (*sample)->start < span.end; ++sample) {
-      const Charge seen = (*charges_)[(*sample)->charge];
+      Charge seen = (*charges_)[(*sample)->charge];
+      if (compiles_for(seen, (*charges_)[next], moments_[call.moment].by_helper))
+        seen = (*charges_)[next];
       const auto changes = changes_for(seen, gap.rest > longest_launch_gap, trains_);
       const int state = (*sample)->is_on_cpu ? 1 : -1;
       if (changes && changes->has(Change::background_loading)) states.while_loading += state;
@@ -138,8 +153,10 @@ class GapReader {
       if (is_copy && seen.cause() == Cause::host && seen.stack != model::StackId::none &&
           seen.stack == (*charges_)[next].stack) {
         ++pool.preparing;
+        ++gap.own.preparing;
       } else if (std::ranges::count(gap.by_ranges, changes, &ChangePlan::Stretch::changes) == 0) {
         ++pool.others[changes];
+        ++gap.own.others[changes];
       }
     }
   }

@@ -171,8 +171,9 @@ class ReplayRun {
     // It joins the stream of the work that was launched before it.
     if (changes_stream && number > 0) start = std::max(start, works_[number - 1].passed);
 
+    const float left = std::min(effect.work * planned.resistance, 1.0F);
     std::int64_t length =
-        scaled(work.end - work.start, effect.work * (effect.has_own_part ? planned.own_part : 1));
+        scaled(work.end - work.start, left * (effect.has_own_part ? planned.own_part : 1));
     if ((planned.changes & changes_).has(Change::graph) || (unrecorded_ && planned.is_traced_node))
       length -= std::min(length / 2, tracing_of_node);
     std::int64_t end = start + length;

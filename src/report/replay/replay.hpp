@@ -18,6 +18,8 @@ struct ChangePlan {
     Changes changes;
     /// What pinning or more blocks would leave of it.
     float own_part = 1;
+    /// A change that shortens it leaves so many times the usual part.
+    float resistance = 1;
     /// How much of its engine it takes.
     float fill = 1;
     Engine engine{};

@@ -47,7 +47,7 @@ CallTree::Index CallTree::position_at(Index parent, model::StackId stack,
   const Position& above = positions_[parent];
   using model::Role;
   const auto has = [&](const model::Frame& one, Role role) {
-    return model::frame_has(role, dictionary_->text(one.file), dictionary_->text(one.function));
+    return dictionary_->frame_has(role, one);
   };
   Position position{.parent = parent,
                     .depth = above.depth + 1,

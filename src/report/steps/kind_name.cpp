@@ -13,7 +13,9 @@ std::string name_of_kind(StepSource source, std::string_view range, const Place&
     if (phase == model::Phase::mixed) return "mixed";
     return phase == model::Phase::prefill ? "prefill" : "decode";
   }
-  if (!range.empty()) return std::string(range);
+  // A request can be around steps of several kinds.
+  if (!range.empty() && (source != StepSource::loop || !model::names_request(range)))
+    return std::string(range);
   const std::string function = place.function.value_or("");
   const bool is_nameless = function.empty() || function.ends_with('>') ||
                            function.starts_with("0x") ||

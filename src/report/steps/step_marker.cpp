@@ -66,6 +66,7 @@ void StepMarker::take_closing(const HostEvent& closing, const Rules& rules) {
   split_.reset();
   follows_round_ = false;
   end_step(kind, std::max(closing.time, work_end_));
+  marks.back().range = closing.path;
 }
 
 void StepMarker::take_move(const HostEvent& event, CallTree::Move move, const Rules& rules) {

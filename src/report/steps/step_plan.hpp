@@ -94,6 +94,8 @@ struct StepMark {
   /// visit, or leads to that.
   bool follows_loop = false;
   bool begins_visit = false;
+  /// The range that ends the step, if one does.
+  model::PathId range{};
 };
 
 }  // namespace warpsight::report

@@ -24,6 +24,7 @@ struct StepTime {
   std::uint64_t duration = 0;
   std::uint64_t communicating = 0;
   std::uint64_t compiling = 0;
+  StepSize size;
 };
 
 template <class Detail, class Sum>

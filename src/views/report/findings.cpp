@@ -112,7 +112,7 @@ std::string saving_text(const findings::Saving& saving) {
 }
 
 std::string_view why_idle_time_is_unjudged(const Assessment& report) {
-  if (report.run.launches_block) return "with --sync, the GPU waits after every launch";
+  if (report.run.syncs) return "with --sync, the GPU waits after every launch";
   if (std::ranges::any_of(report.devices, &report::DeviceRow::launches_block))
     return "the GPU waits after every launch, as with CUDA_LAUNCH_BLOCKING=1";
   return "kernels are missing from the recording, so a GPU may only look idle";

@@ -5,9 +5,62 @@
 namespace warpsight::views {
 namespace {
 
+using report::StepSize;
+
 std::string place_and_name_of(const report::KindRow& kind) {
   const std::string name = shorten(printable(kind.name), 40);
   return kind.place.file ? fmt::format("{} {}", short_place(kind.place), name) : name;
+}
+
+StepSize larger_for(const TailEntry& entry, const report::KindRow& kind) {
+  return entry.other_kind ? StepSize{} : kind.larger;
+}
+
+void describe_size(Document& out, const StepSize& size) {
+  for (const auto& [name, value] :
+       {std::pair("batch_size", size.batch), std::pair("tokens", size.tokens),
+        std::pair("length", size.length)})
+    out.field(name, value > 0 ? std::optional(value) : std::nullopt);
+}
+
+std::string size_text(const StepSize& size) {
+  if (size.tokens > 0) return fmt::format(", with {} tokens", format_count(size.tokens));
+  if (size.length > 0) return fmt::format(", at a length of {}", format_count(size.length));
+  return size.batch > 0 ? fmt::format(", with a batch of {}", format_count(size.batch)) : "";
+}
+
+// Only for the kinds whose steps come in several sizes.
+Page sizes_page(std::span<const report::KindRow> kinds, const Layout& layout) {
+  struct Shown {
+    const report::KindRow* kind;
+    report::SizeRow row;
+  };
+  std::vector<Shown> shown;
+  for (const report::KindRow& kind : kinds) {
+    const std::size_t most = layout.by ? kind.sizes.size() : layout.top;
+    if (kind.sizes.size() < 2) continue;
+    // Spread from the smallest to the largest.
+    const std::size_t count = std::clamp<std::size_t>(most, 2, kind.sizes.size());
+    for (std::size_t at = 0; at < count; ++at)
+      shown.push_back({&kind, kind.sizes[at * (kind.sizes.size() - 1) / (count - 1)]});
+    if (!layout.by && shown.size() >= layout.top) break;
+  }
+  if (shown.empty()) return {};
+  Table table{.columns = {{"Step time by size", Column::name}, {"Count"}, {"Median"}}};
+  for (const auto& [kind, row] : shown)
+    table.rows.push_back(
+        {place_and_name_of(*kind), format_count(row.count), format_time(row.median)});
+  for (const auto& [title, part] :
+       {std::pair("Batch", &StepSize::batch), std::pair("Tokens", &StepSize::tokens),
+        std::pair("Length", &StepSize::length)}) {
+    add_column_unless_empty(table, {title}, std::span(shown), [part](const Shown& one) {
+      const std::uint32_t least = one.row.least.*part;
+      const std::uint32_t most = one.row.most.*part;
+      if (least == most) return most > 0 ? format_count(most) : std::string();
+      return fmt::format("{} to {}", format_count(least), format_count(most));
+    });
+  }
+  return {std::move(table)};
 }
 
 std::string tail_text(const report::KindRow& kind) {
@@ -16,7 +69,8 @@ std::string tail_text(const report::KindRow& kind) {
   std::string text = most.other_kind ? shorten(printable(*most.other_kind), 40) + " in between"
                                      : std::string(cause_text(most.cause, most.untimed_work));
   if (most.place.file) text += " at " + short_place(most.place);
-  return fmt::format("{} (+{})", text, format_time(most.extra_ns));
+  return fmt::format("{}{} (+{})", text, size_text(larger_for(most, kind)),
+                     format_time(most.extra_ns));
 }
 
 Page tokens_page(std::span<const report::KindRow> kinds) {
@@ -38,6 +92,7 @@ Page step_kinds_page(const Assessment& report, const Layout& layout) {
   const std::span kinds = report.step_kinds();
   if (kinds.empty() || (layout.by && layout.by != Breakdown::loop)) return {};
   Page page = tokens_page(kinds);
+  std::ranges::move(sizes_page(kinds, layout), std::back_inserter(page));
   if (kinds.size() == 1 && kinds.front().tail.empty()) return page;
   const auto differs = [&](auto member) {
     return std::ranges::any_of(kinds,
@@ -99,6 +154,12 @@ void describe_step_kinds(const Assessment& report, Document& out) {
       out.field("extra_ns", entry.extra_ns);
       out.field("untimed_work", entry.untimed_work);
       out.field("other_kind", entry.other_kind);
+      describe_size(out, larger_for(entry, kind));
+    });
+    out.list("sizes", kind.sizes, [&](const report::SizeRow& row) {
+      describe_size(out, row.most);
+      out.field("count", row.count);
+      out.field("median_ns", row.median);
     });
   });
 }
