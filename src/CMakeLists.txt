@@ -1,5 +1,5 @@
 foreach(folder base hooks arch driver device model cpython capture record input resolve report findings which timeline binary render views export
-               symbols outside launch api live cli)
+               symbols outside launch attach api live cli)
   add_subdirectory(${folder})
 endforeach()
 

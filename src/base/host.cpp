@@ -16,6 +16,9 @@
 namespace warpsight {
 namespace {
 
+// Other threads may be reading an earlier table, so none is ever freed.
+constinit std::atomic<const std::map<std::string, std::string>*> overrides = nullptr;
+
 class AllSignalsBlocked {
  public:
   AllSignalsBlocked() {
@@ -103,9 +106,15 @@ std::uint64_t random_token() {
 }
 
 std::optional<std::string> environment_value(const char* name) {
-  const char* value = std::getenv(name);
+  const auto* table = overrides.load();
+  const char* value =
+      table != nullptr && table->contains(name) ? table->at(name).c_str() : std::getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+void override_environment(std::map<std::string, std::string> values) {
+  overrides = new std::map(std::move(values));
 }
 
 std::thread start_quiet_thread(const char* name, std::function<void()> body) {

@@ -17,6 +17,7 @@ namespace {
 
 constexpr const char* state_file = ".state";
 constexpr const char* flush_file = ".flush";
+constexpr const char* served_file = ".served";
 constexpr const char* refusal_file = ".unrecorded";
 
 std::string contents_of(const std::filesystem::path& path) {
@@ -70,6 +71,17 @@ void post_refusal(const std::filesystem::path& capture, std::string_view reason)
 
 std::string posted_refusal(const std::filesystem::path& capture) {
   return contents_of(capture / refusal_file);
+}
+
+void post_served_request(const std::filesystem::path& capture) {
+  if (belongs_to_another(capture, own_launcher())) return;
+  OutputFile file(capture / served_file, true);
+  file.write(identity_of(random_token()));
+  file.commit();
+}
+
+std::string served_request(const std::filesystem::path& capture) {
+  return contents_of(capture / served_file);
 }
 
 ControlReader::ControlReader(std::filesystem::path capture)

@@ -37,6 +37,11 @@ void post_refusal(const std::filesystem::path& capture, std::string_view reason)
 /// Empty while none was posted.
 std::string posted_refusal(const std::filesystem::path& capture);
 
+/// A recorder says so once the window that it was asked for is over and written, or was refused.
+/// The text is new each time. Posting throws Error if it cannot.
+void post_served_request(const std::filesystem::path& capture);
+std::string served_request(const std::filesystem::path& capture);
+
 class ControlReader {
  public:
   /// A flush that was asked for earlier is not for this reader. A pause is.

@@ -12,6 +12,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/host.hpp"
 #include "model/settings.hpp"
 
 namespace warpsight::capture {
@@ -34,8 +35,8 @@ struct RollAddress {
 
 RollAddress own_roll_address() {
   RollAddress address;
-  const char* value = std::getenv(model::launcher_variable);
-  const std::string_view text = value != nullptr ? value : "";
+  const std::string value = environment_value(model::launcher_variable).value_or("");
+  const std::string_view text = value;
   const char* end = text.end();
   const char* colon = std::from_chars(text.begin(), end, address.launcher_token, 16).ptr;
   if (colon != end) std::from_chars(colon + 1, end, address.page_id);
@@ -71,7 +72,7 @@ RollPage* attach_page(int id) {
 
 // On another host or in a container, the same id can be someone else's memory.
 template <class Change>
-void change_own_page(const Change& change) {
+void change_own_page(const Change& change) try {
   const RollAddress address = own_roll_address();
   shmid_ds status{};
   if (shmctl(address.page_id, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof(RollPage))
@@ -80,6 +81,7 @@ void change_own_page(const Change& change) {
   if (page == nullptr) return;
   if (page->launcher_token == address.launcher_token) change(*page);
   shmdt(page);
+} catch (const std::bad_alloc&) {  // It is ignored, and the answer is not given.
 }
 
 }  // namespace

@@ -62,6 +62,7 @@ std::unique_ptr<Command> resume_command();
 std::unique_ptr<Command> flush_command();
 std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> which_command();
+std::unique_ptr<Command> attach_command();
 std::unique_ptr<Command> stacks_command();
 std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> export_command();

@@ -1,6 +1,8 @@
 // `top` and `serve`, which watch the same things.
 #include <cstdlib>
 
+#include <unistd.h>
+
 #include "base/fail.hpp"
 #include "cli/command.hpp"
 #include "live/http_server.hpp"
@@ -47,7 +49,11 @@ class TopCommand : public LiveCommand {
   }
 
   int execute() override {
-    live::run_top(watch_options(), print_message);
+    if (const auto pid = live::run_top(watch_options(), print_message)) {
+      // The threads that watch the GPUs cannot be ended in any other way.
+      execl("/proc/self/exe", "warpsight", "attach", std::to_string(*pid).c_str(), nullptr);
+      print_message("cannot start attach: " + errno_text(errno));
+    }
     end_now();
   }
 };

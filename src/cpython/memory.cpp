@@ -156,6 +156,10 @@ bool SafeMemory::works() {
   return other_memory >= 0 || load<char>(SafeMemory(), reinterpret_cast<Address>(&one)) == one;
 }
 
+void SafeMemory::retire_helper() {
+  if (process_copy_thread != nullptr) copy_worker().retire();
+}
+
 void SafeMemory::give_this_thread_a_pipe() {
   if (own_pipe == nullptr) own_pipe = new CopyPipe;
 }

@@ -35,6 +35,8 @@ class SafeMemory {
   static bool works();
   /// For a thread of ours that copies often, lasts for good and has no descriptors yet.
   static void give_this_thread_a_pipe();
+  /// Ends the thread that copies for the others, until it is needed again.
+  static void retire_helper();
 };
 
 /// While one lives, the calling thread's SafeMemory is that of another process.

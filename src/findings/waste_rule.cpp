@@ -15,7 +15,7 @@ bool is_within_error(std::uint64_t idle_time, const report::DeviceRow& gpu) {
 fact::Stake::Whole whole_of(const report::Report& report) {
   using enum fact::Stake::Whole;
   if (report.has_only_windows()) return windows;
-  return report.coverage.skips_time() ? recorded : after_startup;
+  return report.coverage.skips_time() || report.run.attached ? recorded : after_startup;
 }
 
 }  // namespace

@@ -143,7 +143,7 @@ void Monitor::note_stopped_processes() {
   }
 }
 
-void Monitor::write_inbox() {
+void Monitor::write_inbox(bool is_last) {
   Inbox::Mail mail;
   inbox_->post([&](Inbox::Mail& posted) { std::swap(mail, posted); });
   for (const auto& [index, uuid] : mail.uuids)
@@ -155,7 +155,7 @@ void Monitor::write_inbox() {
     sample.time -= sample.time % (1 << 16);  // Those bits are noise, and much of a sample's size.
     batch_.thread_samples.push_back(sample);
   }
-  if (can_wait(batch_)) return;
+  if (can_wait(batch_) && !is_last) return;
   writer_.write(batch_);
   batch_.clear();
 }
@@ -189,16 +189,18 @@ void Monitor::stop_threads(std::chrono::nanoseconds patience) {
   writing_.join();
 }
 
-void Monitor::finish(const Ending& ending) {
+void Monitor::finish(const std::optional<Ending>& ending) {
   const std::int64_t end = now_ns();
   stop_threads(patience_for_last_sample);
   note_roll_call();
-  note(ending.signal ? model::NoteKind::signalled : model::NoteKind::exited,
-       ending.signal.value_or(ending.status), {});
+  if (ending) {
+    note(ending->signal ? model::NoteKind::signalled : model::NoteKind::exited,
+         ending->signal.value_or(ending->status), {});
+  }
   if (nvml_is_stuck_) note_gap(model::GapKind::nvml_stuck);
   // The wait for a stuck NVML is no part of the run.
   for (model::Note& last : batch_.notes) last.time = end;
-  write_inbox();
+  write_inbox(true);
   const std::int64_t last_sample = nvml_is_stuck_ ? end : now_ns();
   naming_.finish();
   for (model::Batch& names : naming_.take()) {

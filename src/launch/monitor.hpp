@@ -38,8 +38,8 @@ class Monitor {
   }
   /// `each_period` is called on the thread that writes, which never waits for NVML.
   void start_sampling(std::function<void()> each_period);
-  /// Takes a last sample, unless NVML is too slow to give it.
-  void finish(const Ending& ending);
+  /// Takes a last sample, unless NVML is too slow to give it. A job that goes on has no ending.
+  void finish(const std::optional<Ending>& ending);
   /// After `finish`: whether a thread was left behind inside NVML.
   [[nodiscard]] bool nvml_is_stuck() const { return nvml_is_stuck_; }
   /// Deletes its file, for a program that never started.
@@ -51,7 +51,7 @@ class Monitor {
   void note_gap(model::GapKind kind, std::string_view detail = {});
   void note_roll_call();
   void note_stopped_processes();
-  void write_inbox();
+  void write_inbox(bool is_last = false);
   void stop_threads(std::chrono::nanoseconds patience);
 
   std::shared_ptr<model::Dictionary> dictionary_ = std::make_shared<model::Dictionary>();

@@ -37,13 +37,14 @@ void print_snapshot(Board& board, TopScreen& screen) {
 
 }  // namespace
 
-void run_top(const WatchOptions& options, const std::function<void(const std::string&)>& warn) {
+std::optional<std::uint32_t> run_top(const WatchOptions& options,
+                                     const std::function<void(const std::string&)>& warn) {
   const std::shared_ptr<Board> board = Board::start(options);
   TopScreen screen(options, locale_is_utf8());
   if (isatty(STDOUT_FILENO) == 0 || environment_value("TERM") == "dumb") {
     print_snapshot(*board, screen);
     for (const std::string& message : board->take_messages()) warn(message);
-    return;
+    return std::nullopt;
   }
   Terminal terminal;
   const auto patience = std::chrono::duration_cast<std::chrono::milliseconds>(options.interval / 2);
@@ -51,7 +52,8 @@ void run_top(const WatchOptions& options, const std::function<void(const std::st
     screen.update(board->latest(), board->take_messages());
     terminal.show(screen.lines(Terminal::size()));
     for (const char key : terminal.wait_for_keys(patience)) {
-      if (!screen.press(key)) return;
+      if (key == 'a' && screen.selected_pid()) return screen.selected_pid();
+      if (!screen.press(key)) return std::nullopt;
     }
   }
 }

@@ -20,6 +20,7 @@ constexpr std::array graph_names{"Use", "SM", "Tensor", "Memory", "Power", "Temp
 constexpr std::array order_names{"recorded first", "GPU", "memory", "kernel time", "pid"};
 constexpr std::array help_text{
     "Up, Down, k, j   select a process",
+    "a                attach to the chosen process, and explain it",
     "s                sort the processes another way",
     "g                graph another reading",
     "h, ?             show or hide this help",
@@ -337,9 +338,10 @@ std::vector<Line> TopScreen::lines(ScreenSize size) const {
   } else if (Clock::now() < message_until_) {
     lines.push_back({message_, Line::warning});
   } else {
-    lines.push_back({fmt::format("q quit   h help   Up/Down select   g graph   s sort: {}",
-                                 order_names.at(order_)),
-                     Line::faint});
+    lines.push_back(
+        {fmt::format("q quit   h help   Up/Down select   a attach   g graph   s sort: {}",
+                     order_names.at(order_)),
+         Line::faint});
   }
   for (Line& line : lines) line.text = clipped(line.text.substr(0, 8 * size.columns), size.columns);
   return lines;

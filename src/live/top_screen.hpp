@@ -17,6 +17,10 @@ class TopScreen {
   /// Returns false for the key that quits.
   bool press(char key);
 
+  [[nodiscard]] std::optional<std::uint32_t> selected_pid() const {
+    return selected_ < processes_.size() ? processes_[selected_].pid : std::nullopt;
+  }
+
   [[nodiscard]] std::vector<Line> lines(ScreenSize size) const;
   /// Every process and job, with no graphs and no limit on rows.
   [[nodiscard]] std::vector<Line> snapshot() const;

@@ -282,6 +282,7 @@ enum class NoteKind : std::uint8_t {
   seen_stopped,         // From `run`: the process whose pid is `value` is stopped at `time`.
   sampled,              // From here on, the process is sampled, and traced only in windows.
   event_time,           // Two events around work add `value` nanoseconds to it.
+  attached,             // The process had been running before its recording began.
 };
 
 struct Note {

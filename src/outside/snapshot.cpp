@@ -1,42 +1,21 @@
 #include "outside/snapshot.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <cerrno>
 
 #include "base/fail.hpp"
 #include "base/host.hpp"
 #include "base/job.hpp"
-#include "base/text.hpp"
+#include "outside/access.hpp"
 
 namespace warpsight::outside {
 namespace {
 
 std::optional<std::uint32_t> rank_of(std::uint32_t pid) {
-  const std::string environment = read_small_file(fmt::format("/proc/{}/environ", pid));
-  return rank_in([&](const char* name) -> std::optional<std::string> {
-           const std::string start = std::string(name) + "=";
-           for (const std::string_view entry : split(environment, '\0')) {
-             if (entry.starts_with(start)) return std::string(entry.substr(start.size()));
-           }
-           return std::nullopt;
+  const auto environment = environment_of(pid);
+  return rank_in([&](const char* name) {
+           return environment.contains(name) ? std::optional(environment.at(name)) : std::nullopt;
          })
       .rank;
-}
-
-std::string remedy_for_refusal(std::uint32_t pid) {
-  struct stat status{};
-  if (stat(fmt::format("/proc/{}", pid).c_str(), &status) == 0 && status.st_uid != geteuid() &&
-      geteuid() != 0)
-    return "It is another user's, so run this as that user or with sudo.";
-  const auto scope =
-      parse_integer<int>(trim(read_small_file("/proc/sys/kernel/yama/ptrace_scope")));
-  if (scope == 3) return "kernel.yama.ptrace_scope is 3, which forbids it until the next boot.";
-  if (scope > 0 && geteuid() != 0)
-    return "Yama forbids it: use sudo, or have root run `sysctl kernel.yama.ptrace_scope=0`.";
-  return "It takes the right to trace. Start a container with `docker run --cap-add SYS_PTRACE`, "
-         "or add SYS_PTRACE to securityContext.capabilities in Kubernetes.";
 }
 
 }  // namespace
@@ -70,7 +49,7 @@ std::vector<ProcessSnapshot> take_snapshot(std::uint32_t root, model::Dictionary
   if (all.empty()) {
     fail(ErrorKind::bad_input,
          "Neither process {} nor any below it runs CPython 3.10 or later. For another program, "
-         "record it with warpsight run.",
+         "record it with warpsight attach or warpsight run.",
          root);
   }
   return all;

@@ -1,5 +1,5 @@
-// The entry points that the CUDA driver, NVTX and warpsight::Recorder call. Nothing here may throw
-// or print.
+// The entry points that the CUDA driver, NVTX, warpsight::Recorder and `attach` call. Nothing here
+// may throw or print.
 #include <pthread.h>
 #include <unistd.h>
 
@@ -18,6 +18,7 @@
 #include "model/settings.hpp"
 #include "model/tap.hpp"
 #include "record/calls/core_dumps.hpp"
+#include "record/core/attachment.hpp"
 #include "record/core/capture_output.hpp"
 #include "record/core/engine.hpp"
 #include "record/core/first_use.hpp"
@@ -26,6 +27,10 @@
 #include "record/loader/interposer.hpp"
 #include "record/nvtx/nvtx_hooks.hpp"
 #include "warpsight/error.hpp"
+
+extern "C" {
+WARPSIGHT_API warpsight::model::AttachmentStatus warpsight_attachment_v1;
+}
 
 namespace warpsight::record {
 namespace {
@@ -50,6 +55,7 @@ std::atomic<bool> process_is_rank = false;
 void start_afresh_in_child() {
   if (Engine* engine = recording->engine) engine->abandon();
   recording = new Recording;
+  warpsight_attachment_v1.state = model::AttachmentStatus::State::idle;
   forget_process_journal();
 }
 
@@ -236,6 +242,24 @@ void detach_tap(void* tap) noexcept {
     recording->engine.load()->detach(static_cast<TapOutput*>(tap));
 }
 
+void end_attachment() {
+  const std::scoped_lock lock(recording->mutex);
+  if (Engine* engine = recording->engine) engine->leave();
+}
+
+Engine& begin_attachment(const std::shared_ptr<Output>& output,
+                         const model::RecordOptions& options) {
+  if (const Engine* engine = recording->engine; engine != nullptr && engine->is_recording())
+    throw Error(ErrorKind::unavailable, "the program is recording itself already.");
+  try {
+    attach(output, options, false);
+  } catch (const std::exception&) {
+    end_attachment();
+    throw;
+  }
+  return *recording->engine;
+}
+
 [[gnu::constructor]] void watch_forks() { pthread_atfork(nullptr, nullptr, start_afresh_in_child); }
 
 }  // namespace
@@ -245,6 +269,11 @@ extern "C" WARPSIGHT_API const WarpsightTapV1* warpsight_tap_v1() noexcept {
   using namespace warpsight::record;
   static constexpr WarpsightTapV1 table{attach_tap, flush_tap, detach_tap};
   return &table;
+}
+
+extern "C" WARPSIGHT_API void warpsight_attach_v1(const char* settings) noexcept {
+  using namespace warpsight::record;
+  start_attachment(settings, warpsight_attachment_v1, begin_attachment, end_attachment);
 }
 
 extern "C" WARPSIGHT_API int InitializeInjection() noexcept {

@@ -54,6 +54,7 @@ void Roster::follow(Process& process, const model::Note& note) {
   if (note.kind == rank) process.rank = note.value;
   if (note.kind == world_size) process.world_size = std::min(note.value, max_world_size);
   if (note.kind == sampled) process.is_sampled = true;
+  if (note.kind == attached) process.started_late = true;
   if (note.kind == standby) {
     process.stands_by = process.started_late = true;
     process.sees_allocations = process.sees_failures = false;

@@ -30,6 +30,8 @@ struct Run {
   std::optional<std::int64_t> cupti_version;
   /// Where `--keep` deleted events: how far into the run the kept ones start.
   std::optional<std::int64_t> window_start;
+  /// The program was running before, so the run has no start-up.
+  bool attached = false;
   bool launches_block = false;
   /// They do so because of --sync.
   bool syncs = false;
@@ -51,6 +53,7 @@ struct Run {
       window_start = std::max(window_start.value_or(0), note.time - origin);
     if (note.kind == Kind::launches_block) launches_block = true;
     if (note.kind == Kind::launches_block && note.value == 0) syncs = true;
+    if (note.kind == Kind::attached) attached = true;
     if (note.kind == Kind::cupti_shared) program_loads_cupti = true;
     if (note.kind == Kind::rival_profiler) rival_profiler = true;
     if (note.kind == Kind::lines_are_functions) lines_are_functions = true;

@@ -202,7 +202,7 @@ std::string remark_sentence(const model::Gap& remark) {
       return "launches could not be held back while they were timed, so the times of short kernels "
              "are less sure";
     case cupti_stays_attached:
-      return "CUPTI stays attached between windows, and slows launches, because " + detail;
+      return "CUPTI stays attached after a window, and slows launches, because " + detail;
     case compiler_not_followed:
       return fmt::format(
           "Some of what torch.compile did is not known, and its kernels may count on the line that "

@@ -57,3 +57,8 @@ set_property(TARGET fake_c10 fake_c10_cuda PROPERTY SOVERSION)
 # Without a soname it does not keep a PyTorch that was built for CUDA from loading its own.
 set_property(TARGET fake_c10_cuda PROPERTY NO_SONAME ON)
 warpsight_fake(annotations annotations 1 annotations.cpp)
+
+add_executable(restless_program restless_program.cpp)
+set_target_properties(restless_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(restless_program
+  PRIVATE fake_cuda warpsight_nvidia_headers warpsight_warnings Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,5 +1,8 @@
 #include "record/core/capture_output.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "base/descriptor_table.hpp"
 #include "base/host.hpp"
 #include "capture/roll_call.hpp"
@@ -24,7 +27,10 @@ CaptureOutput::CaptureOutput(std::filesystem::path folder, const model::RecordOp
                            dictionary.intern(capture::own_launcher())});
     writer_->write(first);
   };
-  file_thread_->submit(begin).get();
+  std::future<void> begun = file_thread_->submit(begin);
+  begun.wait();
+  if (!control_) close();
+  begun.get();
 }
 
 void CaptureOutput::write(const model::Batch& batch) {
@@ -33,6 +39,25 @@ void CaptureOutput::write(const model::Batch& batch) {
 
 void CaptureOutput::finish() {
   file_thread_->submit([this] { writer_->finish(now_ns()); }).get();
+}
+
+void CaptureOutput::end_window() {
+  file_thread_->submit([this] { capture::post_served_request(folder_); }).wait();
+}
+
+bool CaptureOutput::is_locked(const char* file) {
+  bool locked = false;
+  const auto look = [&] {
+    const FileDescriptor lock(open((folder_ / file).c_str(), O_RDONLY | O_CLOEXEC));
+    locked = lock && flock(lock.get(), LOCK_SH | LOCK_NB) != 0;
+  };
+  file_thread_->submit(look).wait();
+  return locked;
+}
+
+void CaptureOutput::close() {
+  file_thread_->submit([this] { writer_.reset(); }).wait();
+  file_thread_->retire();
 }
 
 std::optional<capture::Request> CaptureOutput::new_request() {

@@ -22,6 +22,11 @@ class CaptureOutput : public Output {
 
   void write(const model::Batch& batch) override;
   void finish() override;
+  void end_window() override;
+  /// Whether anyone holds the lock of that file in the capture.
+  bool is_locked(const char* file);
+  /// After `finish`. Its files and its thread go.
+  void close();
   std::optional<capture::Request> new_request() override;
   void refuse(std::string_view reason) override;
 

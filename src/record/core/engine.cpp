@@ -45,13 +45,13 @@ Engine::Engine(Journal& journal, std::function<void(Tracer&)> on_late_attach)
              [this] { worker_.submit([this] { drain_cupti(); }).wait_for(patience_at_exit); }}),
       worker_(delivery_period, [this] { return tick(true); }),
       heartbeat_(StopDetector::beat_period, [&journal] { return journal.beat(); }) {
-  worker_.submit(CallWatcher::ignore_this_thread);
   journal.save_with([this] { save_journal(); });
   journal.locate_with([this] { return origins_.locate(); });
 }
 
 void Engine::start(model::RecordOptions options, bool waits) {
   const ForkGuard loading;
+  worker_.submit(CallWatcher::ignore_this_thread);
   const auto core_dumps = journal_->admits_profilers() ? core_dump_request() : std::nullopt;
   const bool yields = core_dumps && !options.sample;
   sampled_ = options.sample |= yields;
@@ -173,6 +173,34 @@ void Engine::detach(const Output* output) {
   release(tracer, is_idle);
 }
 
+// Detaching waits for the GPU, so it is left undone where a kernel does not end.
+void Engine::leave() {
+  if (attached_ > 0 && !exited_) {
+    gate_.wind_down();
+    Tracer* tracer = gate_.shut();
+    bool may_detach = false;
+    const auto finish = [&] {
+      const std::string reason = tracer == nullptr ? ""
+                                 : drained_        ? tracer->reason_never_to_detach()
+                                                   : "a kernel did not end";
+      may_detach = tracer != nullptr && reason.empty();
+      if (!reason.empty()) journal_->gap_once(model::GapKind::cupti_stays_attached, reason);
+      finish_outputs();
+    };
+    worker_.submit(finish).wait();
+    if (exited_) return;
+    const ForkGuard cuptis_locks;
+    if (may_detach) tracer->detach();
+    release(tracer);
+    if (tracer != nullptr) tracer->buffers().discard();
+    attached_ = 0;
+  }
+  switch_redirects(false);
+  worker_.retire();
+  heartbeat_.retire();
+  SafeMemory::retire_helper();
+}
+
 void Engine::flush() {
   worker_.submit([this] { tick(false); }).wait();
 }
@@ -221,6 +249,7 @@ void Engine::drain_cupti() {
     deliver(false);
   } while (!tracer->calls().replays().has_all_launches() &&
            std::chrono::steady_clock::now() < deadline);
+  drained_ = tracer->calls().replays().has_all_launches();
   deliver(true);
   gate_.withdraw_tracer();
 }
@@ -247,6 +276,7 @@ bool Engine::tick(bool may_wait) {
         forced = true;
       } else {
         gate_.obey(*request);
+        owes_window_ = owes_window_ || request->kind == capture::Request::Kind::window;
       }
     }
     if (Sampler* sampler = gate_.sampler()) sampler->tick();
@@ -259,6 +289,11 @@ bool Engine::tick(bool may_wait) {
     }
     gate_.tick(std::exchange(step_ends_, {}));
     gate_.detach_if_unused([this] { deliver(true); });
+    if (owes_window_ && !gate_.has_window()) {
+      owes_window_ = false;
+      deliver(false);
+      for (const auto& output : outputs_) output->end_window();
+    }
   } catch (const std::exception&) {
     journal_->count_dropped();
   }

@@ -30,6 +30,11 @@ class Engine {
   [[nodiscard]] bool is_waiting() const { return gate_.is_waiting(); }
   /// The last output's going ends it.
   void detach(const Output* output);
+  /// Ends the only output of a program that may be busy, and takes out of the program all that can
+  /// be: CUPTI, the redirects and the threads.
+  void leave();
+  [[nodiscard]] bool is_recording() const { return attached_ > 0; }
+  [[nodiscard]] std::uint64_t steps_ended() const { return gate_.steps_ended(); }
   void flush();
   /// Null where CUPTI is not attached.
   [[nodiscard]] Tracer* tracer() const { return gate_.tracer(); }
@@ -80,6 +85,9 @@ class Engine {
   model::Batch batch_;
   std::vector<model::StepEnd> step_ends_;
   int quiet_ticks_ = 0;
+  /// All kernels that were launched before the latest draining had ended by its end.
+  bool drained_ = false;
+  bool owes_window_ = false;
   bool tracer_described_ = false;
   bool devices_described_ = false;
   int device_count_ = 0;

@@ -37,7 +37,8 @@ void Gate::open(const model::RecordOptions& options, bool waits) {
     options_ = options;
     taken_ = nullptr;
     waiting_ = waits && !options.sample;
-    shut_ = false;
+    shut_ = stopped_ = withdrawn_ = false;
+    steps_ended_ = 0;
     start_plan();
   }
   logs_->memory.forget_all();
@@ -229,6 +230,17 @@ bool Gate::stop(std::string_view call) {
   return true;
 }
 
+void Gate::wind_down() {
+  {
+    const std::scoped_lock lock(mutex_);
+    Tracer* tracer = taken_;
+    if (tracer == nullptr || shut_ || stopped_.exchange(true)) return;
+    tracer->calls().replays().linger_anyway();
+    journal_->stop_tracing();
+  }
+  callbacks_.drain();
+}
+
 void Gate::restart() {
   const std::scoped_lock lock(mutex_);
   stopped_ = withdrawn_ = false;
@@ -307,6 +319,7 @@ void Gate::hold(bool on) {
 // On the program's thread, so that a window has whole steps and nothing else.
 void Gate::end_step() {
   logs_->origins->watch_this_thread();
+  ++steps_ended_;
   if (!awaits_steps_) return;
   const std::scoped_lock lock(mutex_);
   plan_.end_step(now_ns());

@@ -44,6 +44,10 @@ class Gate {
   /// Nothing is switched or heard any more. It returns the tracer, if CUPTI is attached. It is safe
   /// in a forked child.
   Tracer* shut();
+  /// Takes in the records that are still out, with CUPTI left tracing until it is detached.
+  void wind_down();
+  /// Of the optimizer or of the program's own ranges, since `open`.
+  [[nodiscard]] std::uint64_t steps_ended() const { return steps_ended_; }
   /// Null while the worker must leave CUPTI alone.
   [[nodiscard]] Tracer* tracer() const { return withdrawn_ ? nullptr : taken_.load(); }
   void withdraw_tracer() { withdrawn_ = stopped_.load(); }
@@ -57,6 +61,11 @@ class Gate {
 
   // These are for the worker.
   void obey(const capture::Request& request);
+  /// Whether a window is open, or is to open.
+  bool has_window() {
+    const std::scoped_lock lock(mutex_);
+    return plan_.state() != WindowPlan::State::idle;
+  }
   /// Takes the steps that have ended since the last call.
   void tick(std::span<const model::StepEnd> ends);
   /// Ends tracing's lingering, if it can, after a delivery that began at the given time.
@@ -99,6 +108,7 @@ class Gate {
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> withdrawn_ = false;
   std::atomic<bool> awaits_steps_ = false;
+  std::atomic<std::uint64_t> steps_ended_ = 0;
   // These two are the worker's own.
   int failed_standstills_ = 0;
   /// CUPTI is never to be detached.

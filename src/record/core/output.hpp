@@ -17,6 +17,8 @@ class Output {
   virtual void refuse(std::string_view) { finish(); }
   /// What its user has asked for since the last call.
   virtual std::optional<capture::Request> new_request() { return std::nullopt; }
+  /// The window that its user asked for is over, and all of it has been written.
+  virtual void end_window() {}
 };
 
 }  // namespace warpsight::record

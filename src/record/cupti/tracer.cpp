@@ -200,16 +200,21 @@ void Tracer::detach() {
 }
 
 std::string Tracer::reason_to_stay() const {
+  // Detaching after tracing had been switched off has ended in launch failures on 13.0, whose later
+  // attachments also give graphs wrong ids.
+  constexpr std::uint32_t version_13_2 = 130200;
+  std::string reason = reason_never_to_detach();
+  if (reason.empty() && has_graphs_ && (has_stopped_work_ || cupti_->api_version() < version_13_2))
+    return "the program launches graphs, for which detaching is safe only from CUPTI 13.2 on";
+  return reason;
+}
+
+std::string Tracer::reason_never_to_detach() const {
   // Each subscription leaves about 0.6 MB of the GPU's memory taken for good, even with no records.
   constexpr int most_detachments = 200;
   constexpr std::uint32_t version_12_6 = 24;
   if (cupti_->api_version() < version_12_6)
     return "graphs can crash after detaching a CUPTI older than 12.6";
-  // Detaching after tracing had been switched off has ended in launch failures on 13.0, whose later
-  // attachments also give graphs wrong ids.
-  constexpr std::uint32_t version_13_2 = 130200;
-  if (has_graphs_ && (has_stopped_work_ || cupti_->api_version() < version_13_2))
-    return "the program launches graphs, for which detaching is safe only from CUPTI 13.2 on";
   if (has_guest_ || subscription_.is_one_of_several()) return "another profiler uses it too";
   if (detachments_ < most_detachments) return "";
   return fmt::format("each new start takes GPU memory for good, and there have been {}",

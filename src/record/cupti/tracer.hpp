@@ -35,6 +35,8 @@ class Tracer : public Backend {
   void release();
   /// Why `detach` must not be called. Empty if it may.
   [[nodiscard]] std::string reason_to_stay() const;
+  /// The same for a tracer that has traced work all the time, and whose recording ends.
+  [[nodiscard]] std::string reason_never_to_detach() const;
   /// Leaves CUPTI as if Warpsight had never used it, so that it costs nothing more.
   void detach();
   /// Asks for records of kernels, copies and memsets, or stops that.

@@ -11,6 +11,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/host.hpp"
 #include "model/events.hpp"
 #include "model/range_tracker.hpp"
 #include "model/step_counter.hpp"
@@ -97,6 +98,13 @@ class Journal {
   /// Ranges that lie wholly in a pause are followed but not written down, and nor should calls be.
   /// In a sampled recording, to begin tracing is to open a window for `reason`.
   void set_mode(Mode mode, model::WindowReason reason = {});
+  /// As a pause, but for the end of a recording, which misses nothing by it.
+  void stop_tracing() {
+    const std::scoped_lock lock(mutex_);
+    recorded_until_ = now_ns();
+    mode_ = Mode::paused;
+    touch();
+  }
   [[nodiscard]] Mode mode() const { return mode_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool is_tracing() const { return mode() == Mode::tracing; }
   [[nodiscard]] bool is_sampled_recording() const { return sampled_; }

@@ -39,7 +39,6 @@ void HostSampler::start() {
   active_ = true;
   if (!has_thread_) start_quiet_thread("warpsight-host", [this] { run(); }).detach();
   has_thread_ = true;
-  started_.notify_one();
 }
 
 void HostSampler::stop() {
@@ -92,8 +91,9 @@ void HostSampler::run() {
   std::uniform_int_distribution<std::int64_t> period(sample_period / 2, sample_period * 3 / 2);
   for (;;) {
     {
-      std::unique_lock lock(mutex_);
-      started_.wait(lock, [this] { return active_; });
+      const std::scoped_lock lock(mutex_);
+      has_thread_ = active_;
+      if (!active_) return SafeMemory::retire_helper();
     }
     Tick tick{now_ns()};
     try {

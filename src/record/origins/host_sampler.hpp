@@ -9,7 +9,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <ctime>
 #include <deque>
 #include <mutex>
@@ -57,7 +56,7 @@ class HostSampler {
   Watched* take_slot();
   /// Takes up new threads, and frees the slots of those that have ended.
   void update_threads();
-  [[noreturn]] void run();
+  void run();
   Tick sample_all();
   void sample(Watched& thread, std::int64_t time, bool reads_stack);
   /// `none` for a thread that runs no Python code.
@@ -69,7 +68,6 @@ class HostSampler {
   PythonStacks* python_;
 
   std::mutex mutex_;
-  std::condition_variable started_;
   bool has_thread_ = false;
   bool active_ = false;
   /// Its threads point into it, so it never shrinks.

@@ -2,9 +2,39 @@
 
 #include <dlfcn.h>
 
+#include <tuple>
+#include <vector>
+
 #include "record/loader/loaded_image.hpp"
 
 namespace warpsight::record {
+namespace {
+
+struct ChangedSlot {
+  std::uintptr_t address = 0;
+  void* original = nullptr;
+  void* hook = nullptr;
+};
+
+// It is used only within `for_each_loaded`, whose lock guards it, and is never destroyed.
+std::vector<ChangedSlot>& changed_slots() {
+  static auto* slots = new std::vector<ChangedSlot>;
+  return *slots;
+}
+
+}  // namespace
+
+void switch_redirects(bool on) {
+  for_each_loaded([on](const dl_phdr_info& loaded) {
+    const LoadedImage image(loaded);
+    for (const auto& [address, original, hook] : changed_slots()) {
+      // An address that was still unbound is bound by its next call.
+      if (void* now = image.stored_at(address); now != nullptr && (now == hook) != on)
+        std::ignore = image.store(address, on ? hook : original);
+    }
+    return true;
+  });
+}
 
 void redirect_calls(const std::filesystem::path& library, const char* provider,
                     std::span<Redirect> redirects) {
@@ -19,8 +49,11 @@ void redirect_calls(const std::filesystem::path& library, const char* provider,
     if (!is_related) return false;
     image.for_each_slot([&](const LoadedImage::Slot& slot) {
       for (Redirect& wanted : redirects) {
-        if (std::strcmp(slot.symbol, wanted.symbol) == 0 && image.store(slot.address, wanted.hook))
-          ++wanted.places;
+        if (std::strcmp(slot.symbol, wanted.symbol) != 0) continue;
+        void* original = image.stored_at(slot.address);
+        if (original != wanted.hook)
+          changed_slots().push_back({slot.address, original, wanted.hook});
+        if (image.store(slot.address, wanted.hook)) ++wanted.places;
       }
     });
     return false;

@@ -24,5 +24,7 @@ struct Redirect {
 /// It waits for a library that is still being loaded, and keeps one that it changes loaded.
 void redirect_calls(const std::filesystem::path& library, const char* provider,
                     std::span<Redirect> redirects);
+/// Puts back what all those addresses were before, or changes them again.
+void switch_redirects(bool on);
 
 }  // namespace warpsight::record

@@ -164,6 +164,7 @@ void TorchWatcher::start(bool lines) {
   lines_ = lines;
   noted_profiler_ = noted_nodes_ = backward_ = false;
   torch_watcher = this;
+  switch_redirects(true);
   {
     const std::scoped_lock lock(loading_mutex_);
     loads_seen_ = 0;

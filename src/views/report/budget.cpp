@@ -120,6 +120,8 @@ std::string steps_text(const Assessment& report, const report::Steps& steps) {
   } else if (is_narrowed(steps)) {
     which = fmt::format("Steps {} to {} of {}", steps.first_measured,
                         steps.first_measured + steps.measured - 1, format_count(steps.count));
+  } else if (report.run.attached) {
+    which += " of the running job";
   } else if (report.run.window_start) {
     which += " that --keep left";
   } else if (steps.scope == report::Steps::Scope::run && report.coverage.skips_time()) {
@@ -150,6 +152,11 @@ std::string origin_of_steps(const Assessment& report, const report::Steps& steps
   if (report.run.window_start && steps.scope == report::Steps::Scope::run)
     return text + " Step 1 is the first that --keep left.";
   if (steps.warmup_count == 0) return text;
+  if (report.run.attached) {
+    return text + (steps.warmup_count == 1
+                       ? " The first is left out."
+                       : fmt::format(" The first {} are left out.", steps.warmup_count));
+  }
   text += steps.warmup_count == 1
               ? " The first counts as start-up"
               : fmt::format(" The first {} count as start-up", steps.warmup_count);

@@ -1,0 +1,1 @@
+warpsight_folder(attach COLD USES launch)
