@@ -257,3 +257,19 @@ def test_another_users_job_is_refused_with_the_remedy(host):
         options = {"user": 12345, "pass_fds": [command.fileno()], "capture_output": True}
         result = subprocess.run([path, "attach", str(job.pid)], text=True, **options)
     assert result.returncode == 2 and "as that user or with sudo" in result.stderr
+
+
+def test_cupti_is_not_detached_amid_the_replays_of_a_graph(host):
+    source = """
+        import select
+        set_device(0); begin_capture(); launch("k"); graph = end_capture(); ready()
+        while not select.select([sys.stdin], [], [], 0)[0]:
+            launch_graph(graph, 0); synchronize(); time.sleep(0.005)
+        print(cupti_is_attached())
+    """
+    job = Job(host, source)
+    for _ in range(2):
+        assert "CUDA graphs could fail" in words(job.attach("--for", "500ms").stdout)
+        assert report(job.capture)["completeness"]["complete"]
+        job.wait_for_threads(False)
+    assert job.end() == "True"

@@ -181,5 +181,7 @@ def test_the_recorder_exports_only_its_entry_points():
         "InitializeInjection",
         "InitializeInjectionNvtx2",
         "InitializeInjectionNvtxExtension",
+        "warpsight_attach_v1",
+        "warpsight_attachment_v1",
         "warpsight_tap_v1",
     ]

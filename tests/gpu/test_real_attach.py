@@ -12,12 +12,13 @@ import sys
 import time
 
 import pytest
-from harness import environment, report, require, warpsight
+from harness import environment, gap_kinds, report, require, warpsight
 from lined import tagged_lines
 from peers import BUILD, ROOT, WARPSIGHT
 
 PROGRAM = ROOT / "tests" / "gpu" / "running_job.py"
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+OF_WHOLE_RUNS = {"cold_cache", "rank_died"}
 # The tag of each one's mistake.
 MISTAKES = {
     "eager": "pageable",
@@ -91,7 +92,9 @@ def test_the_first_screen_is_that_of_a_run(jobs, kind):
     recorded.go()
     time.sleep(2)
     recorded.end(signal.SIGTERM)
-    expected = report(folder / kind, status=None)
+    # The first steps come before its wait for a turn.
+    last = report(folder / kind, status=None)["steps"]["count"] - 1
+    expected = report(folder / kind, "--steps", f"8:{last}", status=None)
     plain.go()
     timed = plain.step_times if kind != "native" else lambda: None
     results = []
@@ -110,17 +113,25 @@ def test_the_first_screen_is_that_of_a_run(jobs, kind):
         plain.end(signal.SIGTERM)
     for taken, result in results:
         assert taken < 1.5 + 2
+        print(
+            {
+                cause: (round(shares(expected)[cause], 1), round(share, 1))
+                for cause, share in shares(result).items()
+            }
+        )
         for cause in shares(expected) | shares(result):
             assert shares(result)[cause] == pytest.approx(shares(expected)[cause], abs=5), cause
-        first, wanted = result["findings"][0], expected["findings"][0]
+        first = result["findings"][0]
+        wanted = next(row for row in expected["findings"] if row["rule"] not in OF_WHOLE_RUNS)
         assert (first["rule"], first["line"]) == (wanted["rule"], wanted["line"])
         assert not MISTAKES[kind] or first["line"] == tagged_lines(PROGRAM)[MISTAKES[kind]]
-        assert result["completeness"]["complete"], result["completeness"]
+        # CUPTI can drop a copy that is under way as the window opens.
+        assert gap_kinds(result) <= {"dropped_events"}
 
 
 def test_many_attachments_of_which_some_are_killed_do_no_harm(tmp_path):
     require("torch")
-    kinds = ["eager", "compiled", "threaded", "with_jax"] * 3
+    kinds = ["eager", "compiled", "compiled", "threaded", "with_jax"] * 2
     rounds = -(-int(os.environ.get("ATTACHMENTS", 1000)) // len(kinds))
     running = [Job(kind) for kind in kinds]
 

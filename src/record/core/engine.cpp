@@ -181,7 +181,7 @@ void Engine::leave() {
     bool may_detach = false;
     const auto finish = [&] {
       const std::string reason = tracer == nullptr ? ""
-                                 : drained_        ? tracer->reason_never_to_detach()
+                                 : drained_        ? tracer->reason_to_stay(true)
                                                    : "a kernel did not end";
       may_detach = tracer != nullptr && reason.empty();
       if (!reason.empty()) journal_->gap_once(model::GapKind::cupti_stays_attached, reason);
@@ -192,7 +192,10 @@ void Engine::leave() {
     const ForkGuard cuptis_locks;
     if (may_detach) tracer->detach();
     release(tracer);
-    if (tracer != nullptr) tracer->buffers().discard();
+    if (tracer != nullptr) {
+      tracer->buffers().discard();
+      tracer->calls().replays().end_lingering();
+    }
     attached_ = 0;
   }
   switch_redirects(false);

@@ -46,7 +46,6 @@ void Tracer::subscribe(Subscription::Place place) {
   subscription_.open(on_callback, this, place);
   use_steady_clock(*cupti_, true);
   try {
-    calls_.listen(options_);
     unwatched_ = journal_->dictionary().intern(calls_.watch_list().watch_resources(subscription_));
     watch_calls();
     buffers_.install();
@@ -72,6 +71,8 @@ void Tracer::take(const model::RecordOptions& options) {
   const CUptiResult result = kinds_.trace_work(true);
   if (result != CUPTI_SUCCESS) release();
   cupti_->check(result, "cuptiActivityEnable");
+  // Only now, or a busy program would have launches whose kernels were not traced.
+  calls_.listen(options_);
 }
 
 void Tracer::watch_calls() {
@@ -199,22 +200,18 @@ void Tracer::detach() {
   use_steady_clock(*cupti_, false);
 }
 
-std::string Tracer::reason_to_stay() const {
-  // Detaching after tracing had been switched off has ended in launch failures on 13.0, whose later
-  // attachments also give graphs wrong ids.
-  constexpr std::uint32_t version_13_2 = 130200;
-  std::string reason = reason_never_to_detach();
-  if (reason.empty() && has_graphs_ && (has_stopped_work_ || cupti_->api_version() < version_13_2))
-    return "the program launches graphs, for which detaching is safe only from CUPTI 13.2 on";
-  return reason;
-}
-
-std::string Tracer::reason_never_to_detach() const {
+std::string Tracer::reason_to_stay(bool launches_go_on) const {
   // Each subscription leaves about 0.6 MB of the GPU's memory taken for good, even with no records.
   constexpr int most_detachments = 200;
   constexpr std::uint32_t version_12_6 = 24;
   if (cupti_->api_version() < version_12_6)
     return "graphs can crash after detaching a CUPTI older than 12.6";
+  // Replays fail with illegal addresses if it is detached amid them, or after tracing had been
+  // switched off. Later attachments of 13.0 also give graphs wrong ids.
+  constexpr std::uint32_t version_13_2 = 130200;
+  if (has_graphs_ && launches_go_on) return "the program's CUDA graphs could fail without it";
+  if (has_graphs_ && (has_stopped_work_ || cupti_->api_version() < version_13_2))
+    return "the program launches graphs, for which detaching is safe only from CUPTI 13.2 on";
   if (has_guest_ || subscription_.is_one_of_several()) return "another profiler uses it too";
   if (detachments_ < most_detachments) return "";
   return fmt::format("each new start takes GPU memory for good, and there have been {}",
@@ -235,6 +232,7 @@ void Tracer::join_other_subscriber() {
   } catch (const Error&) {
     return;  // The gap of the handover covers the rest of the run.
   }
+  calls_.listen(options_);
   detached_ = false;
   requests_.restart();
 }

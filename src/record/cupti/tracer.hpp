@@ -33,10 +33,8 @@ class Tracer : public Backend {
   /// be had. Once there is a context, this and `detach` hold up launches until the GPU is idle.
   void take(const model::RecordOptions& options);
   void release();
-  /// Why `detach` must not be called. Empty if it may.
-  [[nodiscard]] std::string reason_to_stay() const;
-  /// The same for a tracer that has traced work all the time, and whose recording ends.
-  [[nodiscard]] std::string reason_never_to_detach() const;
+  /// Why `detach` must not be called. Empty if it may. Launches go on except at a Standstill.
+  [[nodiscard]] std::string reason_to_stay(bool launches_go_on = false) const;
   /// Leaves CUPTI as if Warpsight had never used it, so that it costs nothing more.
   void detach();
   /// Asks for records of kernels, copies and memsets, or stops that.

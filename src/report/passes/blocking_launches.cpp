@@ -20,11 +20,12 @@ class BlockingLaunchesPass : public Section {
 
   void fill(Report& report) const override {
     constexpr std::uint64_t least_kernels = 10;
+    const resolve::Run run = resolver_->run();
     for (DeviceRow& row : report.devices) {
       const Counts& counts = counts_[row.gpu];
       // The two clocks can differ by enough to move a few kernels out of their calls.
       row.launches_block =
-          (report.run.launches_block && !report.run.syncs) ||
+          (run.launches_block && !run.syncs) ||
           (counts.kernels >= least_kernels && counts.within_their_calls * 10 >= counts.kernels * 9);
     }
   }

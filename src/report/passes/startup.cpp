@@ -94,7 +94,7 @@ class StartupPass : public Section {
 
   void fill(Report& report) const override {
     const Steps* steps = report.run_steps();
-    if (steps == nullptr || report.run.attached) return;
+    if (steps == nullptr || resolver_->run().attached) return;
     std::map<Key, std::uint64_t> times;
     std::uint64_t unseen = steps->startup_ns;
     std::map<Cache, std::map<Place, std::uint64_t>> misses;
