@@ -28,6 +28,7 @@ enum class Change : std::uint8_t {
   fewer_waits,
   computed_on_gpu,
   graph,
+  jitted,
   fewer_launches,
   queued_launches,
   whole_graph,

@@ -24,9 +24,16 @@ void TimesBySize::add(StepSize size, std::uint64_t duration) {
 std::vector<SizeRow> TimesBySize::rows() const {
   std::vector<SizeRow> rows;
   rows.reserve(groups_.size());
+  // Sampling can see only a part of a step's shapes, and that is no size of its own.
+  const auto known_parts = [](const StepSize& size) {
+    return std::ranges::count_if(model::size_parts, [&](auto part) { return size.*part > 0; });
+  };
+  const auto commonest =
+      std::ranges::max_element(groups_, {}, [](auto& one) { return one.second.durations.count(); });
   for (const auto& [key, group] : groups_)
-    rows.push_back(
-        {group.least, group.most, group.durations.count(), group.durations.percentile(50)});
+    if (known_parts(key) >= known_parts(commonest->first))
+      rows.push_back(
+          {group.least, group.most, group.durations.count(), group.durations.percentile(50)});
   return rows;
 }
 

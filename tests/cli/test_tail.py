@@ -197,3 +197,11 @@ def test_a_request_that_is_a_range_has_a_first_token(host):
     assert first["count"] == 11
     assert first["median_ns"] == pytest.approx(float(result["process"].stdout), rel=0.1)
     assert kinds["prefill"]["between_tokens"] is None
+
+
+def test_stalls_that_are_rarer_than_the_percentile_count_if_they_are_long(tmp_path):
+    def mishap(trace, number):
+        if number % 200 == 100:
+            trace.call("cudaMalloc", 500_000)
+
+    assert tail_of(stepping(tmp_path, 800, mishap)) == {"allocation": pytest.approx(5e8, rel=0.01)}

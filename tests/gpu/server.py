@@ -67,6 +67,7 @@ class SlowDisk(logging.Handler):
 
 
 def load_model():
+    time.sleep(1)  # As if it read its weights.
     model = Decoder()
     torch.cuda.synchronize()
     return model

@@ -3,10 +3,11 @@
 import functools
 import json
 import signal
+import subprocess
 import sys
 
 import pytest
-from harness import record, require
+from harness import environment, record, require
 from lined import tagged_lines
 from peers import ROOT
 from turns import in_turns
@@ -30,12 +31,15 @@ def runs(tmp_path_factory):
 
     def serve(fault, mode, env):
         command = [sys.executable, SERVER, fault]
+        if mode == "alone":
+            return subprocess.check_output(command, env=environment(env))
         status = -signal.SIGTERM if fault == "deadlock" else 0
         return record(
             folder / f"{fault}-{mode}", *command, flags=MODES[mode], env=env, status=status
         )
 
     cases = [(fault, mode) for fault in ["none", *CAUSES, "deadlock"] for mode in MODES]
+    cases.append(("none", "alone"))
     return in_turns(folder, {case: functools.partial(serve, *case) for case in cases})
 
 
@@ -47,7 +51,9 @@ def decoding(result):
 @pytest.mark.parametrize("fault", CAUSES)
 def test_the_tail_names_the_fault_and_its_line(runs, fault, mode):
     kinds = runs[fault, mode].result()["step_kinds"]
-    worst = max((row for kind in kinds for row in kind["tail"]), key=lambda row: row["extra_ns"])
+    # Each of these servers also has prefills in between.
+    rows = [row for kind in kinds for row in kind["tail"] if not row["other_kind"]]
+    worst = max(rows, key=lambda row: row["extra_ns"])
     assert worst["cause"] == CAUSES[fault]
     assert worst["file"] == str(SERVER)
     if fault == "long_prefills":
@@ -75,3 +81,10 @@ def test_a_healthy_server_has_no_finding_and_its_own_times(runs, mode):
     for cause in "import", "initialization", "loading":
         time = sum(row["time_ns"] for row in result["startup"] if row["cause"] == cause)
         assert time == pytest.approx(own[cause], rel=0.1, abs=3e7), cause
+
+
+def test_sampling_hardly_delays_a_token(runs):
+    alone = json.loads(runs["none", "alone"].result())["between_tokens"]
+    sampled = json.loads(runs["none", "sampled"].result()["process"].stdout)["between_tokens"]
+    print(alone, sampled)
+    assert sampled["median_ns"] < 1.03 * alone["median_ns"]

@@ -33,6 +33,7 @@ Findings launch_bound(const report::Report& report) {
           "Put the whole step under one jax.jit, or several steps under jax.lax.scan. That "
           "compiles first.";
       finding.short_remedy = "Put the whole step under one jax.jit";
+      finding.budget_part->change = report::Change::jitted;
     }
     return true;
   };

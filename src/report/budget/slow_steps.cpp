@@ -90,7 +90,11 @@ std::vector<SlowStep> explain_slow_steps(const StepSummary& summary, const Charg
 std::vector<TailEntry> explain_tail(const StepSummary& summary, const Charges& charges,
                                     const resolve::Places& places) {
   const Steps& steps = summary.steps;
-  if (steps.measured < fewest_steps_with_tail || !is_slow_step(steps.p99_ns, steps.median_ns))
+  // Stalls that are too rare for the percentile can still take much of the time.
+  std::uint64_t excess = 0;
+  for (const KeptStep* step : summary.slow) excess += step->duration - steps.median_ns;
+  if (steps.measured < fewest_steps_with_tail ||
+      (!is_slow_step(steps.p99_ns, steps.median_ns) && excess * 10 < steps.total_ns))
     return {};
   const std::vector<TimeByCause> extras =
       extra_times(summary.tail, summary.tail_stride, summary, charges, places);

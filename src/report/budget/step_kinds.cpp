@@ -93,7 +93,10 @@ StepSize larger_in_tail(std::span<const Statistics::Step* const> tail,
   StepSize larger;
   for (const auto part : model::size_parts) {
     std::vector<std::uint32_t> values;
-    for (const Statistics::Step* step : tail) values.push_back(step->size.*part);
+    for (const Statistics::Step* step : tail) {
+      if (step->size.*part > 0) values.push_back(step->size.*part);
+    }
+    if (values.empty()) continue;
     std::ranges::sort(values);
     const std::uint32_t median = values[values.size() / 2];
     if (usual.*part > 0 && median / 2 >= usual.*part) larger.*part = median;

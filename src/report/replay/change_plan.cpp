@@ -106,6 +106,11 @@ class ChangePlanner {
       planned.changes.add(Change::graph);
       planned.changes.add(Change::fewer_launches);
       planned.changes.add(Change::queued_launches);
+      planned.changes.add(Change::jitted);
+      // XLA also fuses all but the products.
+      if (facts_.framework == Framework::jax && work.kind == Moment::Kind::kernel &&
+          charge_of(work).trait < Trait::arithmetic)
+        planned.own_part = effect_of(Change::fused_elementwise).work;
     }
     if (work.kind == Moment::Kind::transfer) {
       planned.engine = !work.with_host    ? Engine::other

@@ -87,6 +87,8 @@ constexpr Effect effect_of(Change change) {
       return removed;
     case graph:
       return {.launch = 0};
+    case jitted:
+      return {.launch = 0, .has_own_part = true};
     // A wait goes, and a small kernel is fused as for fused_elementwise.
     case whole_graph:
       return {.work = 0.15, .launch = 0.1, .spares_host = true, .blocking = never};

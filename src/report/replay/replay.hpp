@@ -16,7 +16,7 @@ struct ChangePlan {
   enum class Engine : std::uint8_t { kernels, uploads, downloads, collectives, other };
   struct Work {
     Changes changes;
-    /// What pinning or more blocks would leave of it.
+    /// What pinning, XLA's fusion or more blocks would leave of it.
     float own_part = 1;
     /// A change that shortens it leaves so many times the usual part.
     float resistance = 1;
