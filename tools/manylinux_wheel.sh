@@ -26,6 +26,7 @@ for part in CLI event2 fmt libiberty protozero rapidjson archive{,_entry}.h lz4.
   z{conf,lib,std,std_errors}.h; do
   ln -sfn "/usr/include/$part" "$work/include/$part"
 done
+ln -sf /usr/include/*-linux-gnu/libunwind*.h "$work/include"
 "$tools-gcc" -O2 -fPIC -fvisibility=hidden -c tools/old_glibc.c -o "$work/old_glibc.o"
 
 # An isolated build would have other paths each time, and so miss the compiler's cache.

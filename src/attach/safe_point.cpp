@@ -25,6 +25,8 @@ Safety safety_of_sleep(std::uint64_t length, int memory) {
              : Safety::unsafe;
 }
 
+}  // namespace
+
 Safety safety_of_thread(const std::filesystem::path& task, int memory) {
   // A shadow stack would not let the function return into the C library.
   if (read_small_file(task / "status").find("features:\tshstk") != std::string::npos)
@@ -39,8 +41,6 @@ Safety safety_of_thread(const std::filesystem::path& task, int memory) {
     call.arguments.at(at) = parse_integer<std::uint64_t>(words[at + 1].substr(2), 16).value_or(0);
   return safety_of(call, memory);
 }
-
-}  // namespace
 
 // A plain FUTEX_WAIT is how the C library waits for its own locks.
 Safety safety_of(const SystemCall& call, int memory) {

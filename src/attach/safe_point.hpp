@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <vector>
 
 namespace warpsight::attach {
@@ -26,6 +27,8 @@ enum class Safety : std::uint8_t {
 };
 
 Safety safety_of(const SystemCall& call, int memory);
+/// `task` is the thread's folder in /proc.
+Safety safety_of_thread(const std::filesystem::path& task, int memory);
 
 /// Linux does not drop an ignored signal that is meant for a traced thread, and it then interrupts
 /// another thread's wait. SIGCHLD is meant for the thread that forked, and most others for the main

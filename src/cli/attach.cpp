@@ -1,5 +1,6 @@
 #include "attach/attach.hpp"
 
+#include "attach/native_stacks.hpp"
 #include "attach/target.hpp"
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -21,13 +22,8 @@ void print_page(const render::Page& page, std::string_view last_line = {}) {
 }
 
 int print_stacks_instead(std::uint32_t pid, std::string_view reason) {
-  try {
-    const report::Report stacks = report_of_process(pid, {});
-    print_message(fmt::format("{} These are the job's stacks instead.", reason));
-    print_page(views::stacks_page(stacks, 20));
-  } catch (const Error&) {
-    print_message(fmt::format("{} It has no Python stacks that can be read.", reason));
-  }
+  print_message(fmt::format("{} So there are only its stacks to show.", reason));
+  print_page(views::stacks_page(report_of_process(pid, {}, attach::can_read_native_stacks()), 20));
   return status::no;
 }
 

@@ -5,6 +5,8 @@
 namespace warpsight::cli {
 
 /// It has only where the Python threads of a process, and of those below it, are now.
-report::Report report_of_process(std::uint32_t pid, const report::OwnCode& own);
+/// With `native`, it has all threads, and the frames of C and C++ too.
+report::Report report_of_process(std::uint32_t pid, const report::OwnCode& own,
+                                 bool native = false);
 
 }  // namespace warpsight::cli

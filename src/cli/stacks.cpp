@@ -23,6 +23,7 @@ class StacksCommand : public Command {
           {},
           true},
          {"--top", &top_, "N", "Groups of ranks or threads in text and Markdown (default 20)"},
+         {"--native", &native_, "", "Show the C and C++ frames of a process too"},
          own_option(own_)}};
     printer_.add_options(usage.options);
     return usage;
@@ -33,7 +34,7 @@ class StacksCommand : public Command {
     const auto pid = parse_integer<std::uint32_t>(capture_);
     const report::Report report =
         pid && !std::filesystem::is_directory(capture_)
-            ? report_of_process(*pid, own_)
+            ? report_of_process(*pid, own_, native_)
             : report::analyse(open_inputs({capture_}), report::Depth::stacks, own_);
     printer_.print([&] { return views::stacks_page(report, top_.value_or(20)); },
                    [&](render::Document& document) { views::describe_stacks(report, document); },
@@ -45,6 +46,7 @@ class StacksCommand : public Command {
   std::string capture_;
   std::optional<std::uint64_t> top_;
   std::vector<std::string> own_;
+  bool native_ = false;
   ResultPrinter printer_;
 };
 

@@ -20,7 +20,8 @@ std::optional<std::uint32_t> rank_of(std::uint32_t pid) {
 
 }  // namespace
 
-std::vector<ProcessSnapshot> take_snapshot(std::uint32_t root, model::Dictionary& dictionary) {
+std::vector<ProcessSnapshot> take_snapshot(std::uint32_t root, model::Dictionary& dictionary,
+                                           bool lists_all) {
   // A thread that runs can change under each reading.
   constexpr int most_tries = 5;
   ExportFinder finder;
@@ -36,12 +37,13 @@ std::vector<ProcessSnapshot> take_snapshot(std::uint32_t root, model::Dictionary
     }
     if (problem == ENOENT && process.pid == root)
       fail(ErrorKind::bad_input, "There is no process {}, and no capture of that name.", root);
-    if ((problem == EACCES || problem == EPERM) && !refused) refused = process.pid;
+    const bool is_refused = problem == EACCES || problem == EPERM;
+    if (is_refused && !refused) refused = process.pid;
     // A rank's workers inherit its environment.
     if (const auto rank = rank_of(process.pid);
         std::ranges::count(all, rank, &ProcessSnapshot::rank) == 0)
       snapshot.rank = rank;
-    if (!snapshot.threads.empty()) all.push_back(std::move(snapshot));
+    if (!snapshot.threads.empty() || (lists_all && !is_refused)) all.push_back(std::move(snapshot));
   }
   if (refused && all.empty())
     fail(ErrorKind::bad_input, "Process {} may not be read. {}", *refused,
@@ -49,7 +51,7 @@ std::vector<ProcessSnapshot> take_snapshot(std::uint32_t root, model::Dictionary
   if (all.empty()) {
     fail(ErrorKind::bad_input,
          "Neither process {} nor any below it runs CPython 3.10 or later. For another program, "
-         "record it with warpsight attach or warpsight run.",
+         "give --native.",
          root);
   }
   return all;

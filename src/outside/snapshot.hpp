@@ -12,7 +12,9 @@ struct ProcessSnapshot {
   std::vector<model::ThreadSample> threads;
 };
 
-/// Throws Error, with the remedy, if no process could be read.
-std::vector<ProcessSnapshot> take_snapshot(std::uint32_t root, model::Dictionary& dictionary);
+/// Throws Error, with the remedy, if no process could be read. With `lists_all`, a process that has
+/// no Python is listed too, with no threads.
+std::vector<ProcessSnapshot> take_snapshot(std::uint32_t root, model::Dictionary& dictionary,
+                                           bool lists_all);
 
 }  // namespace warpsight::outside

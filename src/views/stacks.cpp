@@ -68,8 +68,10 @@ std::vector<std::string> frames_of(const Whereabouts::Thread& thread) {
   for (const Place& place : thread.stack) {
     const bool is_own = place == thread.place;
     if (frames.size() >= most_frames && !is_own) continue;
-    frames.push_back(
-        fmt::format("{} in {}{}", place_cell(place), cell(place.function), is_own ? "  <--" : ""));
+    // A place with no line has its function in it already.
+    const bool names_function = place.file && !place.line;
+    frames.push_back(place_cell(place) + (names_function ? "" : " in " + cell(place.function)) +
+                     (is_own ? "  <--" : ""));
   }
   if (frames.size() < thread.stack.size())
     frames.push_back(count_of(thread.stack.size() - frames.size(), "more frame"));

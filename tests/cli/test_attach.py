@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import environment, report, warpsight, words
+from harness import as_json, environment, report, warpsight, words
 from lined import installed_fakes, tagged_lines
 from peers import BUILD, WARPSIGHT
 
@@ -273,3 +273,21 @@ def test_cupti_is_not_detached_amid_the_replays_of_a_graph(host):
         assert report(job.capture)["completeness"]["complete"]
         job.wait_for_threads(False)
     assert job.end() == "True"
+
+
+def test_native_frames_lie_above_pythons_on_request(host):
+    job = Job(host, 'launch("k", 10**12); ready()\nsynchronize()  # <wait>')
+    time.sleep(0.3)
+    (group,) = as_json("stacks", job.pid, "--native")["groups"]
+    stack = group["threads"][0]["stack"]
+    functions = [frame["function"] for frame in stack]
+    assert functions.index("fake_synchronize") < functions.index("<module>")
+    assert (stack[-1]["line"], group["line"]) == (job.lines["wait"], job.lines["wait"])
+
+
+def test_a_program_with_no_python_has_native_stacks_and_notices_nothing(host):
+    job = Job(host, [BUILD / "tests" / "fakes" / "restless_program", "with a waiting thread"])
+    for _ in range(5):
+        text = warpsight("stacks", job.pid, "--native").stdout
+    assert "wait_in_epoll" in text and "wait_in_poll" in text
+    assert job.end() == "nothing changed"

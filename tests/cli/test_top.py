@@ -103,6 +103,15 @@ def test_eight_gpus_and_a_job_fit_80_by_24(top, host):
     top.expect("ago 11 kernels")
 
 
+def test_one_key_attaches_to_the_chosen_process(top, host):
+    job = host.start(JOB)
+    top.expect("8 kernels in 64.0 us")
+    assert top.selected().startswith(f"0 {job.pid_of_program} ")
+    top.press(b"a")
+    eventually(lambda: top.text() and b"To see this again" in top.output.partition(LEAVE)[2])
+    assert top.process.wait(10) == 0 and termios.tcgetattr(top.follower) == top.mode
+
+
 def test_keys_select_sort_graph_and_help(top):
     assert top.selected().startswith("0 1 ")
     top.press(b"\x1b[B\x1bOBjk")

@@ -143,6 +143,8 @@ void Engine::attach(const std::shared_ptr<Output>& output, const model::RecordOp
     outputs_.push_back(output);
     origins_.add_output();
     devices_described_ = false;
+    // A core dump can end the process before the first chunk is due.
+    if (sampled_ && !options.sample) deliver(nullptr, false);
   };
   const std::future<void> added = worker_.submit(add);
   if (!first) added.wait();
