@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -40,18 +41,25 @@ void catch_interrupts() {
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
-// With sudo, a file that another user can change would be that user's way into the job.
-std::filesystem::path trusted_recorder() {
-  std::filesystem::path path = canonical(launch::recorder_library());
+bool others_can_change(const std::filesystem::path& path) {
   struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || (status.st_uid != 0 && status.st_uid != geteuid()) ||
-      (status.st_mode & S_IWOTH) != 0) {
+  if (stat(path.c_str(), &status) != 0) return true;
+  const bool is_sticky_folder = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
+  return (status.st_uid != 0 && status.st_uid != geteuid()) ||
+         ((status.st_mode & S_IWOTH) != 0 && !is_sticky_folder);
+}
+
+// With sudo, a file that another user can change or replace would be that user's way into the job.
+std::filesystem::path trusted_recorder() {
+  std::filesystem::path recorder = canonical(launch::recorder_library());
+  for (auto path = recorder; path.has_relative_path(); path = path.parent_path()) {
+    if (!others_can_change(path)) continue;
     fail(ErrorKind::bad_input,
-         "{} can be changed by another user, so no job is made to load it. Attach with a Warpsight "
-         "that you or root installed.",
+         "{} can be changed by another user, so no job is made to load the recorder from there. "
+         "Attach with a Warpsight that you or root installed.",
          path.string());
   }
-  return path;
+  return recorder;
 }
 
 std::string settings_of(const AttachOptions& options, const std::filesystem::path& capture,

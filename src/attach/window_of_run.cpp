@@ -17,7 +17,7 @@ std::optional<std::filesystem::path> open_window_of_run(std::uint32_t pid,
                                                         const std::function<bool()>& gives_up) {
   using namespace std::chrono_literals;
   auto environment = outside::environment_of(pid);
-  const std::filesystem::path capture = environment[model::capture_variable];
+  std::filesystem::path capture = environment[model::capture_variable];
   if (capture.empty()) return std::nullopt;
   // The job names that folder, so another user must not be made to write there.
   if (!shares_files(pid, {capture})) {

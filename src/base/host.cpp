@@ -113,9 +113,12 @@ std::optional<std::string> environment_value(const char* name) {
   return value;
 }
 
-void override_environment(std::map<std::string, std::string> values) {
+// The table is never freed, since another thread may be reading it.
+OverriddenEnvironment::OverriddenEnvironment(std::map<std::string, std::string> values) {
   overrides = new std::map(std::move(values));
 }
+
+OverriddenEnvironment::~OverriddenEnvironment() { overrides = nullptr; }
 
 std::thread start_quiet_thread(const char* name, std::function<void()> body) {
   const AllSignalsBlocked blocked;

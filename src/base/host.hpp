@@ -27,8 +27,15 @@ inline constexpr const char* filters_variable = "WARPSIGHT_SECCOMP_FILTERS";
 std::string host_name();
 std::uint64_t random_token();
 std::optional<std::string> environment_value(const char* name);
-/// From here on, `environment_value` gives these, and the program's own environment stays as it is.
-void override_environment(std::map<std::string, std::string> values);
+/// While it lives, `environment_value` gives these, and the program's own environment stays as it
+/// is.
+class OverriddenEnvironment {
+ public:
+  explicit OverriddenEnvironment(std::map<std::string, std::string> values);
+  OverriddenEnvironment(const OverriddenEnvironment&) = delete;
+  OverriddenEnvironment& operator=(const OverriddenEnvironment&) = delete;
+  ~OverriddenEnvironment();
+};
 
 /// Starts a thread that blocks every signal, so that it never takes one meant for the program.
 std::thread start_quiet_thread(const char* name, std::function<void()> body);

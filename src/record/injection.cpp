@@ -242,9 +242,9 @@ void detach_tap(void* tap) noexcept {
     recording->engine.load()->detach(static_cast<TapOutput*>(tap));
 }
 
-void end_attachment() {
+void end_attachment(Output& output) {
   const std::scoped_lock lock(recording->mutex);
-  if (Engine* engine = recording->engine) engine->leave();
+  if (Engine* engine = recording->engine) engine->leave(output);
 }
 
 Engine& begin_attachment(const std::shared_ptr<Output>& output,
@@ -254,7 +254,7 @@ Engine& begin_attachment(const std::shared_ptr<Output>& output,
   try {
     attach(output, options, false);
   } catch (const std::exception&) {
-    end_attachment();
+    end_attachment(*output);
     throw;
   }
   return *recording->engine;

@@ -12,6 +12,7 @@ import pytest
 from harness import as_json, environment, report, warpsight, words
 from lined import installed_fakes, tagged_lines
 from peers import BUILD, WARPSIGHT
+from test_windows import with_package
 
 LOOP = """
     import select
@@ -30,7 +31,7 @@ class Job:
         self.host = host
         command = host.program(source) if isinstance(source, str) else source
         self.lines = tagged_lines(command[-1]) if isinstance(source, str) else {}
-        env = host.env(PYTHONUNBUFFERED=1, PYTHONPATH=installed_fakes(host), **extra)
+        env = host.env(**{"PYTHONUNBUFFERED": 1, "PYTHONPATH": installed_fakes(host), **extra})
         self.process = subprocess.Popen(
             [*prefix, python or command[0], *command[1:]],
             env=environment(env),
@@ -91,6 +92,34 @@ def test_it_explains_a_running_job_again_and_again_and_leaves(host):
         assert job.capture.stat().st_mode & 0o077 == 0
         job.wait_for_threads(False)
     assert job.end() == "False"
+
+
+@pytest.mark.parametrize("starts_amid_window", [False, True])
+def test_the_programs_own_recorder_and_attach_each_get_their_part(host, starts_amid_window):
+    source = """
+        import select, warpsight
+        set_device(0); ready()
+        def work_until_told():
+            while not select.select([sys.stdin], [], [], 0.005)[0]:
+                launch("attached"); synchronize()
+            input()
+        work_until_told()
+        with warpsight.record() as own:
+            print("recording"); work_until_told()
+            launch("own", times=3); synchronize()
+        print([kernel.count for kernel in own.kernels if kernel.name == "own"])
+    """
+    job = Job(host, source, PYTHONPATH=with_package(host))
+    attaching = job.start_attaching("--for", "2s", "-q")
+    job.wait_for_threads(True)
+    time.sleep(0.7) if starts_amid_window else attaching.wait(60)
+    print(file=job.process.stdin, flush=True)
+    assert job.process.stdout.readline() == "recording\n"
+    assert attaching.wait(60) == 0
+    assert job.end() == "[3]"
+    result = report(job.capture)
+    assert result["completeness"]["complete"], result["completeness"]
+    assert [kernel["name"] for kernel in result["kernels"]] == ["attached"]
 
 
 def test_steps_of_a_loop_are_counted_from_the_capture(host):
@@ -237,12 +266,13 @@ def test_a_job_in_a_container_is_reached_through_its_own_tmp(host):
 
 
 @as_root
-def test_no_job_loads_a_library_of_another_user(host):
+@pytest.mark.parametrize("theirs", ["lib/libwarpsight_recorder.so", "lib"])
+def test_no_job_loads_a_library_of_another_user(host, theirs):
     job = Job(host, LOOP)
     for name in "bin/warpsight", "lib/libwarpsight_recorder.so":
         (host.folder / name).parent.mkdir()
         shutil.copy(BUILD / name, host.folder / name)
-    os.chown(host.folder / name, 12345, 12345)
+    os.chown(host.folder / theirs, 12345, 12345)
     command = [host.folder / "bin" / "warpsight", *job.arguments()]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 2 and "can be changed by another user" in result.stderr

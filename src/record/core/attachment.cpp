@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <thread>
+#include <utility>
 
 #include "base/fork_guard.hpp"
 #include "base/host.hpp"
@@ -46,16 +47,15 @@ void wait_out_window(const Engine& engine, CaptureOutput& output) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
 }
 
-AttachmentState record_window(model::AttachmentStatus& status, BeginRecording begin,
-                              void (*end)()) {
+AttachmentState record_window(const std::string& capture, model::AttachmentStatus& status,
+                              BeginRecording begin, EndRecording end) {
   CallWatcher::ignore_this_thread();
   if (!has_started_cuda()) return AttachmentState::no_cuda;
   if (core_dump_request() || core_dump_request_in_driver())
     throw Error(ErrorKind::unavailable, core_dumps_refusal);
   const auto options = model::RecordOptions::from_environment();
   const auto output =
-      std::make_shared<CaptureOutput>(environment_value(model::capture_variable).value_or(""),
-                                      options, process_journal().dictionary());
+      std::make_shared<CaptureOutput>(capture, options, process_journal().dictionary());
   const std::unique_ptr<CaptureOutput, void (*)(CaptureOutput*)> closing(
       output.get(), [](CaptureOutput* open) { open->close(); });
   output->write({.notes = {{now_ns(), model::NoteKind::attached}}});
@@ -70,14 +70,14 @@ AttachmentState record_window(model::AttachmentStatus& status, BeginRecording be
   status.state = AttachmentState::recording;
   wait_out_window(*engine, *output);
   status.state = AttachmentState::leaving;
-  end();
+  end(*output);
   return AttachmentState::left;
 }
 
 }  // namespace
 
 void start_attachment(const char* settings, model::AttachmentStatus& status, BeginRecording begin,
-                      void (*end)()) noexcept {
+                      EndRecording end) noexcept {
   AttachmentState before = status.state;
   if (model::AttachmentStatus::is_busy(before) ||
       !status.state.compare_exchange_strong(before, AttachmentState::starting))
@@ -89,10 +89,15 @@ void start_attachment(const char* settings, model::AttachmentStatus& status, Beg
   };
   const int programs_errno = errno;
   try {
-    start_quiet_thread("warpsight", [=, &status, values = settings_in(settings)] {
+    start_quiet_thread("warpsight", [=, &status, values = settings_in(settings)]() mutable {
       try {
-        override_environment(values);
-        status.state = record_window(status, begin, end);
+        // A Recorder that found the capture in its environment would take it for a run's.
+        const std::string capture = std::exchange(values[model::capture_variable], {});
+        const AttachmentState last = [&] {
+          const OverriddenEnvironment overridden(std::move(values));
+          return record_window(capture, status, begin, end);
+        }();
+        status.state = last;
       } catch (const std::exception& error) {
         refuse(error);
       }

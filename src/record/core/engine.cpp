@@ -176,7 +176,12 @@ void Engine::detach(const Output* output) {
 }
 
 // Detaching waits for the GPU, so it is left undone where a kernel does not end.
-void Engine::leave() {
+void Engine::leave(Output& output) {
+  if (attached_ > 1 && !exited_) {  // The program has begun to record itself.
+    detach(&output);
+    output.finish();
+    return;
+  }
   if (attached_ > 0 && !exited_) {
     gate_.wind_down();
     Tracer* tracer = gate_.shut();

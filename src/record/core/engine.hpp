@@ -30,9 +30,9 @@ class Engine {
   [[nodiscard]] bool is_waiting() const { return gate_.is_waiting(); }
   /// The last output's going ends it.
   void detach(const Output* output);
-  /// Ends the only output of a program that may be busy, and takes out of the program all that can
-  /// be: CUPTI, the redirects and the threads.
-  void leave();
+  /// Ends an output of a program that may be busy. If it is the only one, all that can be is taken
+  /// out of the program: CUPTI, the redirects and the threads.
+  void leave(Output& output);
   [[nodiscard]] bool is_recording() const { return attached_ > 0; }
   [[nodiscard]] std::uint64_t steps_ended() const { return gate_.steps_ended(); }
   void flush();
