@@ -43,7 +43,7 @@ WORKLOADS = {
 }
 TOOLS = ["control", "floor", "warpsight", "no-lines", "nsys", "with_stack", "with_everything"]
 VARIANTS = ["idle", "kernels-only", "paused", "arguments", "torch.profiler"]
-VARIANTS += ["sample", "between-windows"]
+VARIANTS += ["sample", "between-windows", "no-modules"]
 VARIANTS += ["whole-graphs", "whole-floor", "replays-only"]
 RATIOS = [
     *(
@@ -54,6 +54,7 @@ RATIOS = [
     ("no-lines", "nsys"),
     ("floor", "nsys"),
     ("arguments", "warpsight"),
+    ("warpsight", "no-modules"),
     ("sample", "nsys"),
     ("between-windows", "sample"),
 ]
@@ -87,6 +88,8 @@ def command_under(tool: str, program: list[str], output: Path) -> list[str] | No
             return [*record, "--graphs", "whole", "--", *program]
         case "no-lines":
             return [*record, "--no-lines", "--", *program]
+        case "no-modules" if program[:2] == TRAIN:
+            return [*record, "--", *program, "--hide-modules"]
         case "warpsight":
             return [*record, "--", *program]
         case "nsys" if find_nsys():

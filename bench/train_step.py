@@ -81,7 +81,12 @@ def main() -> None:
     )
     parser.add_argument("--torch-profiler", choices=PROFILERS)
     parser.add_argument("--switch", action="store_true", help="needs the warpsight package")
+    parser.add_argument("--hide-modules", action="store_true", help="from the recorder")
     options = parser.parse_args()
+    if options.hide_modules:
+        # The recorder knows a module's call by the name of this function.
+        call = torch.nn.Module._wrapped_call_impl
+        call.__code__ = call.__code__.replace(co_name="hidden", co_qualname="hidden")
     torch.manual_seed(0)
     step = LOOPS[options.loop]()
     if options.switch:

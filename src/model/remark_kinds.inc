@@ -62,3 +62,6 @@ REMARK(240, compiler_not_followed)  // Why.
 REMARK(241, compiled_lines_unknown)
 REMARK(242, compiled_code_shared)
 REMARK(243, too_many_compilations)
+
+// From attach.
+REMARK(244, left_for_profiler)

@@ -203,6 +203,8 @@ std::string remark_sentence(const model::Gap& remark) {
              "are less sure";
     case cupti_stays_attached:
       return "CUPTI stays attached after a window, and slows launches, because " + detail;
+    case left_for_profiler:
+      return "The window ended early, because the program started a profiler of its own.";
     case compiler_not_followed:
       return fmt::format(
           "Some of what torch.compile did is not known, and its kernels may count on the line that "

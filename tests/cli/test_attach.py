@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from harness import as_json, environment, report, warpsight, words
 from lined import installed_fakes, tagged_lines
-from peers import BUILD, WARPSIGHT
+from peers import BUILD, ROOT, WARPSIGHT
 from test_windows import with_package
 
 LOOP = """
@@ -303,6 +303,48 @@ def test_cupti_is_not_detached_amid_the_replays_of_a_graph(host):
         assert report(job.capture)["completeness"]["complete"]
         job.wait_for_threads(False)
     assert job.end() == "True"
+
+
+def test_kernels_that_wait_for_later_launches_finish(host):
+    source = """
+        import select
+        set_device(0); ready()
+        while not select.select([sys.stdin], [], [], 0)[0]:
+            launch("waits", stream=1); time.sleep(0.05); launch("releases", stream=2)
+            synchronize(); time.sleep(0.005)
+        print(cupti_is_attached())
+    """
+    # The runtime then keeps the driver's addresses in a library of its own, as the real one does.
+    job = Job(host, source, LD_PRELOAD=BUILD / "tests" / "fakes" / "cudart" / "libcudart.so.13")
+    for _ in range(3):
+        job.attach("--for", "300ms", "-q")
+        assert {row["name"] for row in report(job.capture)["kernels"]} == {"waits", "releases"}
+    assert job.end() == "False"
+
+
+def test_a_profiler_that_starts_within_the_window_gets_its_kernels(host):
+    source = """
+        import select
+        from fake_profiler import Profiler
+        set_device(0); ready()
+        for _ in range(2):
+            while not select.select([sys.stdin], [], [], 0.005)[0]:
+                launch("attached"); synchronize()
+            input()
+            with Profiler():
+                launch("own", times=3); synchronize()
+        input()
+    """
+    job = Job(host, source, PYTHONPATH=ROOT / "tests" / "fakes")
+    for _ in range(2):
+        attaching = job.start_attaching("--for", "1h")
+        job.wait_for_threads(True)
+        time.sleep(1)
+        print(file=job.process.stdin, flush=True)
+        assert job.process.stdout.readline() == "kernels=3 callbacks=6\n"
+        assert "started a profiler of its own" in words(attaching.communicate(timeout=60)[0])
+        assert [row["name"] for row in report(job.capture)["kernels"]] == ["attached"]
+    job.end()
 
 
 def test_native_frames_lie_above_pythons_on_request(host):

@@ -12,7 +12,7 @@ import sys
 import time
 
 import pytest
-from harness import environment, gap_kinds, report, require, warpsight
+from harness import environment, gap_kinds, kernel_counts, report, require, warpsight
 from lined import tagged_lines
 from peers import BUILD, ROOT, WARPSIGHT
 
@@ -33,6 +33,8 @@ MISTAKES = {
 class Job:
     def __init__(self, kind, prefix=()):
         command = [*(TORCHRUN if kind == "ranks" else [sys.executable]), PROGRAM, kind]
+        if isinstance(kind, list):
+            command = kind
         if kind == "native":
             command = [BUILD / "bench" / "paired_loops", "pageable_copies"]
         env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "PAIR_PLAN": "100000000 0 plain"}
@@ -127,6 +129,59 @@ def test_the_first_screen_is_that_of_a_run(jobs, kind):
         assert not MISTAKES[kind] or first["line"] == tagged_lines(PROGRAM)[MISTAKES[kind]]
         # CUPTI can drop a copy that is under way as the window opens.
         assert gap_kinds(result) <= {"dropped_events"}
+
+
+def test_a_kernel_that_waits_for_a_later_launch_gets_it(tmp_path):
+    with subprocess.Popen([BUILD / "tests" / "gpu" / "fragile", "wait"]) as job:
+        time.sleep(1.5)
+        warpsight("attach", job.pid, "-q", "--for", "500ms", "-o", tmp_path / "c")
+    assert job.returncode == 0 and "release" in kernel_counts(report(tmp_path / "c"))
+
+
+OWN_PROFILERS = {
+    "torch": """
+import torch
+x = torch.ones(1024, device="cuda")
+def step(): x.sum().item()
+def profile():
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as seen: step()
+    return any("reduce" in event.name for event in seen.events())
+""",
+    "jax": """
+import glob, tempfile, jax
+x = jax.numpy.ones(1024)
+def step(): float(x.sum())
+def profile():
+    with jax.profiler.trace(folder := tempfile.mkdtemp()): step()
+    return b"Stream #" in open(glob.glob(f"{folder}/**/*.pb", recursive=True)[0], "rb").read()
+""",
+}
+PROFILES_ON_REQUEST = """
+import select
+step(); print("ready", flush=True)
+while True:
+    while not select.select([0], [], [], 0.002)[0]: step()
+    input(); print(profile(), flush=True)
+"""
+
+
+@pytest.mark.parametrize("framework", OWN_PROFILERS)
+def test_a_profiler_that_starts_within_the_window_gets_its_kernels(tmp_path, framework):
+    require(framework)
+    job = Job([sys.executable, "-c", OWN_PROFILERS[framework] + PROFILES_ON_REQUEST])
+    try:
+        job.wait_until_ready()
+        for turn in "12":
+            command = [WARPSIGHT, "attach", str(job.process.pid), "--for", "1h"]
+            with subprocess.Popen([*command, "-o", tmp_path / turn]) as attaching:
+                time.sleep(1.5)
+                job.go()
+                assert job.process.stdout.readline() == b"True\n"
+                # PyTorch keeps CUPTI once it has used it, and `attach` is then refused.
+                assert attaching.wait(20) in ([0] if turn == "1" else [0, 2])
+        assert report(tmp_path / "1")["kernels"]
+    finally:
+        job.end()
 
 
 def test_many_attachments_of_which_some_are_killed_do_no_harm(tmp_path):

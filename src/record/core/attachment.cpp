@@ -11,6 +11,8 @@
 #include "model/settings.hpp"
 #include "record/calls/core_dumps.hpp"
 #include "record/core/capture_output.hpp"
+#include "record/core/launch_barrier.hpp"
+#include "record/core/profiler_watch.hpp"
 #include "record/nvtx/nvtx_hooks.hpp"
 #include "warpsight/error.hpp"
 
@@ -34,17 +36,30 @@ bool has_started_cuda() {
   return driver::Cuda::get().device_count(&count) == CUDA_SUCCESS;
 }
 
-void wait_out_window(const Engine& engine, CaptureOutput& output) {
-  const auto number = [](const char* name) {
-    return parse_integer<std::int64_t>(environment_value(name).value_or(""));
-  };
-  const auto steps = number(model::attach_steps_setting);
-  const auto length = number(model::attach_length_setting);
-  const std::int64_t start = now_ns();
-  // The first step to end had begun before.
-  while ((!steps || std::cmp_less_equal(engine.steps_ended(), *steps)) &&
-         (!length || now_ns() - start < *length) && output.is_locked(model::lease_file))
+std::optional<std::int64_t> setting_of_attach(const char* name) {
+  return parse_integer<std::int64_t>(environment_value(name).value_or(""));
+}
+
+/// Returns false if it is the window that has ended.
+template <class Test>
+bool wait_in_window(std::int64_t start, CaptureOutput& output, const Test& is_done) {
+  const auto length = setting_of_attach(model::attach_length_setting);
+  while (!is_done()) {
+    if ((length && now_ns() - start >= *length) || !output.is_locked(model::lease_file) ||
+        ProfilerWatch::has_seen_one())
+      return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return true;
+}
+
+// `attach` reports a refusal only at the start, so that state lasts while a launch is likely soon.
+bool wait_for_launch(CaptureOutput& output, model::AttachmentStatus& status) {
+  const std::int64_t start = now_ns();
+  return wait_in_window(start, output, [&] {
+    if (now_ns() - start > 1'000'000'000) status.state = AttachmentState::recording;
+    return !LaunchBarrier::awaits_launch();
+  });
 }
 
 AttachmentState record_window(const std::string& capture, model::AttachmentStatus& status,
@@ -59,6 +74,12 @@ AttachmentState record_window(const std::string& capture, model::AttachmentStatu
   const std::unique_ptr<CaptureOutput, void (*)(CaptureOutput*)> closing(
       output.get(), [](CaptureOutput* open) { open->close(); });
   output->write({.notes = {{now_ns(), model::NoteKind::attached}}});
+  const ProfilerWatch watch;
+  const LaunchBarrier barrier;
+  if (!wait_for_launch(*output, status)) {
+    output->finish();
+    return AttachmentState::left;
+  }
   const Engine* engine = nullptr;
   try {
     engine = &begin(output, options);
@@ -68,7 +89,11 @@ AttachmentState record_window(const std::string& capture, model::AttachmentStatu
   }
   process_journal().count_steps();
   status.state = AttachmentState::recording;
-  wait_out_window(*engine, *output);
+  const auto steps = setting_of_attach(model::attach_steps_setting);
+  // The first step to end had begun before.
+  wait_in_window(now_ns(), *output,
+                 [&] { return steps && std::cmp_greater(engine->steps_ended(), *steps); });
+  if (ProfilerWatch::has_seen_one()) process_journal().remark(model::GapKind::left_for_profiler);
   status.state = AttachmentState::leaving;
   end(*output);
   return AttachmentState::left;

@@ -8,6 +8,7 @@
 #include "driver/cuda.hpp"
 #include "model/cuda_calls.hpp"
 #include "record/calls/core_dumps.hpp"
+#include "record/core/launch_barrier.hpp"
 #include "record/cupti/guest/guest_calls.hpp"
 #include "record/cupti/guest/static_cupti.hpp"
 #include "record/loader/interposer.hpp"
@@ -176,6 +177,17 @@ void Engine::detach(const Output* output) {
 }
 
 // Detaching waits for the GPU, so it is left undone where a kernel does not end.
+void Engine::detach_from_busy(Tracer& tracer) {
+  std::string reason = drained_ ? tracer.reason_to_stay(true) : "a kernel did not end";
+  const auto detach = [&] {
+    const ForkGuard cuptis_locks;
+    if (!exited_) tracer.detach();
+  };
+  if (reason.empty() && !LaunchBarrier::at_standstill(patience_for_kernels, detach))
+    reason = "the GPU never fell idle";
+  if (!reason.empty()) journal_->gap_once(model::GapKind::cupti_stays_attached, reason);
+}
+
 void Engine::leave(Output& output) {
   if (attached_ > 1 && !exited_) {  // The program has begun to record itself.
     detach(&output);
@@ -185,19 +197,13 @@ void Engine::leave(Output& output) {
   if (attached_ > 0 && !exited_) {
     gate_.wind_down();
     Tracer* tracer = gate_.shut();
-    bool may_detach = false;
     const auto finish = [&] {
-      const std::string reason = tracer == nullptr ? ""
-                                 : drained_        ? tracer->reason_to_stay(true)
-                                                   : "a kernel did not end";
-      may_detach = tracer != nullptr && reason.empty();
-      if (!reason.empty()) journal_->gap_once(model::GapKind::cupti_stays_attached, reason);
+      if (tracer != nullptr) detach_from_busy(*tracer);
       finish_outputs();
     };
     worker_.submit(finish).wait();
     if (exited_) return;
     const ForkGuard cuptis_locks;
-    if (may_detach) tracer->detach();
     release(tracer);
     if (tracer != nullptr) {
       tracer->buffers().discard();

@@ -61,6 +61,7 @@ class Engine {
   void deliver(Tracer* tracer, bool all);
   void save_journal();
   void drain_cupti();
+  void detach_from_busy(Tracer& tracer);
   void serve_raw_exit();
   void write(const model::Batch& batch);
   void finish_outputs();

@@ -6,6 +6,7 @@
 
 #include "base/fork_guard.hpp"
 #include "base/host.hpp"
+#include "record/core/launch_barrier.hpp"
 #include "warpsight/error.hpp"
 
 namespace warpsight::record {
@@ -17,9 +18,7 @@ using namespace std::chrono_literals;
 constexpr std::chrono::milliseconds grace_for_launches{5};
 constexpr std::chrono::milliseconds no_grace{0};
 
-// A GPU with a deep queue needs long to fall idle, and a kernel that waits for a later launch never
-// does. So the first tries are short, and each is twice as long as the last.
-constexpr std::chrono::milliseconds first_patience{20};
+constexpr auto first_patience = Standstill::first_patience;
 constexpr int most_standstills = 9;
 constexpr const char* never_idle =
     "the GPU never fell idle, which CUPTI needs to start and to end.";
@@ -116,7 +115,8 @@ void Gate::take_cupti() {
         *logs_, {set_paused, [this](bool on) { hold(on); },
                  [this](std::string_view call) { return stop(call); }, [this] { restart(); }});
   }
-  made_->take(options_);
+  if (!LaunchBarrier::at_standstill(3s, [this] { made_->take(options_); }))
+    throw Error(ErrorKind::unavailable, never_idle);
   if (Sampler* sampler = sampler_) {
     // Work is traced from here to the detaching. Outside the window, its records are thrown away.
     made_->calls().replays().linger_anyway();

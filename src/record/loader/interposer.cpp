@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <map>
@@ -31,6 +30,7 @@ class Interposer {
   explicit Interposer(const Replacements& replacements) : replacements_(replacements) {}
 
   void cover_new_libraries();
+  void withdraw();
   [[nodiscard]] void* answer(void* handle, const char* symbol) const;
 
  private:
@@ -38,6 +38,7 @@ class Interposer {
     std::string symbol;
     std::uintptr_t slot = 0;
     void* function = nullptr;
+    void* before = nullptr;
   };
   struct Covered {
     std::string path;
@@ -54,16 +55,10 @@ class Interposer {
   std::atomic<std::uint64_t> loads_covered_ = 0;
   std::mutex mutex_;
   std::map<std::uintptr_t, Covered> covered_;
+  std::vector<Change> made_;
 };
 
 std::atomic<Interposer*> the_interposer = nullptr;
-
-bool is_left_alone(const LoadedImage& image) {
-  constexpr std::array names{"libwarpsight_", "libcupti.so", "libcuda.so",    "libnvidia-",
-                             "libc.so",       "libdl.so",    "libpthread.so", "ld-linux"};
-  return std::ranges::any_of(names,
-                             [&](auto* name) { return image.file_name().starts_with(name); });
-}
 
 void Interposer::plan_for(const dl_phdr_info& loaded, Plan& plan) {
   const LoadedImage image(loaded);
@@ -73,14 +68,14 @@ void Interposer::plan_for(const dl_phdr_info& loaded, Plan& plan) {
       image.stored_at(known->second.last.slot) == known->second.last.function)
     return;
   std::vector<Change>& changes = plan[loaded.dlpi_addr];
-  if (is_left_alone(image)) return;
+  if (image.is_left_alone()) return;
   image.for_each_slot([&](const LoadedImage::Slot& slot) {
     if (!slot.imported) return;
     const std::string_view symbol = slot.symbol;
     // A weak symbol that nothing defines has no address, and its binary tests for that.
     if ((symbol == "dlsym" || replacements_.concerns(symbol)) &&
         image.stored_at(slot.address) != nullptr)
-      changes.push_back({slot.symbol, slot.address});
+      changes.push_back({slot.symbol, slot.address, nullptr, image.stored_at(slot.address)});
   });
 }
 
@@ -92,8 +87,20 @@ void Interposer::carry_out(const dl_phdr_info& loaded, const Plan& plan) {
   Covered& covered = covered_[loaded.dlpi_addr] = {loaded.dlpi_name};
   for (const Change& change : changes->second) {
     if (change.function != nullptr && image.store(change.slot, change.function))
-      covered.last = change;
+      covered.last = made_.emplace_back(change);
   }
+}
+
+void Interposer::withdraw() {
+  for_each_loaded([this](const dl_phdr_info& loaded) {
+    const LoadedImage image(loaded);
+    const std::scoped_lock lock(mutex_);
+    for (const Change& change : made_) {
+      if (image.stored_at(change.slot) == change.function)
+        std::ignore = image.store(change.slot, change.before);
+    }
+    return true;
+  });
 }
 
 void Interposer::cover_new_libraries() {
@@ -145,13 +152,17 @@ void interpose_in_new_libraries() {
   if (Interposer* interposer = the_interposer) interposer->cover_new_libraries();
 }
 
+void withdraw_interposition() {
+  if (Interposer* interposer = the_interposer.exchange(nullptr)) interposer->withdraw();
+}
+
 void stop_interposing() { the_interposer = nullptr; }
 
 bool is_imported(std::string_view symbol) {
   bool found = false;
   for_each_loaded([&](const dl_phdr_info& loaded) {
     const LoadedImage image(loaded);
-    if (is_left_alone(image)) return true;
+    if (image.is_left_alone()) return true;
     image.for_each_slot([&](const LoadedImage::Slot& slot) {
       found = found || (slot.imported && slot.symbol == symbol);
     });

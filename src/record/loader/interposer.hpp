@@ -24,6 +24,8 @@ struct Replacements {
 void interpose(const Replacements& replacements);
 /// Covers what was loaded since. It can wait for the dynamic linker.
 void interpose_in_new_libraries();
+/// Puts back the addresses that the latest `interpose` changed.
+void withdraw_interposition();
 /// In a forked child. dlsym then does nothing more than its own work.
 void stop_interposing();
 

@@ -37,6 +37,36 @@ LoadedImage::LoadedImage(const dl_phdr_info& loaded)
   dynamic_ = {all.begin(), std::ranges::find(all, DT_NULL, &Elf64_Dyn::d_tag)};
 }
 
+bool LoadedImage::is_left_alone() const {
+  constexpr std::array names{"libwarpsight_", "libcupti.so", "libcuda.so",    "libnvidia-",
+                             "libc.so",       "libdl.so",    "libpthread.so", "ld-linux"};
+  return std::ranges::any_of(names, [&](auto* name) { return file_name().starts_with(name); });
+}
+
+// Pages that are not in memory are skipped, since few of them were ever written to.
+[[gnu::no_sanitize("address", "thread")]] std::vector<std::uintptr_t> LoadedImage::words_between(
+    const void* low, const void* high) const {
+  const auto page_bytes = static_cast<Elf64_Addr>(sysconf(_SC_PAGESIZE));
+  const auto first = reinterpret_cast<Elf64_Addr>(low);
+  const Elf64_Addr reach = reinterpret_cast<Elf64_Addr>(high) - first;
+  std::vector<std::uintptr_t> found;
+  for (const Elf64_Phdr& segment : segments_) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
+    const Elf64_Addr start = (bias_ + segment.p_vaddr) & ~(page_bytes - 1);
+    const Elf64_Addr bytes = bias_ + segment.p_vaddr + segment.p_memsz - start;
+    std::vector<unsigned char> resident((bytes + page_bytes - 1) / page_bytes, 1);
+    mincore(at_address<void>(start), bytes, resident.data());
+    for (std::size_t page = 0; page < resident.size(); ++page) {
+      if ((resident[page] & 1U) == 0) continue;
+      const Elf64_Addr from = start + page * page_bytes;
+      for (Elf64_Addr at = from; at < from + page_bytes; at += sizeof at) {
+        if (*at_address<const volatile Elf64_Addr>(at) - first <= reach) found.push_back(at);
+      }
+    }
+  }
+  return found;
+}
+
 bool LoadedImage::needs(std::string_view library) const {
   return std::ranges::any_of(dynamic_, [&](const Elf64_Dyn& entry) {
     return entry.d_tag == DT_NEEDED && table<char>(DT_STRTAB) + entry.d_un.d_val == library;

@@ -7,6 +7,7 @@
 #include <new>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace warpsight::record {
 
@@ -42,6 +43,8 @@ class LoadedImage {
 
   /// Without its folder. Empty for the program itself.
   [[nodiscard]] std::string_view file_name() const { return path_.substr(path_.rfind('/') + 1); }
+  /// Warpsight's own binaries, the C library, the driver and CUPTI, whose calls are never redirected.
+  [[nodiscard]] bool is_left_alone() const;
   [[nodiscard]] bool needs(std::string_view library) const;
   /// Whether its code or its constants hold those bytes. It reads them all.
   [[nodiscard]] bool contains(std::string_view bytes) const;
@@ -62,6 +65,8 @@ class LoadedImage {
     }
   }
 
+  /// The places in its variables that hold an address from `low` to `high`.
+  [[nodiscard]] std::vector<std::uintptr_t> words_between(const void* low, const void* high) const;
   /// Null unless the slot is one of this binary's.
   [[nodiscard]] void* stored_at(std::uintptr_t slot) const;
   /// Only from within `for_each_loaded`, which keeps two threads from unsealing one page at once.

@@ -51,6 +51,13 @@ void Standstill::exclude(const std::function<void()>& call) {
   --excluding_;
 }
 
+void Standstill::retire_helper() {
+  std::unique_lock lock(mutex_);
+  if (helper_ == nullptr || is_synchronizing_) return;
+  lock.unlock();
+  helper_->retire();
+}
+
 void Standstill::synchronize_all() {
   for (const auto& [context, id] : contexts()) {
     if (const InContext inside(*driver_, context); inside) driver_->synchronize();

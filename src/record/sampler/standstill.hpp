@@ -19,6 +19,10 @@ namespace warpsight::record {
 /// Never destroy one. Safe across threads.
 class Standstill {
  public:
+  /// A GPU with a deep queue needs long to fall idle, and a kernel that waits for a later launch
+  /// never does. So the first tries are short, and each is twice as long as the last.
+  static constexpr std::chrono::milliseconds first_patience{20};
+
   explicit Standstill(const DriverFunctions& driver) : driver_(&driver) {}
 
   using Contexts = std::map<CUcontext, model::ContextId>;
@@ -37,6 +41,8 @@ class Standstill {
 
   /// For a call that must not meet our wait for the GPU: one that captures, or ends a context.
   void exclude(const std::function<void()>& call);
+  /// Ends its thread, unless that still waits for a GPU.
+  void retire_helper();
 
  private:
   void synchronize_all();
