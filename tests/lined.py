@@ -35,7 +35,7 @@ def tagged_lines(path):
     return {
         tag: number
         for number, text in enumerate(path.read_text().split("\n"), 1)
-        for tag in re.findall(r"# <(\w+)>", text)
+        for tag in re.findall(r"(?:#|//|!) <(\w+)>", text)
     }
 
 

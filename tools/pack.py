@@ -26,6 +26,8 @@ SOURCES = [
     "tests/gpu/lines.cu",
     "tests/gpu/loop_shapes/*.py",
     "tests/gpu/nested_launch.cu",
+    "tests/gpu/solver.cu",
+    "tests/gpu/halo.cu",
     "tests/fakes/fake_profiler.py",
 ]
 BINARIES = [
@@ -105,7 +107,7 @@ def main(pack: Path) -> None:
             if built.is_file() and os.access(built, os.X_OK):
                 packed = copy(built, pack)
                 tested_for_lines = built.name.startswith(
-                    ("heat", "lines", "loop_", "forgotten_free")
+                    ("heat", "lines", "loop_", "forgotten_free", "solver")
                 )
                 if not packed.is_symlink() and not tested_for_lines:
                     subprocess.run(["strip", packed], check=True)

@@ -29,6 +29,7 @@ enum class Cause : std::uint8_t {
   gil,
   lock,
   io,
+  migration,
   unknown,
 };
 

@@ -119,8 +119,7 @@ ArrowSchema field_of(const EventColumn& column) {
 
 class EventStream {
  public:
-  EventStream(std::shared_ptr<const model::Source> source, std::vector<std::string> own,
-              std::size_t table)
+  EventStream(std::shared_ptr<const model::Source> source, resolve::OwnCode own, std::size_t table)
       : source_(std::move(source)),
         own_(std::move(own)),
         kind_(exports::event_tables().at(table).kind),
@@ -197,7 +196,7 @@ class EventStream {
   }
 
   std::shared_ptr<const model::Source> source_;
-  std::vector<std::string> own_;
+  resolve::OwnCode own_;
   exports::EventKind kind_;
   std::vector<EventColumn> columns_;
   std::optional<exports::EventLog> log_;
@@ -223,7 +222,7 @@ int guarded(ArrowArrayStream* stream, Out* out) noexcept try {
 
 }  // namespace
 
-nb::object arrow_stream(std::shared_ptr<const model::Source> source, std::vector<std::string> own,
+nb::object arrow_stream(std::shared_ptr<const model::Source> source, resolve::OwnCode own,
                         std::size_t table) {
   auto events = std::make_unique<EventStream>(std::move(source), std::move(own), table);
   auto* stream =

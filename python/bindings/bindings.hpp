@@ -12,6 +12,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "model/source.hpp"
+#include "resolve/own_code.hpp"
 
 namespace warpsight::python {
 
@@ -25,7 +26,7 @@ void answer_signals();
 void bind_devices(nb::module_& module);
 void bind_traces(nb::module_& module);
 /// A capsule with an ArrowArrayStream of one of the event tables.
-nb::object arrow_stream(std::shared_ptr<const model::Source> source, std::vector<std::string> own,
+nb::object arrow_stream(std::shared_ptr<const model::Source> source, resolve::OwnCode own,
                         std::size_t table);
 
 }  // namespace warpsight::python

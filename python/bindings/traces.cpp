@@ -58,10 +58,11 @@ void bind_source(nb::module_& module) {
   nb::class_<SourceHandle>(module, "Source")
       .def_static(
           "open",
-          [](const Paths& paths, const report::OwnCode& own) {
+          [](const Paths& paths, const std::vector<std::string>& own,
+             const std::vector<std::string>& skipped) {
             return SourceHandle{std::make_shared<input::Inputs>(
                                     paths, [](std::optional<double>) { answer_signals(); }),
-                                own};
+                                {own, skipped}};
           },
           WithoutGil())
       .def(

@@ -55,3 +55,25 @@ class TensorRow(Row):
     growth: list[Growth]
     full_at_step: int | None
     out_of_memory: OutOfMemory | None
+
+
+class _Migrated(Place):
+    bytes_to_device: int
+    bytes_from_device: int
+    bytes_between_devices: int
+    faults: int
+    time_ns: int
+    """For which a kernel or the host stood still, or a prefetch ran."""
+
+
+class MigrationCause(_Migrated):
+    """Its place is the line that touched the memory, or that launched the kernel."""
+
+    by: Literal["kernel", "host", "prefetch"]
+    kernel: str | None
+
+
+class MigrationRow(_Migrated):
+    """The moves of the managed memory that one line allocated."""
+
+    causes: list[MigrationCause]

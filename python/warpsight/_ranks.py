@@ -32,6 +32,15 @@ class RankRow(Row):
     """Where it was last seen, innermost first."""
 
 
+class CollectiveLine(Place):
+    """A line that calls MPI, summed over the ranks."""
+
+    count: int
+    time_ns: int
+    waited_for_rank: int | None
+    """The rank that it waited for the longest."""
+
+
 class CollectiveRow(Row):
     """One kind of collective in one class of size, on one communicator."""
 
@@ -48,6 +57,7 @@ class CollectiveRow(Row):
     wait_time_ns: int | None
     """The part of that in which they waited for the last to come."""
     bus_bytes_per_second: float | None
+    lines: list[CollectiveLine]
 
 
 class StoppedProcess(Row):

@@ -9,6 +9,7 @@ from ._row import Row
 Cause = Literal[
     "compute", "communication", "copy", "data_loading", "synchronization", "launch", "allocation",
     "garbage_collection", "compilation", "checkpoint", "host", "recording", "gil", "lock", "io",
+    "migration",
     "unknown",
 ]  # fmt: skip
 

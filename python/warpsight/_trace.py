@@ -129,6 +129,11 @@ class Trace:
         return self._results().graph_nodes
 
     @property
+    def migrations(self) -> list[results.MigrationRow]:
+        """The moves of managed memory, by the line that allocated it, the longest first."""
+        return self._results().migrations
+
+    @property
     def sampling(self) -> results.Sampling | None:
         """None unless the run was sampled. Then the GPU's times are estimates."""
         return self._results().sampling
@@ -293,16 +298,25 @@ class Trace:
         return self._report().page(True)
 
 
-def load(*paths: str | os.PathLike[str], own: Iterable[str | os.PathLike[str]] = ()) -> Trace:
+def _path_texts(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+    return [
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
+
+
+def load(
+    *paths: str | os.PathLike[str],
+    own: Iterable[str | os.PathLike[str]] = (),
+    skip: Iterable[str | os.PathLike[str]] = (),
+) -> Trace:
     """Reads captures, Nsight Systems exports and PyTorch traces as one run. It needs no GPU.
 
     `which` and `events` read them again, so they must still be there. `own` names installed
-    packages, folders or files whose lines count as yours.
+    packages, folders or files whose lines count as yours, and `skip` those whose lines do not.
     """
     if not paths:
         raise InputError("name a capture, an Nsight Systems export or a PyTorch trace.")
-    owned = [own] if isinstance(own, str | os.PathLike) else own
     source = _core.Source.open(
-        [os.path.abspath(path) for path in paths], [os.fspath(path) for path in owned]
+        [os.path.abspath(path) for path in paths], _path_texts(own), _path_texts(skip)
     )
     return Trace(source, source.analyse())

@@ -10,6 +10,10 @@ class Variant(Row):
     block: list[int] | None
     shared_bytes: int | None
     registers: int | None
+    local_bytes: int | None
+    """Of each thread, for spilled registers and arrays on the stack."""
+    spill_share: float | None
+    """The part of its instructions that spill registers or fetch them back, from 0 to 1."""
     occupancy: float | None
     """The part of a multiprocessor's warps that such blocks can fill, from 0 to 1."""
     occupancy_limit: str | None

@@ -11,11 +11,14 @@ from ._compile import GeneratedKernel as GeneratedKernel
 from ._compile import GraphNodes as GraphNodes
 from ._memory import Growth as Growth
 from ._memory import HeldAtLine as HeldAtLine
+from ._memory import MigrationCause as MigrationCause
+from ._memory import MigrationRow as MigrationRow
 from ._memory import OutOfMemory as OutOfMemory
 from ._memory import TensorRow as TensorRow
 from ._modules import Inside as Inside
 from ._modules import ModuleRow as ModuleRow
 from ._place import Place as Place
+from ._ranks import CollectiveLine as CollectiveLine
 from ._ranks import CollectiveRow as CollectiveRow
 from ._ranks import RankRow as RankRow
 from ._ranks import StoppedProcess as StoppedProcess
@@ -167,6 +170,9 @@ class KernelRow(Row):
     name: str
     """The whole name, with its template arguments and parameters."""
     short_name: str
+    """No other kernel of the run has it."""
+    definition: Place
+    """Known for code that was compiled with -lineinfo."""
     count: int
     timed: int
     """Those of them that were traced or timed. The extremes and percentiles are of these."""
@@ -315,10 +321,13 @@ class Report(Row):
     compilations: list[Compilation] | None
     generated_kernels: list[GeneratedKernel]
     graph_nodes: list[GraphNodes]
+    migrations: list[MigrationRow]
     tensors: list[TensorRow]
     collectives: list[CollectiveRow]
     kernels: list[KernelRow]
     """The longest total time first."""
+    ncu_command: str | None
+    """It profiles a typical launch of the longest kernel."""
     ranges: list[RangeRow]
     """Each is followed by those inside it."""
     ranks: list[RankRow]

@@ -19,7 +19,7 @@ Trace::Trace(std::shared_ptr<const Contents> contents) : contents_(std::move(con
 Trace Trace::open(const std::filesystem::path& input) { return open(input, {}); }
 
 Trace Trace::open(const std::filesystem::path& input, const std::vector<std::string>& own) {
-  return Trace(std::make_shared<const Contents>(Contents{input::Inputs({input}), own}));
+  return Trace(std::make_shared<const Contents>(Contents{input::Inputs({input}), {own}}));
 }
 
 std::vector<TraceDevice> Trace::devices() const {

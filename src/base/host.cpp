@@ -1,7 +1,10 @@
 #include "base/host.hpp"
 
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -91,6 +94,19 @@ int seccomp_filter_count() {
     if (word == "Seccomp_filters:") status >> count;
   }
   return count;
+}
+
+int probed_filter_count() {
+  const int count = seccomp_filter_count();
+  const pid_t child = count > 0 ? fork() : -1;
+  if (child == 0) {
+    prctl(PR_SET_DUMPABLE, 0);  // If it is killed, it leaves no core file.
+    syscall(SYS_perf_event_open, nullptr, 0, -1, -1, 0);
+    _exit(0);
+  }
+  int status = -1;
+  if (child > 0) waitpid(child, &status, 0);
+  return status == 0 ? count : 0;
 }
 
 std::string host_name() {

@@ -24,6 +24,9 @@ std::string shared_clock();
 int seccomp_filter_count();
 /// How many seccomp filters `run` has. Any more are the program's own.
 inline constexpr const char* filters_variable = "WARPSIGHT_SECCOMP_FILTERS";
+/// The same, where a process has survived perf_event_open under them, and else 0.
+inline constexpr const char* probed_filters_variable = "WARPSIGHT_PROBED_FILTERS";
+int probed_filter_count();
 std::string host_name();
 std::uint64_t random_token();
 std::optional<std::string> environment_value(const char* name);

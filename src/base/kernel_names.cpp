@@ -7,9 +7,11 @@
 #include <array>
 #include <cctype>
 #include <map>
+#include <optional>
 #include <set>
 #include <stdexcept>
 
+#include "base/name_words.hpp"
 #include "base/text.hpp"
 
 namespace warpsight {
@@ -39,6 +41,57 @@ std::string qualified_name(std::string_view demangled) {
   std::string outer = without_brackets(demangled);
   outer.erase(outer.find_last_not_of(' ') + 1);
   return outer.erase(0, outer.find_last_of(' ') + 1);
+}
+
+// Those of all the templates in it, but not those within them.
+std::vector<std::string_view> template_arguments(std::string_view name) {
+  std::vector<std::string_view> arguments;
+  std::size_t start = 0;
+  int depth = 0;
+  bool is_template = false;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const char letter = name[at];
+    const bool closes = letter == '>' || letter == ')';
+    if (depth == 1 && is_template && (closes || letter == ','))
+      arguments.push_back(trim(name.substr(start, at - start)));
+    if (depth == 1 && letter == ',') start = at + 1;
+    if (closes) depth = std::max(depth - 1, 0);
+    if ((letter != '<' && letter != '(') || depth++ > 0) continue;
+    is_template = letter == '<';
+    start = at + 1;
+  }
+  return arguments;
+}
+
+std::optional<std::string> name_of_lambda(std::string_view writer, std::string_view number) {
+  if (writer.ends_with(" const")) writer.remove_suffix(6);
+  const std::string name = qualified_name(writer);
+  constexpr std::array libraries{
+      "at::", "c10::", "cub::", "cuda::", "std::", "thrust::", "Kokkos::", "RAJA::"};
+  if (name.empty() ||
+      std::ranges::any_of(libraries, [&](auto* one) { return name.starts_with(one); }))
+    return std::nullopt;
+  number = number.substr(0, number.find_first_not_of("0123456789"));
+  return name.substr(name.find_last_of(':') + 1) + (number == "1" ? "" : "#" + std::string(number));
+}
+
+// The first lambda among its template arguments, however deep, that is not a library's.
+std::optional<std::string> lambda_within(std::string_view name, int depth_left) {
+  constexpr std::string_view closure = "::{lambda";
+  if (depth_left == 0 || !contains_any(name, "{lambda __nv_dl_tag<")) return std::nullopt;
+  for (const std::string_view argument : template_arguments(name)) {
+    std::optional<std::string> found;
+    const std::vector<std::string_view> parts = template_arguments(argument);
+    const std::string outer = without_brackets(argument);
+    if (const std::size_t end = outer.find(closure); end != std::string::npos) {
+      found = name_of_lambda(outer.substr(0, end), outer.substr(outer.find('#', end) + 1));
+    } else if (argument.starts_with("__nv_dl_tag<") && parts.size() >= 3) {
+      const std::size_t skipped = std::min(parts[1].find_first_not_of("&("), parts[1].size());
+      found = name_of_lambda(parts[1].substr(skipped), parts[2]);
+    }
+    if (found || (found = lambda_within(argument, depth_left - 1))) return found;
+  }
+  return std::nullopt;
 }
 
 using Words = std::set<std::string_view>;
@@ -72,7 +125,7 @@ std::string_view rarest_word(const Words& words,
 // PyTorch and CUTLASS run most work through a few wrappers, whose template arguments say what it
 // is.
 std::string label_of(std::string_view name) {
-  std::string outer = short_name(name);
+  std::string outer = short_kernel_name(name);
   // What follows the tile in cuBLAS's and cuDNN's names would push out the types and the layout.
   if (const std::size_t tile = outer.find("_tilesize"); tile != std::string::npos)
     return outer.substr(0, outer.find('_', tile + 1));
@@ -131,6 +184,11 @@ std::string short_name(std::string_view demangled) {
   std::string outer = qualified_name(demangled);
   outer.erase(0, outer.find_last_of(':') + 1);
   return outer.empty() ? std::string(demangled) : outer;
+}
+
+std::string short_kernel_name(std::string_view demangled) {
+  constexpr int deepest_template = 16;
+  return lambda_within(demangled, deepest_template).value_or(short_name(demangled));
 }
 
 std::string scope_of(std::string_view demangled) {

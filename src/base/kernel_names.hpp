@@ -12,6 +12,10 @@ std::string demangle(std::string_view name);
 /// The function's own name, without return type, namespaces, template arguments or parameters.
 std::string short_name(std::string_view demangled);
 
+/// The same, but a lambda's kernel has the name of the function that wrote it: `advect`, and
+/// `advect#2` for its second.
+std::string short_kernel_name(std::string_view demangled);
+
 /// The namespaces around it, as in "flashinfer::norm::". Empty if there are none.
 std::string scope_of(std::string_view demangled);
 

@@ -41,4 +41,7 @@ std::optional<T> parse_integer(std::string_view text, int base = 10) {
   return value;
 }
 
+/// As one word of a command that can be pasted.
+std::string shell_quoted(const std::string& word);
+
 }  // namespace warpsight

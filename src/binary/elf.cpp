@@ -20,8 +20,8 @@ Elf::Elf(Bytes file) : header_(file.get<Elf64_Ehdr>(0)) {
   std::uint64_t total = 0;
   for (std::uint64_t index = 1; index < count; ++index) {
     const Elf64_Shdr section = header_at(index);
-    // A cubin has kinds of its own that take no room in the file.
-    if (section.sh_type == SHT_NOBITS || section.sh_type >= SHT_LOPROC) continue;
+    // A cubin has kinds of its own that take no room in the file. The first, of `.nv.info`, does.
+    if (section.sh_type == SHT_NOBITS || section.sh_type > SHT_LOPROC) continue;
     if (section.sh_name >= names_.size()) corrupt("a section's name points outside it");
     const std::string_view name = std::string_view(names_).substr(section.sh_name, 64 << 10);
     sections_.push_back({name.substr(0, name.find('\0')),

@@ -70,7 +70,7 @@ constexpr auto schema(const model::Kernel*) {
 constexpr auto schema(const model::Copy*) {
   using E = model::Copy;
   return work_table(6, &E::bytes, &E::count, &E::direction, &E::pageable, &E::asynchronous,
-                    &E::measure, &E::variance);
+                    &E::measure, &E::variance, &E::migration, &E::address);
 }
 
 constexpr auto schema(const model::Memset*) {
@@ -171,7 +171,7 @@ constexpr auto collective_table(std::uint64_t number) {
   using E = model::Collective;
   return table(number, &E::start, &E::duration, &E::name, &E::communicator, &E::sequence, &E::bytes,
                &E::ranks, &E::correlation, &E::on_host, &E::again, &E::group, &E::peer,
-               &E::launched_on);
+               &E::launched_on, &E::thread, &E::site);
 }
 
 constexpr auto schema(const model::Collective*) { return collective_table(25); }
@@ -254,6 +254,17 @@ constexpr auto schema(const model::ThreadSample*) {
   using E = model::ThreadSample;
   return table(44, &E::time, &E::thread, &E::site, &E::wait, &E::holds_gil, &E::thread_name,
                &E::pid, &E::parent_pid);
+}
+
+constexpr auto schema(const model::PageFault*) {
+  using E = model::PageFault;
+  return table(45, &E::start, &E::duration, &E::device, &E::address, &E::count);
+}
+
+constexpr auto schema(const model::KernelCode*) {
+  using E = model::KernelCode;
+  return table(46, &E::name, &E::registers, &E::local_bytes, &E::instructions,
+               &E::spill_instructions, &E::file, &E::line);
 }
 
 // These two define a segment's stacks and sites, and are read before the tables that use them.

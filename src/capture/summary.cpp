@@ -52,6 +52,7 @@ void Summary::add(const model::Batch& batch) {
   for (const auto& translation : batch.translations) translations_[translation.from] = translation;
   std::ranges::copy(batch.compilations, std::back_inserter(compilations_));
   for (const auto& call : batch.generated_calls) generated_calls_[call.frame] = call;
+  for (const auto& code : batch.kernel_codes) kernel_codes_[{code.name, code.registers}] = code;
   for (const model::DeviceInfo& device : batch.devices) devices_[device.device] = device;
   for (const model::GraphNode& node : batch.graph_nodes) {
     if (graph_nodes_.size() == max_carried_nodes) graph_nodes_.clear();
@@ -115,6 +116,7 @@ model::Batch Summary::as_batch(std::int64_t time) const {
   copy_values(translations_, batch.translations);
   batch.compilations = compilations_;
   copy_values(generated_calls_, batch.generated_calls);
+  copy_values(kernel_codes_, batch.kernel_codes);
   copy_values(memory_totals_, batch.memory_totals);
   open_ranges_.append_to(batch.open_ranges);
   for (const auto& [device, heap] : heaps_) heap.restate(batch.tensors);

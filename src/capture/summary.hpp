@@ -54,6 +54,7 @@ class Summary {
   std::map<model::StackId, model::Translation> translations_;
   std::vector<model::Compilation> compilations_;
   std::map<model::SiteId, model::GeneratedCall> generated_calls_;
+  std::map<std::pair<model::NameId, std::uint32_t>, model::KernelCode> kernel_codes_;
   model::OpenRanges open_ranges_;
   model::Overlaps overlaps_;
   model::StreamOrders streams_;

@@ -10,6 +10,7 @@
 
 #include "render/document.hpp"
 #include "render/page.hpp"
+#include "resolve/own_code.hpp"
 
 namespace warpsight::cli {
 
@@ -33,9 +34,14 @@ struct Option {
   bool required = false;
 };
 
-inline Option own_option(std::vector<std::string>& paths) {
-  return {"--own", &paths, "PATH",
+inline Option own_option(resolve::OwnCode& code) {
+  return {"--own", &code.own, "PATH",
           "Count an installed package, folder or file as your code; repeatable"};
+}
+
+inline Option skip_option(resolve::OwnCode& code) {
+  return {"--skip", &code.skipped, "PATH",
+          "Give the time of a folder or file to the lines that call it; repeatable"};
 }
 
 struct Usage {

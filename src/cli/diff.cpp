@@ -59,7 +59,8 @@ class DiffCommand : public Command {
                  {"--gate", &gates_, "LIST",
                   "Judge only these: step_time,kernel_time,bytes_moved,peak_memory,errors"},
                  {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"},
-                 own_option(own_)}};
+                 own_option(own_),
+                 skip_option(own_)}};
     steps_.add_options(usage.options);
     printer_.add_options(usage.options);
     return usage;
@@ -106,7 +107,7 @@ class DiffCommand : public Command {
   std::optional<std::string> gates_;
   StepOptions steps_;
   std::optional<std::uint64_t> top_;
-  std::vector<std::string> own_;
+  resolve::OwnCode own_;
   ResultPrinter printer_;
 };
 

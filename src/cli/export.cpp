@@ -46,7 +46,8 @@ class ExportCommand : public Command {
          {"--start", &start_, "TIME", "Leave out what ended before this far into the run"},
          {"--end", &end_, "TIME", "Leave out what began from this far into the run"},
          {"--range", &range_, "NAME", "Keep what was asked for inside ranges of this name"},
-         own_option(own_)}};
+         own_option(own_),
+         skip_option(own_)}};
     steps_.add_options(usage.options);
     return usage;
   }
@@ -105,7 +106,7 @@ class ExportCommand : public Command {
   std::optional<std::string> start_;
   std::optional<std::string> end_;
   std::optional<std::string> range_;
-  std::vector<std::string> own_;
+  resolve::OwnCode own_;
   StepOptions steps_;
 };
 

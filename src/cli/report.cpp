@@ -23,8 +23,9 @@ class ReportCommand : public Command {
           "WHAT",
           "Show only this table",
           {"line", "function", "module", "operator", "category", "kernel", "variant", "range",
-           "loop", "compilation", "graph", "thread"}},
-         own_option(own_)}};
+           "loop", "compilation", "graph", "thread", "migration"}},
+         own_option(own_),
+         skip_option(own_)}};
     steps_.add_options(usage.options);
     printer_.add_options(usage.options);
     return usage;
@@ -56,7 +57,8 @@ class ReportCommand : public Command {
         {"module", nn_module},
         {"compilation", compilation},
         {"graph", graph},
-        {"thread", thread}};
+        {"thread", thread},
+        {"migration", migration}};
     return {top_.value_or(views::default_top_rows), tables.at(by_)};
   }
 
@@ -73,7 +75,7 @@ class ReportCommand : public Command {
   std::vector<std::string> inputs_;
   std::optional<std::uint64_t> top_;
   std::string by_;
-  std::vector<std::string> own_;
+  resolve::OwnCode own_;
   StepOptions steps_;
   ResultPrinter printer_;
 };

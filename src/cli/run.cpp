@@ -11,11 +11,11 @@
 namespace warpsight::cli {
 namespace {
 
-void print_summary(const std::filesystem::path& capture) {
+void print_summary(const std::filesystem::path& capture, const std::vector<std::string>& program) {
   try {
     findings::Assessment report = findings::assess(input::Inputs({capture}));
     if (!api::diagnose_missing_code(report)) launch::skip_exit_handlers();
-    const render::Page page = views::report_page(report);
+    const render::Page page = views::report_page(report, {.program = program});
     OutputFile out = OutputFile::standard_error();
     out.write("\n");
     render::write_text(page, out);
@@ -80,7 +80,7 @@ class RunCommand : public Command {
       if (trace_every_) sample_with_schedule(parse_duration(*trace_every_, "--trace-every"));
       const launch::RunResult result = launch::run(options_, print_message);
       const auto capture = quiet_ ? std::nullopt : result.capture;
-      if (capture && !result.shared) print_summary(*capture);
+      if (capture && !result.shared) print_summary(*capture, options_.command);
       if (capture && result.shared && result.first_rank)
         print_message("once every rank has ended: warpsight report " + capture->string());
       return result.ending.imitate();

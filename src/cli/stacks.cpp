@@ -24,7 +24,8 @@ class StacksCommand : public Command {
           true},
          {"--top", &top_, "N", "Groups of ranks or threads in text and Markdown (default 20)"},
          {"--native", &native_, "", "Show the C and C++ frames of a process too"},
-         own_option(own_)}};
+         own_option(own_),
+         skip_option(own_)}};
     printer_.add_options(usage.options);
     return usage;
   }
@@ -45,7 +46,7 @@ class StacksCommand : public Command {
  private:
   std::string capture_;
   std::optional<std::uint64_t> top_;
-  std::vector<std::string> own_;
+  resolve::OwnCode own_;
   bool native_ = false;
   ResultPrinter printer_;
 };

@@ -35,7 +35,8 @@ class WhichCommand : public Command {
          {"--pid", &pid_, "N", "Look at this process alone"},
          {"--max-offset", &max_offset_, "TIME", "How far the GPU's clock may be from the trace's"},
          {"--top", &top_, "N", "Rows of text and Markdown (default 40)"},
-         own_option(own_)}};
+         own_option(own_),
+         skip_option(own_)}};
     printer_.add_options(usage.options);
     return usage;
   }
@@ -75,7 +76,7 @@ class WhichCommand : public Command {
   std::optional<std::uint64_t> pid_;
   std::optional<std::string> max_offset_;
   std::optional<std::uint64_t> top_;
-  std::vector<std::string> own_;
+  resolve::OwnCode own_;
   ResultPrinter printer_;
 };
 

@@ -1,6 +1,7 @@
 #include "cpython/tasks.hpp"
 
 #include <fmt/format.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
 
 #include <filesystem>
@@ -47,20 +48,36 @@ std::vector<ThreadId> ids_in_status(const std::string& status) {
   return ids;
 }
 
+Wait wait_in_call(long call, Address first_argument) {
+  if (call == SYS_futex || call == SYS_wait4 || call == SYS_waitid) return Wait::event;
+  if (call == SYS_nanosleep || call == SYS_clock_nanosleep) return Wait::sleep;
+  // Python 3.10 sleeps by waiting for no descriptor.
+  if (is_select(call)) return first_argument == 0 ? Wait::sleep : Wait::io;
+  return std::ranges::count(io_calls, call) > 0 ? Wait::io : Wait::other;
+}
+
+// A mutex that has waiters holds 2. The C library's other waits go by the wall clock.
+bool waits_for_mutex(Address operation, Address expected) {
+  operation &= ~Address{FUTEX_PRIVATE_FLAG};
+  return operation == FUTEX_LOCK_PI ||
+         ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) && expected == 2);
+}
+
 }  // namespace
 
+// The call's number or -1, its six arguments if it is one, and two registers.
 Blockage parse_blockage(std::string_view text) {
   if (text.starts_with("running")) return {Wait::none};
-  const std::vector<std::string_view> words = split(text, ' ');
+  const std::vector<std::string_view> words = split(trim(text), ' ');
   if (words.size() < 2 || !words[1].starts_with("0x")) return {};
+  const auto word = [&](std::size_t at) -> Address {
+    if (at >= words.size() || !words[at].starts_with("0x")) return 0;
+    return parse_integer<Address>(words[at].substr(2), 16).value_or(0);
+  };
   const long call = parse_integer<long>(words[0]).value_or(-1);
-  const Address first = parse_integer<Address>(words[1].substr(2), 16).value_or(0);
-  if (call == SYS_futex) return {Wait::event, first};
-  if (call == SYS_wait4 || call == SYS_waitid) return {Wait::event};
-  if (call == SYS_nanosleep || call == SYS_clock_nanosleep) return {Wait::sleep};
-  // Python 3.10 sleeps by waiting for no descriptor.
-  if (is_select(call)) return {first == 0 ? Wait::sleep : Wait::io};
-  return {std::ranges::count(io_calls, call) > 0 ? Wait::io : Wait::other};
+  return {wait_in_call(call, word(1)), call == SYS_futex ? word(1) : 0,
+          call == SYS_futex && waits_for_mutex(word(2), word(3)), word(words.size() - 2),
+          word(words.size() - 1)};
 }
 
 Tasks::Tasks(std::uint32_t pid)

@@ -14,6 +14,12 @@ struct Blockage {
   /// A futex is an `event` here, since only its address and the caller tell more.
   model::Wait wait = model::Wait::other;
   Address futex = 0;
+  /// The futex is waited for as the C library's and Rust's mutexes are.
+  bool is_mutex = false;
+  /// The thread's stack pointer and its next instruction, or 0.
+  Address sp = 0;
+  Address pc = 0;
+  friend bool operator==(const Blockage&, const Blockage&) = default;
 };
 
 /// From the text of /proc/PID/task/TID/syscall.

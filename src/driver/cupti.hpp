@@ -48,6 +48,8 @@ struct Cupti {
       library.required("cuptiActivityGetNextRecord");
   decltype(&cuptiActivityGetNumDroppedRecords) dropped_records =
       library.required("cuptiActivityGetNumDroppedRecords");
+  decltype(&cuptiActivityConfigureUnifiedMemoryCounter) configure_migrations =
+      library.optional("cuptiActivityConfigureUnifiedMemoryCounter");
   decltype(&cuptiEnableDomain) enable_domain = library.required("cuptiEnableDomain");
   decltype(&cuptiFinalize) finalize = library.required("cuptiFinalize");
 

@@ -162,7 +162,7 @@ const std::string& cached(std::unordered_map<Id, std::string>& cache, Id id, con
 
 }  // namespace
 
-EventLog::EventLog(const model::Source& source, const Cut& cut, const std::vector<std::string>& own,
+EventLog::EventLog(const model::Source& source, const Cut& cut, const resolve::OwnCode& own,
                    const Divert& divert)
     : cut_(cut.from || cut.to || cut.range) {
   dictionary_.keep_range_names_apart();
@@ -242,7 +242,7 @@ const std::string& EventLog::kernel_name(model::NameId name) {
 }
 
 const std::string& EventLog::kernel_short_name(model::NameId name) {
-  return cached(short_names_, name, [&] { return short_name(kernel_name(name)); });
+  return cached(short_names_, name, [&] { return short_kernel_name(kernel_name(name)); });
 }
 
 const Place& EventLog::place(model::SiteId site) {

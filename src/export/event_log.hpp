@@ -66,7 +66,7 @@ class EventLog {
   /// Reads all of `source`, twice with a cut. Throws Error, also for a range that never occurs.
 
   explicit EventLog(const model::Source& source, const Cut& cut = {},
-                    const std::vector<std::string>& own = {}, const Divert& divert = {});
+                    const resolve::OwnCode& own = {}, const Divert& divert = {});
 
   /// Null after the last. The event is valid until the next call.
   const LoggedEvent* next();

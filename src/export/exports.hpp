@@ -3,6 +3,7 @@
 
 #include "base/output_file.hpp"
 #include "export/event_log.hpp"
+#include "resolve/own_code.hpp"
 #include "timeline/stack_times.hpp"
 
 namespace warpsight::exports {
@@ -18,7 +19,7 @@ struct StackProfile {
   std::unique_ptr<EventLog> log;
 };
 StackProfile stack_profile(const model::Source& source, const Cut& cut,
-                           const std::vector<std::string>& own);
+                           const resolve::OwnCode& own);
 
 void write_pprof(const StackProfile& source, OutputFile& out);
 /// A line for each stack: its frames from the outermost, joined by `;`, and its nanoseconds.

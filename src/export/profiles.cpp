@@ -44,7 +44,7 @@ std::vector<const StackTree::Label*> labels_from(const StackTree& tree,
 }  // namespace
 
 StackProfile stack_profile(const model::Source& source, const Cut& cut,
-                           const std::vector<std::string>& own) {
+                           const resolve::OwnCode& own) {
   timeline::StackTimes times;
   auto log = std::make_unique<EventLog>(source, cut, own, [&](const LoggedEvent& logged) {
     const auto add = [&](const auto& event) {
@@ -92,7 +92,8 @@ void write_pprof(const StackProfile& source, OutputFile& out) {
     const std::string full = label.place.function.value_or("(unknown)");
     // pprof shortens a name that equals its system name as if it were C++, and `<module>` to
     // nothing.
-    const auto name = string(label.kind == StackTree::Label::kernel ? short_name(full) : full);
+    const auto name =
+        string(label.kind == StackTree::Label::kernel ? short_kernel_name(full) : full);
     const auto file = string(label.place.file.value_or(""));
     const auto system_name = string(label.kind == StackTree::Label::kernel ? full : "");
     const auto [function, added] =
@@ -129,7 +130,7 @@ void write_folded(const StackTree& tree, OutputFile& out) {
   std::map<const StackTree::Label*, std::string> texts;
   for (const auto& [label, number] : tree.labels) {
     std::string& text = texts[&label] =
-        printable(label.kind == StackTree::Label::kernel ? short_name(*label.place.function)
+        printable(label.kind == StackTree::Label::kernel ? short_kernel_name(*label.place.function)
                                                          : views::frame_text(label.place));
     std::replace(text.begin(), text.end(), ';', ',');
   }

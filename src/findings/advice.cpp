@@ -47,6 +47,8 @@ Cause cause_of(Waste waste) {
     case Waste::exposed_copies:
     case Waste::round_trips:
       return Cause::copy;
+    case Waste::page_migration:
+      return Cause::migration;
     case Waste::exposed_communication:
       return Cause::communication;
     case Waste::blocking_synchronization:
@@ -60,6 +62,7 @@ Cause cause_of(Waste waste) {
     case Waste::low_utilization:
       return Cause::host;
     case Waste::small_grids:
+    case Waste::register_spills:
     case Waste::float32_matmul:
     case Waste::misaligned_matmul:
     case Waste::math_attention:

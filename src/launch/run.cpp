@@ -52,6 +52,7 @@ model::EnvironmentChanges recording_environment(const RunOptions& options,
   }
   preload_hooks(recorder.parent_path(), changes);
   changes[model::capture_variable] = fs::absolute(capture).string();
+  changes[probed_filters_variable] = std::to_string(probed_filter_count());
   changes[filters_variable] = std::to_string(seccomp_filter_count());
   changes[clock_variable] = shared_clock();
   return changes;

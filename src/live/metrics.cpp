@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/kernel_names.hpp"
 #include "base/text.hpp"
 #include "capture/capture_format.hpp"
 #include "live/prometheus_text.hpp"
@@ -193,7 +194,7 @@ void add_job_gpu(const RankState& rank, const report::DeviceRow& gpu, std::strin
 // Short names repeat, and full ones can be kilobytes long. The hash keeps each function's series
 // its own, whichever others are shown.
 std::string kernel_labels(const report::KernelRow& kernel) {
-  return fmt::format("{},function=\"{:08x}\"", label("kernel", kernel.short_name),
+  return fmt::format("{},function=\"{:08x}\"", label("kernel", short_kernel_name(kernel.name)),
                      capture::checksum(kernel.name));
 }
 

@@ -16,7 +16,7 @@ struct Collective {
   std::int64_t duration = no_value;
   NameId name{};
   NameId communicator{};
-  /// Among its communicator's, from 1. A send or a receive on a GPU has none.
+  /// Among its communicator's, from 1. A send or a receive has none, but for gloo's.
   std::uint64_t sequence = 0;
   /// Of one rank's share.
   std::int64_t bytes = no_value;
@@ -28,6 +28,9 @@ struct Collective {
   std::uint64_t group = 0;
   std::uint32_t peer = no_id;  // Of a send or a receive.
   DeviceNumber launched_on = DeviceNumber::none;
+  /// Only a call of MPI has these two. It blocks that thread.
+  ThreadId thread = ThreadId::none;
+  SiteId site{};
   bool untraced = false;  // It is not stored, but chooses the table.
 };
 
@@ -37,7 +40,7 @@ std::optional<std::string_view> collective_named_in(std::string_view spelling);
 std::string collective_name(std::string_view spelling);
 
 constexpr bool is_point_to_point(std::string_view name) {
-  return name == "send" || name == "recv" || name == "send_recv";
+  return name == "send" || name == "recv" || name == "send_recv" || name == "wait";
 }
 
 /// Before 2.25, NCCL's calls do not say which communicator they are on, and all have this one.

@@ -19,5 +19,12 @@ bool is_probe(std::string_view name);
 
 /// `kind` is a CUpti_ActivityMemcpyKind. CUDA arrays count as device memory.
 Direction direction_of_copy_kind(std::int64_t kind);
+/// From a CUpti_ActivityUnifiedMemoryMigrationCause, whose numbers Nsight Systems has too.
+constexpr Migration migration_of_cause(std::int64_t cause) {
+  enum : std::uint8_t { user = 1, eviction = 4 };
+  return cause == user       ? Migration::prefetch
+         : cause == eviction ? Migration::eviction
+                             : Migration::fault;
+}
 
 }  // namespace warpsight::model

@@ -144,6 +144,9 @@ constexpr std::string_view name_of(Direction direction) {
   return {};
 }
 
+/// Why the driver moved pages of managed memory.
+enum class Migration : std::uint8_t { none, fault, prefetch, eviction };
+
 struct Copy : GpuWork {
   std::uint64_t bytes = 0;
   std::uint64_t count = 1;  // One record can stand for a batch of copies.
@@ -151,6 +154,30 @@ struct Copy : GpuWork {
   bool pageable = false;
   bool asynchronous = false;
   bool unsized = false;  // Another tool's trace does not give `bytes`.
+  Migration migration{};
+  std::uint64_t address = 0;  // Only a migration has one.
+};
+
+/// Accesses to managed memory that had to wait for their pages.
+struct PageFault {
+  std::int64_t start = 0;
+  std::int64_t duration = no_value;          // The host's have none.
+  DeviceNumber device = DeviceNumber::none;  // Nor this.
+  std::uint64_t address = 0;
+  std::uint64_t count = 1;
+};
+
+/// What the compiler made of the kernel that has this name and so many registers.
+struct KernelCode {
+  NameId name{};
+  std::uint32_t registers = 0;
+  std::uint32_t local_bytes = 0;  // Of each thread.
+  /// 0 where it is not known which of them spill registers or fetch them back.
+  std::uint32_t instructions = 0;
+  std::uint32_t spill_instructions = 0;
+  /// Where it is defined, if it was compiled with -lineinfo.
+  NameId file{};
+  std::uint32_t line = 0;
 };
 
 struct Memset : GpuWork {

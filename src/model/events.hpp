@@ -57,6 +57,8 @@ struct Batch {
   std::vector<Compilation> compilations;
   std::vector<GeneratedCall> generated_calls;
   std::vector<ThreadSample> thread_samples;
+  std::vector<PageFault> page_faults;
+  std::vector<KernelCode> kernel_codes;
   /// Only the replay of sampled calls makes these.
   std::vector<UnknownWork> unknown_work;
 
@@ -73,7 +75,7 @@ struct Batch {
                  self.windows, self.untraced_samples, self.untraced_collectives, self.source_loops,
                  self.sampled_calls, self.timings, self.chain_nodes, self.streams, self.event_waits,
                  self.recorder_times, self.compilations, self.generated_calls, self.thread_samples,
-                 self.unknown_work));
+                 self.page_faults, self.kernel_codes, self.unknown_work));
   }
 
   [[nodiscard]] std::size_t size() const {
@@ -103,6 +105,7 @@ struct Batch {
     reach_calls(calls);
     reach_calls(sampled_calls);
     for (const MemoryChange& change : memory) earliest = std::min(earliest, change.time);
+    for (const PageFault& fault : page_faults) earliest = std::min(earliest, fault.start);
     for (const EventWait& wait : event_waits)
       earliest = wait.stream != StreamId::none ? std::min(earliest, wait.time) : earliest;
     return earliest;

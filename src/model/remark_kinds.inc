@@ -65,3 +65,7 @@ REMARK(243, too_many_compilations)
 
 // From attach.
 REMARK(244, left_for_profiler)
+
+// From the samples of native code, and from managed memory.
+REMARK(245, running_code_not_sampled)  // The error.
+REMARK(246, migrations_not_recorded)   // The error.

@@ -1,5 +1,5 @@
-warpsight_folder(record USES capture cpython driver hooks APART injection.cpp loader_wraps.cpp
-  LAYERS support loader journal python native nvtx torch compile origins calls cupti sampler core)
+warpsight_folder(record USES binary capture cpython driver hooks APART injection.cpp loader_wraps.cpp
+  LAYERS support loader journal python native nvtx mpi torch compile origins calls cupti sampler core)
 
 # The observer's Python becomes two string constants. The files of the second are joined into one
 # module, so their imports of each other are taken out.

@@ -25,6 +25,7 @@
 #include "record/core/tap_output.hpp"
 #include "record/cupti/guest/guest_calls.hpp"
 #include "record/loader/interposer.hpp"
+#include "record/mpi/mpi_calls.hpp"
 #include "record/nvtx/nvtx_hooks.hpp"
 #include "warpsight/error.hpp"
 
@@ -54,6 +55,7 @@ std::atomic<bool> process_is_rank = false;
 
 void start_afresh_in_child() {
   if (Engine* engine = recording->engine) engine->abandon();
+  record_mpi_calls_in(nullptr);
   recording = new Recording;
   warpsight_attachment_v1.state = model::AttachmentStatus::State::idle;
   forget_process_journal();
@@ -83,11 +85,14 @@ void stand_in_for_programs_calls() {
   static constexpr auto is_raw_exit = [](std::string_view symbol) {
     return symbol == "_exit" || symbol == "_Exit";
   };
+  record_mpi_calls_in(&process_journal());
   interpose({[](std::string_view symbol) {
-               return is_raw_exit(symbol) || is_cupti_function(symbol) || symbol == device_selector;
+               return is_raw_exit(symbol) || is_cupti_function(symbol) || is_mpi_function(symbol) ||
+                      symbol == device_selector;
              },
              [](std::string_view symbol) {
                if (symbol == device_selector) return device_selector_stand_in();
+               if (is_mpi_function(symbol)) return mpi_replacement(symbol);
                return is_raw_exit(symbol) ? reinterpret_cast<void*>(on_raw_exit)
                                           : cupti_replacement(symbol);
              },

@@ -42,6 +42,8 @@ std::string html_block(const Paragraph& paragraph, const HtmlLimits& allowed) {
   constexpr std::array tones{"plain", "title", "good", "warning"};
   std::string html = fmt::format(R"(<div class="{}"><p>{}</p>)", tones.at(paragraph.tone),
                                  html_text(paragraph.text, allowed.name_width));
+  if (!paragraph.command.empty())
+    html += "<pre>" + html_text(paragraph.command, paragraph.command.size()) + "</pre>";
   if (!paragraph.items.empty()) html += "<ul>";
   for (std::size_t item = 0; item < std::min(paragraph.items.size(), allowed.rows); ++item)
     html += "<li>" + html_text(paragraph.items[item], allowed.name_width) + "</li>";

@@ -30,6 +30,7 @@ void write_block(const Paragraph& paragraph, OutputFile& out) {
   }
   for (const std::string& item : paragraph.items) out.write("- " + markdown_text(item) + "\n");
   if (!paragraph.items.empty()) out.write("\n");
+  if (!paragraph.command.empty()) out.write("    " + printable(paragraph.command) + "\n\n");
 }
 
 void write_block(const Table& table, OutputFile& out) {

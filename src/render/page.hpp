@@ -38,6 +38,8 @@ struct Paragraph {
   std::string text;
   Tone tone = plain;
   std::vector<std::string> items;
+  /// To be pasted, so it is never wrapped.
+  std::string command;
 };
 
 using Page = std::vector<std::variant<Table, Paragraph>>;

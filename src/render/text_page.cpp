@@ -18,6 +18,7 @@ class TextWriter {
     start_block();
     constexpr std::array styles{"", "1", "32", "1;33"};
     write_wrapped(paragraph.text, "", styles.at(paragraph.tone));
+    if (!paragraph.command.empty()) write_line("  " + printable(paragraph.command), "");
     for (const std::string& item : paragraph.items) write_wrapped(item, "- ", "");
   }
 

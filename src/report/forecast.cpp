@@ -20,7 +20,7 @@ Forecast::Forecast(std::shared_ptr<const ReplayedSteps> steps,
     const double scale = replayed == steps_->losses.end() || replayed->second == 0
                              ? 0
                              : static_cast<double>(loss) / static_cast<double>(replayed->second);
-    scales_[waste] = scale <= 4 * scale_ ? scale : 0;
+    scales_[waste] = scale <= 4 * scale_ && waste != Waste::page_migration ? scale : 0;
   }
 }
 

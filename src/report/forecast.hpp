@@ -52,6 +52,9 @@ enum class Change : std::uint8_t {
   aligned_products,
   channels_last,
   more_blocks,
+  // No replay has these two, which act within a kernel.
+  prefetched_pages,
+  no_spills,
 };
 
 /// What the replayed steps show of the preconditions of advice.

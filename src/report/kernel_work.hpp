@@ -38,6 +38,9 @@ struct Variant {
   /// Pointers, structs and counters have no value here.
   std::optional<std::vector<Argument>> arguments;
   Doubt doubt;
+  std::optional<std::uint32_t> local_bytes;  // Of each thread.
+  /// The part of its instructions that spill registers or fetch them back.
+  std::optional<double> spill_share;
 };
 
 struct KernelVariants {

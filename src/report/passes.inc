@@ -14,6 +14,7 @@ GROUPING(operators, everything)
 GROUPING(ranks, everything)
 PASS(blocking_launches, everything)
 PASS(collectives, everything)
+PASS(migrations, everything)
 PASS(graph_nodes, everything)
 GROUPING(compilations, everything)  // The budget needs its graph breaks.
 PASS(budget, everything)

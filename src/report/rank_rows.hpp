@@ -58,6 +58,15 @@ struct RankRow : resolve::Rank, RankTimes {
 };
 
 /// One kind of collective in one class of size, on one communicator.
+/// A line that calls MPI, summed over the ranks.
+struct CollectiveLine {
+  Place place;
+  std::uint64_t count = 0;
+  std::uint64_t time = 0;
+  /// The rank that it waited for the longest.
+  std::optional<std::int64_t> waited_for;
+};
+
 struct CollectiveRow {
   std::string name;
   std::optional<std::string> communicator;
@@ -72,6 +81,7 @@ struct CollectiveRow {
   std::uint64_t time = 0;
   std::optional<std::uint64_t> wait;
   std::optional<double> bus_bytes_per_second;
+  std::vector<CollectiveLine> lines;  // Longest first.
 };
 
 struct CollectiveCall {

@@ -14,6 +14,7 @@
 #include "report/forecast.hpp"
 #include "report/heap_row.hpp"
 #include "report/kernel_work.hpp"
+#include "report/migration_row.hpp"
 #include "report/module_row.hpp"
 #include "report/rank_rows.hpp"
 #include "report/standby_row.hpp"
@@ -21,6 +22,7 @@
 #include "report/waste.hpp"
 #include "resolve/coverage.hpp"
 #include "resolve/job.hpp"
+#include "resolve/own_code.hpp"
 #include "warpsight/device_readings.hpp"
 #include "warpsight/lines.hpp"
 #include "warpsight/trace.hpp"
@@ -114,10 +116,18 @@ struct KernelRow {
   std::uint64_t timed = 0;
   Doubt doubt;
   KernelVariants by_variant;
+  /// Where it is defined, and the line that launched it for the most time.
+  Place definition;
+  Place launch;
+  /// A framework's operator launched it there, so the user did not write it.
+  bool is_of_operator = false;
+  /// As its input spells it.
+  std::string symbol;
+  /// How many of its launches come before one that takes the usual time.
+  std::uint64_t launches_before_typical = 0;
 };
 
-/// Files, folders or installed packages that count as the user's own.
-using OwnCode = std::vector<std::string>;
+using resolve::OwnCode;
 
 struct LineRow : SourceLine {
   void add_doubt(const Doubt& more) {
@@ -219,6 +229,7 @@ struct Report {
   std::optional<std::vector<CompilationRow>> compilations;
   std::vector<GeneratedKernelRow> generated_kernels;  // Longest first.
   std::vector<GraphNodeRow> graph_nodes;              // Longest first.
+  std::vector<MigrationRow> migrations;               // Longest first.
   std::vector<HeapRow> tensors;
   std::vector<StandbyRow> standby;  // The first stands for the run.
 

@@ -59,6 +59,8 @@ std::string_view to_string(Cause cause) {
       return "gil";
     case Cause::lock:
       return "lock";
+    case Cause::migration:
+      return "migration";
     case Cause::io:
       return "io";
     case Cause::unknown:

@@ -34,6 +34,8 @@ enum class Waste : std::uint8_t {
   layout_conversions,
   exposed_copies,
   exposed_communication,
+  page_migration,
+  register_spills,  // Only its rule finds it.
   // Only a replay finds these three.
   graph_break,
   round_trips,

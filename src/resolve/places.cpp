@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/kernel_names.hpp"
+#include "base/name_words.hpp"
 #include "base/text.hpp"
 #include "model/frameworks/inductor_files.hpp"
 #include "model/frameworks/roles.hpp"
@@ -38,14 +40,25 @@ bool is_standard_library(const Parts& parts) {
 
 bool is_systems(std::string_view path, const Parts& parts) {
   constexpr std::array roots{
-      "/usr/include/",   "/usr/lib/",          "/usr/lib64/",  "/lib/",     "/lib64/",
-      "/usr/local/cuda", "/usr/local/nvidia/", "/opt/nvidia/", "/opt/cuda/"};
-  constexpr std::array libraries{"libc.so", "libstdc++", "libpthread", "libgomp", "libwarpsight"};
+      "/usr/include/",   "/usr/lib/",          "/usr/lib64/",  "/lib/",      "/lib64/",
+      "/usr/local/cuda", "/usr/local/nvidia/", "/opt/nvidia/", "/opt/cuda/", "/rustc/"};
+  constexpr std::array libraries{"libc.so",     "libm.so",    "libstdc++", "libpthread",
+                                 "libgfortran", "libgomp",    "libomp.so", "libmpi",
+                                 "libopen-",    "libpmix",    "libucp.",   "libucs.",
+                                 "libuct",      "libfabric.", "mca_",      "libwarpsight"};
   const auto has = [path](const char* part) { return path.find(part) != std::string_view::npos; };
   const bool is_interpreter = parts.back().starts_with("python3") && has("/bin/python3");
   return is_interpreter || starts_with_any(path, roots) ||
          starts_with_any(parts.back(), libraries) || model::is_framework_library(parts.back()) ||
          has("/include/c++/") || has("-linux/include/") || has("sysdeps/");
+}
+
+// Their templates are compiled into the program, from wherever they were unpacked.
+bool is_of_template_library(std::string_view path, const Parts& parts) {
+  return parts.back().starts_with("Kokkos_") ||
+         contains_any(path,
+                      "/include/RAJA/ /include/camp/ /include/thrust/ /thrust/detail/ "
+                      "/thrust/system/ /include/cub/ /cub/device/ /cub/detail/ /include/cuda/");
 }
 
 Owner owner_of_file(std::string_view path) {
@@ -59,6 +72,8 @@ Owner owner_of_file(std::string_view path) {
     return Owner::system;
   if (packages != parts.rend() && packages != parts.rbegin())
     return model::is_framework_package(*packages.base()) ? Owner::framework : Owner::package;
+  if (is_of_template_library(path, parts)) return Owner::framework;
+  if (contains_any(path, "/.cargo/registry/")) return Owner::package;
   // PyTorch's traces cut each path after the folder that Python imported it from.
   if (parts.size() > 1 && model::is_framework_package(parts.front()) && path.ends_with(".py"))
     return Owner::framework;
@@ -88,17 +103,50 @@ bool is_within(const std::string& file, const std::string& own) {
                               : path.find("/" + own + "/") != std::string::npos;
 }
 
-}  // namespace
-
-void Places::own(const std::vector<std::string>& paths) {
+std::vector<std::string> spellings_of(const std::vector<std::string>& paths) {
+  std::vector<std::string> spellings;
   for (const std::filesystem::path path : paths) {
     std::error_code ignored;
     for (const auto& form : {path, absolute(path, ignored), weakly_canonical(path, ignored)}) {
-      std::string text = form.lexically_normal();
+      std::string& text = spellings.emplace_back(form.lexically_normal());
       if (text.ends_with('/')) text.pop_back();
-      own_.push_back(text);
     }
   }
+  return spellings;
+}
+
+}  // namespace
+
+void Places::own(const OwnCode& code) {
+  code_ = {spellings_of(code.own), spellings_of(code.skipped)};
+}
+
+void Places::follow(const model::Launch& launch) {
+  const std::size_t index = model::index_of(launch.site);
+  if (index >= launch_sites_.size()) launch_sites_.resize(2 * index + 1);
+  LaunchSite& site = launch_sites_[index];
+  if (site.kind == LaunchSite::other || launch.graph ||
+      std::exchange(site.latest_kernel, launch.name) == launch.name)
+    return;
+  const model::StackId stack = dictionary_->site(launch.site).stack;
+  site.kind = dictionary_->node(stack).address != 0 ? LaunchSite::native : LaunchSite::other;
+  if (site.kind == LaunchSite::native && native_launches_.emplace(stack, launch.name).second)
+    wrappers_.reset();
+}
+
+void Places::find_wrappers() const {
+  std::vector<NativeLaunch> launches;
+  for (const auto& [stack, kernel] : native_launches_) {
+    NativeLaunch& launch = launches.emplace_back();
+    launch.kernel = demangle(dictionary_->text(kernel));
+    std::ranges::copy_if(stack_of(stack), std::back_inserter(launch.frames),
+                         [&](const Place& place) {
+                           return place.line && owner_of(place) == Owner::user &&
+                                  !place.file.value_or("").ends_with(".py");
+                         });
+  }
+  wrappers_ = find_launch_wrappers(std::move(launches));
+  lines_.clear();
 }
 
 void Places::follow(const model::Batch& batch) {
@@ -107,18 +155,20 @@ void Places::follow(const model::Batch& batch) {
     if (hash != file.hash) hash.reset();
   }
   for (const auto& [from, to] : batch.translations) translations_[dictionary_->node(from)] = to;
+  for (const model::Launch& launch : batch.launches) follow(launch);
   if (batch.translations.empty()) return;
   stacks_.clear();
-  lines_.clear();
+  wrappers_.reset();
 }
 
 Owner Places::owner_of(const Place& place) const {
   if (!place.file) return Owner::system;
   const auto [entry, added] = owners_.try_emplace(*place.file);
   if (added) {
-    const bool named = std::any_of(own_.begin(), own_.end(),
-                                   [&](auto& own) { return is_within(*place.file, own); });
-    entry->second = named ? Owner::user : owner_of_file(*place.file);
+    const auto holds = [&](const std::string& path) { return is_within(*place.file, path); };
+    entry->second = std::ranges::any_of(code_.skipped, holds) ? Owner::framework
+                    : std::ranges::any_of(code_.own, holds)   ? Owner::user
+                                                              : owner_of_file(*place.file);
   }
   return entry->second;
 }
@@ -144,6 +194,7 @@ const std::vector<Place>& Places::stack_of(model::StackId stack) const {
 }
 
 const Place& Places::of(model::StackId frames) const {
+  if (!wrappers_) find_wrappers();
   const auto [entry, added] = lines_.try_emplace(frames);
   if (!added) return entry->second;
   // Of two frames of one owner, one with a line says more than one further in that has none.
@@ -155,7 +206,9 @@ const Place& Places::of(model::StackId frames) const {
     // What torch.compile made of a function has its file, but none of its lines.
     if (compiled && depth + 1 < stack.size() && calls_compiled_code(stack[depth + 1])) continue;
     compiled = compiled || calls_compiled_code(place);
-    const std::pair rank(owner_of(place), !place.line);
+    const bool wraps = wrappers_ && !wrappers_->empty() && place.file && place.line &&
+                       wrappers_->contains({*place.file, *place.line});
+    const std::pair rank(wraps ? Owner::package : owner_of(place), !place.line);
     if (rank <= best) std::tie(best, entry->second) = std::tie(rank, place);
   }
   entry->second = enclosing_frame(entry->second, stack);

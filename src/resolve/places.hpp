@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "model/events.hpp"
+#include "resolve/launch_wrappers.hpp"
+#include "resolve/own_code.hpp"
 #include "resolve/source_texts.hpp"
 #include "warpsight/lines.hpp"
 
@@ -22,8 +24,7 @@ class Places {
  public:
   explicit Places(const model::Dictionary& dictionary) : dictionary_(&dictionary) {}
 
-  /// Makes these files, folders or installed packages count as the user's.
-  void own(const std::vector<std::string>& paths);
+  void own(const OwnCode& code);
   void follow(const model::Batch& batch);
 
   /// All empty where no frame is the user's or a package's.
@@ -42,8 +43,19 @@ class Places {
   [[nodiscard]] std::optional<std::string> text_of(const Place& place) const;
 
  private:
+  void follow(const model::Launch& launch);
+  void find_wrappers() const;
+
   const model::Dictionary* dictionary_;
-  std::vector<std::string> own_;
+  OwnCode code_;
+  struct LaunchSite {
+    enum : std::uint8_t { unseen, native, other } kind = unseen;
+    model::NameId latest_kernel{};
+  };
+  std::vector<LaunchSite> launch_sites_;  // By SiteId.
+  std::set<std::pair<model::StackId, model::NameId>> native_launches_;
+  /// Empty until they are next needed.
+  mutable std::optional<std::set<FileAndLine>> wrappers_;
   std::unordered_map<model::StackNode, model::StackId, model::NodeHash> translations_;
   /// A file that changed during the run has no one hash.
   std::map<std::string, std::optional<std::uint64_t>, std::less<>> hashes_;

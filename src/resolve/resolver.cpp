@@ -35,7 +35,8 @@ bool is_readable(const model::MemoryChange& change) {
 template <class Event>
 bool has_gpu(const Event& event) {
   if constexpr (std::is_same_v<Event, model::MemoryChange>) return is_readable(event);
-  if constexpr (requires { event.thread; }) return event.device != DeviceNumber::none;
+  if constexpr (requires { event.thread; } || std::is_same_v<Event, model::PageFault>)
+    return event.device != DeviceNumber::none;
   return true;
 }
 

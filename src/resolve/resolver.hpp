@@ -35,7 +35,7 @@ class Resolver final : public model::Sink {
   /// The pass must outlive the reading.
   void add(Pass& pass) { passes_.push_back(&pass); }
   /// Call these before reading.
-  void own(const std::vector<std::string>& paths) { places_.own(paths); }
+  void own(const OwnCode& code) { places_.own(code); }
   void choose(const StepChoice& steps) { step_choice_ = steps; }
   void read(const model::Source& source);
 

@@ -130,6 +130,8 @@ std::string_view cause_text(Cause cause, bool untimed_work) {
       return "Another thread holds the GIL";
     case Cause::lock:
       return "Waiting for a lock";
+    case Cause::migration:
+      return "Moving managed memory";
     case Cause::io:
       return "Waiting for I/O";
     case Cause::unknown:

@@ -31,7 +31,7 @@ std::string flame_json(const timeline::StackTree& tree, std::size_t max_nodes,
       const std::string function = label->place.function.value_or("");
       const bool kernel = label->kind == Label::kernel;
       labels.push_back(fmt::format("[{},{},{}]", static_cast<int>(label->kind),
-                                   quoted(kernel ? short_name(function) : function),
+                                   quoted(kernel ? short_kernel_name(function) : function),
                                    quoted(kernel ? function : place_cell(label->place))));
     }
     nodes.push_back(fmt::format("[{},{},{},{}]", positions.at(parent), known->second, time, count));

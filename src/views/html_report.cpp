@@ -188,7 +188,7 @@ std::string data_json(const DrawnReport& drawn, const Allowance& allowed) {
   const auto label = [](const Overview::Label& one) {
     const bool kernel = one.kind == Overview::Kind::kernel;
     return fmt::format("[{},{}]", model::index_of(one.kind),
-                       script_string(kernel ? short_name(one.text) : one.text, 100));
+                       script_string(kernel ? short_kernel_name(one.text) : one.text, 100));
   };
   const auto series = [](const Overview::Series& one) {
     return fmt::format(R"({{"name":{},"unit":"{}","points":{}}})", script_string(one.name, 100),

@@ -203,6 +203,16 @@ std::string remark_sentence(const model::Gap& remark) {
              "are less sure";
     case cupti_stays_attached:
       return "CUPTI stays attached after a window, and slows launches, because " + detail;
+    case running_code_not_sampled:
+      return fmt::format(
+          "Native code has lines only where it waits, because perf_event_open failed ({}). Set "
+          "kernel.perf_event_paranoid to 2 or less, and give a container --cap-add PERFMON.",
+          detail);
+    case migrations_not_recorded:
+      return fmt::format(
+          "CUPTI would not record the migrations of managed memory ({}), so their time counts as "
+          "that of kernels and of the host.",
+          detail);
     case left_for_profiler:
       return "The window ended early, because the program started a profiler of its own.";
     case compiler_not_followed:

@@ -20,7 +20,8 @@ enum class Breakdown {
   nn_module,
   compilation,
   graph,
-  thread
+  thread,
+  migration
 };
 
 struct Layout {
@@ -30,6 +31,8 @@ struct Layout {
   std::optional<Breakdown> by;
   /// There is room for the tables that text shows only on request.
   bool detailed = false;
+  /// The command that was recorded, which only `run` knows.
+  std::vector<std::string> program;
 
   [[nodiscard]] bool shows(Breakdown table) const { return !by || by == table; }
   [[nodiscard]] bool details(Breakdown table) const { return detailed || by == table; }

@@ -37,7 +37,7 @@ Table launch_details(const Answer& answer, const which::Pairing& pairing) {
     return fmt::format("{} x {} x {}", size[0], size[1], size[2]);
   };
   Table table{
-      short_name(launch.name) + (pairing.ambiguous ? " (ambiguous)" : ""),
+      short_kernel_name(launch.name) + (pairing.ambiguous ? " (ambiguous)" : ""),
       {{"", Column::text}, {"", Column::name}},
       {{"Kernel", launch.name},
        {"Process",
@@ -85,12 +85,13 @@ Table launch_list(const Answer& answer, std::size_t top) {
   for (const which::Pairing& pairing :
        std::span(answer.pairings).first(std::min(top, answer.pairings.size()))) {
     answer.describe(pairing, launch);
-    table.rows.push_back(
-        {std::to_string(stamped ? answer.stamps[pairing.stamp].line : launch.pid) +
-             (pairing.ambiguous ? "?" : ""),
-         cell(stamped ? answer.stamps[pairing.stamp].tag : launch.grid_id), short_name(launch.name),
-         std::to_string(launch.correlation_id), cell(launch.stream_id), cell(launch.graph_node_id),
-         instant_cell(launch.start), length_cell(launch.duration), join(launch.ranges, " > ")});
+    table.rows.push_back({std::to_string(stamped ? answer.stamps[pairing.stamp].line : launch.pid) +
+                              (pairing.ambiguous ? "?" : ""),
+                          cell(stamped ? answer.stamps[pairing.stamp].tag : launch.grid_id),
+                          short_kernel_name(launch.name), std::to_string(launch.correlation_id),
+                          cell(launch.stream_id), cell(launch.graph_node_id),
+                          instant_cell(launch.start), length_cell(launch.duration),
+                          join(launch.ranges, " > ")});
     if (lines) table.rows.back().push_back(place_cell(launch.place));
     if (!answer.arguments.empty())
       table.rows.back().push_back(cell(launch.arguments, arguments_text));

@@ -131,7 +131,7 @@ void pair_stamps(const WhichOptions& options, Answer& answer) {
 }  // namespace
 
 Answer answer(const model::Source& source, Question question, const WhichOptions& options,
-              const std::vector<std::string>& own) {
+              const resolve::OwnCode& own) {
   Answer answer;
   std::vector<std::uint64_t> ids;
   const auto* correlation = std::get_if<CorrelationId>(&question);

@@ -9,6 +9,7 @@
 #include "resolve/coverage.hpp"
 #include "which/stamp_join.hpp"
 
+#include "resolve/own_code.hpp"
 #include "resolve/pass.hpp"
 #include "warpsight/which.hpp"
 
@@ -53,6 +54,6 @@ struct Answer {
 };
 
 Answer answer(const model::Source& source, Question question, const WhichOptions& options,
-              const std::vector<std::string>& own = {});
+              const resolve::OwnCode& own = {});
 
 }  // namespace warpsight::which

@@ -311,7 +311,7 @@ def test_kernels_that_wait_for_later_launches_finish(host):
         set_device(0); ready()
         while not select.select([sys.stdin], [], [], 0)[0]:
             launch("waits", stream=1); time.sleep(0.05); launch("releases", stream=2)
-            synchronize(); time.sleep(0.005)
+            synchronize()
         print(cupti_is_attached())
     """
     # The runtime then keeps the driver's addresses in a library of its own, as the real one does.

@@ -8,6 +8,7 @@ from harness import (
     SHARED,
     as_json,
     error_counts,
+    kernel_counts,
     needs_samples,
     range_counts,
     reasons,
@@ -128,6 +129,38 @@ def test_memory_events_give_a_peak(tmp_path):
     rows = [(time, global_id(10), 0, 1, *rest) for time, *rest in changes]
     device = report(export(tmp_path / "x", {**tables(), table: rows}))["devices"][1]
     assert (device["peak_memory_usage"], device["peak_pinned_memory"]) == (70, 999)
+
+
+def test_the_layout_of_2021_and_before_gives_the_same_work(tmp_path, small):
+    old = {name: rows for name, rows in tables().items() if not name.startswith(("TARGET", "NVTX"))}
+    old["TARGET_INFO_GPU(vmId, deviceId, name, pciBusLocation)"] = [(0, 0, "Tesla V100", "0:1")]
+    old["TARGET_INFO_CUDA_GPU(deviceId, name, numMultiprocessors)"] = [(0, "Tesla V100", 80)]
+    old["TARGET_INFO_SESSION_START_TIME(utcTime, localTime)"] = [("2020", "2020")]
+    old["NVTX_EVENTS(start, end, globalTid, eventType, text)"] = [
+        (100, 400, global_id(10, 10), 59, "step")
+    ]
+    result = report(export(tmp_path / "old", old))
+    assert kernel_counts(result) == kernel_counts(report(small)) and range_counts(result) == {
+        "step": 2
+    }
+    assert {device["name"] for device in result["devices"]} == {"Tesla V100"}
+
+
+def test_migrations_and_faults_are_read(tmp_path):
+    pid, contents = global_id(10), tables()
+    contents[f"CUPTI_ACTIVITY_KIND_MEMCPY({WORK}, bytes, copyKind, migrationCause)"] = [
+        (905, 910, pid, None, 0, 1, 7, 4096, 11, 2),
+        (2000, 2100, pid, None, 0, 1, 7, 8192, 12, 1),
+    ]
+    columns = "start, end, globalPid, deviceId, address, numberOfPageFaults"
+    contents[f"CUDA_UM_GPU_PAGE_FAULT_EVENTS({columns})"] = [(902, 912, pid, 0, 0, 7)]
+    contents["CUDA_UM_CPU_PAGE_FAULT_EVENTS(start, globalPid, address)"] = [(3000, pid, 0)]
+    result = report(export(tmp_path / "x", contents))
+    (row,) = result["migrations"]
+    assert (row["bytes_to_device"], row["bytes_from_device"], row["faults"]) == (4096, 8192, 8)
+    causes = {cause["by"]: (cause["kernel"], cause["time_ns"]) for cause in row["causes"]}
+    assert causes["kernel"] == ("scale(float *)", 10) and len(causes) == 3
+    assert [row["time_ns"] for row in result["budget"] if row["cause"] == "migration"] == [10]
 
 
 def test_whole_graphs_ask_for_the_flag(tmp_path):

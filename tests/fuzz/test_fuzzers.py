@@ -51,6 +51,15 @@ def binary_seeds(scratch):
     yield (scratch / "k.a").read_bytes()
 
 
+def cubin_seeds(scratch):
+    (scratch / "k.cu").write_text("__global__ void k(int* a) { int b[99]{}; *a = b[b[*a] = 1]; }\n")
+    tool("nvcc", "-arch=sm_90", "-lineinfo", "-cubin", scratch / "k.cu", "-o", scratch / "k.cubin")
+    cubin = (scratch / "k.cubin").read_bytes()
+    yield cubin
+    start = cubin.index(b"\x01\x01\xfb\x0e") - 10
+    yield cubin[start : start + 4 + struct.unpack_from("<I", cubin, start)[0]]
+
+
 def capture_seeds(scratch):
     yield export(scratch / "nsight.sqlite", tables()).read_bytes()
     for name in ("format-1", "format-1-fault"):
@@ -90,6 +99,7 @@ def names_seeds(_):
     yield from (b"sm_90a", b"compute_100f", b"8.6+PTX", b"Hopper", b"H100", b"12.8", b"1h 30min")
     yield from (b"CUDA Version: 12.8", b"aten::mm, seq = 1, op_id = 2, sizes = [[1]]")
     yield from (b"GPU-a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3", b"00000000:3B:00.0", b"_Z5firstv")
+    yield b"void each<ns::step(float*)::{lambda(int)#2}>(__nv_dl_tag<void (*)(), &(f()), 1u>)"
     yield b"void at::native::apply<4, (anonymous namespace)::Add<float>>(int, float*)"
 
 
@@ -127,6 +137,7 @@ def xla_seeds(_):
 SEEDS = {
     "binary_fuzzer": binary_seeds,
     "capture_fuzzer": capture_seeds,
+    "cubin_fuzzer": cubin_seeds,
     "frames_fuzzer": frames_seeds,
     "debug_offsets_fuzzer": debug_offsets_seeds,
     "blockage_fuzzer": lambda _: [b"running\n", b"202 0x7f10 0x189 0x0", b"-1 0x7ffd 0x7f08"],

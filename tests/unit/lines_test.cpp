@@ -74,7 +74,7 @@ TEST_F(Lines, AGeneratorOrLambdaIsPartOfTheLineThatItIsWrittenOn) {
 }
 
 TEST_F(Lines, OwnMatchesWholeNames) {
-  places.own({"lib"});
+  places.own({.own = {"lib"}});
   EXPECT_EQ(places.owner_of({"/site-packages/lib/a.py"}), Owner::user);
   EXPECT_EQ(places.owner_of({"/site-packages/library/a.py"}), Owner::package);
 }

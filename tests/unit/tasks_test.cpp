@@ -16,6 +16,12 @@ RC_GTEST_PROP(Blockage, AFutexGivesBackItsAddress, (Address address, Address oth
   RC_ASSERT(found.wait == Wait::event && found.futex == address);
 }
 
+RC_GTEST_PROP(Blockage, EndsWithTheRegisters, (Address sp, Address pc, bool is_mutex)) {
+  const auto found = parse_blockage(fmt::format("{} 0x10 {} 0x2 0x0 0x0 0x0 {:#x} {:#x}\n",
+                                                SYS_futex, is_mutex ? "0x80" : "0x189", sp, pc));
+  RC_ASSERT(found.sp == sp && found.pc == pc && found.is_mutex == is_mutex);
+}
+
 TEST(Blockage, TellsSleepingFromWaitingForDescriptors) {
   EXPECT_EQ(parse_blockage(fmt::format("{} 0x0 0x0", SYS_pselect6)).wait, Wait::sleep);
   EXPECT_EQ(parse_blockage(fmt::format("{} 0x4 0x0", SYS_pselect6)).wait, Wait::io);

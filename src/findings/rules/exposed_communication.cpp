@@ -14,6 +14,11 @@ Findings exposed_communication(const report::Report& report) {
           "accumulating gradients over two batches.";
       finding.short_remedy = "Send half as much";
       finding.budget_part->change = report::Change::halved_collectives;
+    } else if (gpu.budget.communicating == 0 &&
+               gpu.budget.framework != report::Framework::pytorch) {
+      finding.remedy =
+          "Launch the kernels that do not need their result first, or start them with MPI's "
+          "non-blocking calls and wait later.";
     } else if (gpu.budget.framework == report::Framework::pytorch) {
       finding.remedy =
           "Overlap them with kernels: pass async_op=True and wait later, let DDP reduce its "

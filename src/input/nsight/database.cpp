@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/input_file.hpp"
+#include "base/text.hpp"
 
 namespace warpsight::input {
 namespace {
@@ -78,7 +79,7 @@ void Database::refuse() const {
     fail(ErrorKind::io, "sorting {} filled the disk. Set TMPDIR to a folder with room.", name_);
   }
   fail(ErrorKind::bad_input, "{} is {} ({}). Copy or export it again.", name_,
-       code == SQLITE_ERROR ? "not laid out as Nsight Systems 2023 and later export"
+       code == SQLITE_ERROR ? "not laid out as Nsight Systems exports"
                             : "a cut or damaged SQLite file",
        message);
 }
@@ -99,6 +100,23 @@ std::string Database::column_or_null(const std::string& table, const std::string
   const auto sql =
       fmt::format("SELECT 1 FROM pragma_table_info('{}') WHERE name = '{}'", table, column);
   return has(table) && query(sql).next() ? column : "NULL";
+}
+
+std::string Database::columns_or_null(const std::string& table,
+                                      std::initializer_list<const char*> columns) const {
+  std::vector<std::string> found;
+  for (const char* column : columns) found.push_back(column_or_null(table, column));
+  return join(found, ", ");
+}
+
+bool Database::has(const std::string& table, std::initializer_list<const char*> columns) const {
+  return std::ranges::all_of(
+      columns, [&](const char* column) { return column_or_null(table, column) == column; });
+}
+
+Database::Rows Database::select_if_there(std::initializer_list<const char*> columns,
+                                         const std::string& table, const std::string& rest) const {
+  return has(table, columns) ? select(columns_or_null(table, columns), table, rest) : no_rows();
 }
 
 Database::Rows::Rows(const Database& database, sqlite3_stmt* statement)

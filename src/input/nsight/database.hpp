@@ -51,9 +51,16 @@ class Database {
   /// The column's name, or NULL where this release of the file's writer has no such column.
   [[nodiscard]] std::string column_or_null(const std::string& table,
                                            const std::string& column) const;
+  [[nodiscard]] std::string columns_or_null(const std::string& table,
+                                            std::initializer_list<const char*> columns) const;
   /// `SELECT columns FROM table rest`, which has no rows where the table is absent.
   [[nodiscard]] Rows select(const std::string& columns, const std::string& table,
                             const std::string& rest = {}) const;
+  /// The same, with no rows either where the table lacks one of the columns.
+  [[nodiscard]] Rows select_if_there(std::initializer_list<const char*> columns,
+                                     const std::string& table, const std::string& rest = {}) const;
+  [[nodiscard]] bool has(const std::string& table,
+                         std::initializer_list<const char*> columns) const;
   /// Its tables must be ones that it `has`.
   [[nodiscard]] Rows query(const std::string& sql) const;
   [[nodiscard]] Rows no_rows() const { return query("SELECT 0 WHERE 0"); }

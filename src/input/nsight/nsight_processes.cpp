@@ -31,11 +31,28 @@ std::map<std::uint64_t, std::set<std::uint32_t>> devices_by_process(const Databa
 std::uint32_t index_of_gpu(const Database& database, std::uint32_t id) {
   const std::string gpus = "TARGET_INFO_GPU";
   auto rows =
-      database.select("id, " + database.column_or_null(gpus, "busLocation"), gpus, "ORDER BY 2, 1");
+      database.select(database.columns_or_null(gpus, {"id", "busLocation"}), gpus, "ORDER BY 2, 1");
   for (std::uint32_t index = 0; rows.next(); ++index) {
     if (rows.id(0) == id && !rows.is_null(1)) return index;
   }
   return id;
+}
+
+// Its name, its UUID and its multiprocessors. Until 2021, CUDA's GPUs had a table of their own.
+Database::Rows gpu_of_export(const Database& database, std::uint32_t ordinal,
+                             std::optional<std::int64_t> id) {
+  const std::string gpus = "TARGET_INFO_GPU";
+  const std::string older = "TARGET_INFO_CUDA_GPU";
+  if (database.has(older) && database.column_or_null(gpus, "smCount") == "NULL") {
+    return database.select(
+        database.columns_or_null(older, {"name", "uuid", "numMultiprocessors"}), older,
+        fmt::format("WHERE {} = {}", database.column_or_null(older, "deviceId"), ordinal));
+  }
+  return database.select(
+      database.columns_or_null(gpus, {"name", "uuid", "smCount"}), gpus,
+      id ? fmt::format("WHERE id = {}", *id)
+         : fmt::format("WHERE coalesce({}) = {}",
+                       database.columns_or_null(gpus, {"cuDevice", "id", "deviceId"}), ordinal));
 }
 
 }  // namespace
@@ -43,12 +60,14 @@ std::uint32_t index_of_gpu(const Database& database, std::uint32_t id) {
 NsightProcesses::NsightProcesses(const Database& database, model::ReadContext& context,
                                  model::Sink& sink)
     : database_(&database), dictionary_(&context.dictionary), sink_(&sink) {
-  if (auto start = database.select("utcEpochNs", "TARGET_INFO_SESSION_START_TIME"); start.next()) {
+  if (auto start = database.select_if_there({"utcEpochNs"}, "TARGET_INFO_SESSION_START_TIME");
+      start.next()) {
     origin_ = std::max<std::int64_t>(start.number(0), 0);
   }
   model::Process process{
       .origin = origin_, .tells_captured_launches = false, .marks_doubtful_launches = true};
-  if (auto host = database.select("value", "TARGET_INFO_SYSTEM_ENV", "WHERE name = 'Hostname'");
+  if (auto host = database.select_if_there({"value", "name"}, "TARGET_INFO_SYSTEM_ENV",
+                                           "WHERE name = 'Hostname'");
       host.next()) {
     process.host = host.text(0);
   }
@@ -79,18 +98,12 @@ void NsightProcesses::describe_devices(std::uint32_t pid, const std::set<std::ui
   for (const std::uint32_t ordinal : used) {
     model::DeviceInfo& info =
         batch.devices.emplace_back(model::DeviceInfo{model::DeviceNumber{ordinal}, ordinal});
-    auto mapped = database_->select("gpuId", "TARGET_INFO_CUDA_DEVICE",
-                                    fmt::format("WHERE pid = {} AND cudaId = {}", pid, ordinal));
-    const std::string gpus = "TARGET_INFO_GPU";
+    auto mapped =
+        database_->select_if_there({"gpuId", "pid", "cudaId"}, "TARGET_INFO_CUDA_DEVICE",
+                                   fmt::format("WHERE pid = {} AND cudaId = {}", pid, ordinal));
     const bool is_mapped = mapped.next();
-    const std::string filter =
-        is_mapped ? fmt::format("WHERE id = {}", mapped.number(0))
-                  : fmt::format("WHERE coalesce({}, id) = {}",
-                                database_->column_or_null(gpus, "cuDevice"), ordinal);
-    auto gpu =
-        database_->select(fmt::format("name, {}, {}", database_->column_or_null(gpus, "uuid"),
-                                      database_->column_or_null(gpus, "smCount")),
-                          gpus, filter);
+    auto gpu = gpu_of_export(*database_, ordinal,
+                             is_mapped ? std::optional(mapped.number(0)) : std::nullopt);
     if (is_mapped) info.shown_id = index_of_gpu(*database_, mapped.id(0));
     if (!gpu.next()) continue;
     info.name = dictionary_->intern(gpu.text(0));
@@ -126,15 +139,16 @@ void NsightProcesses::report_gaps() {
   if (processes_.empty()) sink_->gap({model::GapKind::no_cuda_events});
   const char* about_lost_events =
       "WHERE severity IN (2, 3) AND text LIKE '%CUDA%' AND (text LIKE 'Not all%' OR text LIKE "
-      "'%dropped%' OR text LIKE '%lost%')";
-  for (auto rows = database_->select("DISTINCT text", "DIAGNOSTIC_EVENT", about_lost_events);
+      "'%dropped%' OR text LIKE '%lost%') GROUP BY text ORDER BY min(rowid)";
+  for (auto rows =
+           database_->select_if_there({"text", "severity"}, "DIAGNOSTIC_EVENT", about_lost_events);
        rows.next();) {
     sink_->gap({.kind = model::GapKind::profiler_warning, .detail = std::string(rows.text(0))});
   }
 }
 
 void NsightProcesses::finish() {
-  auto session = database_->select("duration", "ANALYSIS_DETAILS");
+  auto session = database_->select_if_there({"duration"}, "ANALYSIS_DETAILS");
   model::ProcessEnd end;
   if (session.next()) end.time = origin_ + session.number(0);
   for (auto& [key, process] : processes_) {

@@ -86,8 +86,10 @@ class NsightEvents {
     };
     std::vector<Cursor> cursors;
     cursors.push_back(
-        {database_->select("start, end, globalTid, eventType, text, textId, domainId", from::ranges,
-                           "ORDER BY start, eventType != 75, end IS NOT NULL, end DESC"),
+        {database_->select(
+             "start, end, globalTid, eventType, " +
+                 database_->columns_or_null(from::ranges, {"text", "textId", "domainId"}),
+             from::ranges, "ORDER BY start, eventType != 75, end IS NOT NULL, end DESC"),
          &NsightEvents::add_range});
     cursors.push_back(
         {database_->select("start, end, globalTid, correlationId, nameId, returnValue", from::calls,
@@ -101,15 +103,24 @@ class NsightEvents {
                   "blockZ, registersPerThread, staticSharedMemory, dynamicSharedMemory",
                   optional(from::kernels, "mangledName"), optional(from::kernels, "graphId"))),
          &NsightEvents::add_kernel, clock_skew});
-    cursors.push_back({work(from::copies, "bytes, copyKind, srcKind, dstKind, " +
-                                              optional(from::copies, "copyCount")),
-                       &NsightEvents::add_copy, clock_skew});
+    cursors.push_back(
+        {work(from::copies,
+              "bytes, copyKind, " +
+                  database_->columns_or_null(from::copies, {"srcKind", "dstKind", "copyCount",
+                                                            "migrationCause", "virtualAddress"})),
+         &NsightEvents::add_copy, clock_skew});
     cursors.push_back({work(from::memsets, "bytes"), &NsightEvents::add_memset, clock_skew});
     cursors.push_back(
         {database_->select(
              "start, NULL, globalPid, deviceId, address, bytes, memKind, memoryOperationType",
              from::memory, "ORDER BY start"),
          &NsightEvents::add_memory, clock_skew});
+    for (const char* table : {"CUDA_UM_CPU_PAGE_FAULT_EVENTS", "CUDA_UM_GPU_PAGE_FAULT_EVENTS"}) {
+      const std::string columns = database_->columns_or_null(
+          table, {"start", "end", "globalPid", "deviceId", "address", "numberOfPageFaults"});
+      cursors.push_back({database_->select(columns, table, "WHERE start > 0 ORDER BY start"),
+                         &NsightEvents::add_page_fault, clock_skew});
+    }
     cursors.push_back({nsight_waits(*database_), &NsightEvents::add_wait, -StatedWait::lead});
     return cursors;
   }
@@ -212,7 +223,17 @@ class NsightEvents {
     const bool migration = direction != model::direction_of_copy_kind(row.number(9));
     process.calls.batch.copies.push_back(
         {work_at(row), row.bits(8), std::max<std::uint64_t>(row.bits(12), 1), direction,
-         !migration && (is_pageable(10) || is_pageable(11)), false, row.is_null(8)});
+         !migration && (is_pageable(10) || is_pageable(11)), false, row.is_null(8),
+         migration ? model::migration_of_cause(row.number(13)) : model::Migration::none,
+         row.bits(14)});
+  }
+
+  void add_page_fault(NsightProcess& process, const Rows& row) {
+    const bool is_hosts = row.is_null(3) || duration_of(row) < 0;
+    process.calls.batch.page_faults.push_back(
+        {instant(row.number(0)), is_hosts ? model::no_value : duration_of(row),
+         is_hosts ? model::DeviceNumber::none : row.id<model::DeviceNumber>(3), row.bits(4),
+         std::max<std::uint64_t>(row.id(5), 1)});
   }
 
   void add_memset(NsightProcess& process, const Rows& row) {

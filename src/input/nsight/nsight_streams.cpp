@@ -2,21 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "model/stream_orders.hpp"
 
 namespace warpsight::input {
 namespace {
 
 enum NsightStreamFlag { blocking_stream = 1, non_blocking_stream, null_stream };
-
-bool has_columns(const Database& database, const std::string& table,
-                 std::initializer_list<const char*> columns) {
-  return std::ranges::all_of(columns, [&](const char* column) {
-    return database.column_or_null(table, column) == column;
-  });
-}
 
 // Releases from 2025 on number each record of an event. Before, only its context tells events
 // apart.
@@ -32,7 +23,7 @@ std::vector<model::StreamInfo> nsight_streams_of(const Database& database, std::
   model::StreamOrders orders;
   const std::string own = fmt::format("WHERE processId = {}", pid);
   if (const std::string table = "TARGET_INFO_CUDA_STREAM";
-      has_columns(database, table, {"streamId", "flag", "processId"})) {
+      database.has(table, {"streamId", "flag", "processId"})) {
     for (auto rows = database.select("streamId, flag", table, own); rows.next();) {
       const std::int64_t flag = rows.number(1);
       if (flag < blocking_stream || flag > null_stream) continue;
@@ -43,7 +34,7 @@ std::vector<model::StreamInfo> nsight_streams_of(const Database& database, std::
   }
   for (const auto& [table, column] : {std::pair("TARGET_INFO_CUDA_NULL_STREAM", "streamId"),
                                       std::pair("TARGET_INFO_CUDA_CONTEXT_INFO", "nullStreamId")}) {
-    if (!has_columns(database, table, {column, "processId"})) continue;
+    if (!database.has(table, {column, "processId"})) continue;
     for (auto rows = database.select(column, table, own); rows.next();)
       orders.add({rows.id<model::StreamId>(0), legacy});
   }
@@ -61,10 +52,9 @@ Database::Rows nsight_waits(const Database& database) {
   const std::string waits = "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION";
   const std::string records = "CUPTI_ACTIVITY_KIND_CUDA_EVENT";
   const auto is_usable = [&](const std::string& table) {
-    return has_columns(database, table,
-                       {"globalPid", "correlationId", "contextId", "streamId", "eventId"});
+    return database.has(table, {"globalPid", "correlationId", "contextId", "streamId", "eventId"});
   };
-  if (!is_usable(waits) || !has_columns(database, waits, {"start"})) return database.no_rows();
+  if (!is_usable(waits) || !database.has(waits, {"start"})) return database.no_rows();
   std::string both = fmt::format(
       "SELECT start, globalPid, correlationId, contextId, streamId, eventId, {} AS key, NULL AS "
       "place FROM {}",

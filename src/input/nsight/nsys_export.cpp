@@ -15,13 +15,6 @@
 namespace warpsight::input {
 namespace {
 
-std::string shell_quoted(const std::string& word) {
-  if (word.find_first_of(" \t\n'\"\\$`&|;<>()*?[]{}!#~") == std::string::npos) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
-
 // Returns whether it succeeded, or nothing if it could not start.
 std::optional<bool> run_with_log(std::vector<std::string> words, const std::string& log) {
   std::vector<char*> arguments;

@@ -110,13 +110,16 @@ void Gate::take_cupti() {
     wants_tracing_ = !paused;
     apply(no_grace);
   };
-  if (made_ == nullptr) {
-    made_ = new Tracer(
-        *logs_, {set_paused, [this](bool on) { hold(on); },
-                 [this](std::string_view call) { return stop(call); }, [this] { restart(); }});
-  }
-  if (!LaunchBarrier::at_standstill(3s, [this] { made_->take(options_); }))
-    throw Error(ErrorKind::unavailable, never_idle);
+  // The search for a CUPTI tries it out, and so needs the standstill too.
+  const auto take = [&] {
+    if (made_ == nullptr) {
+      made_ = new Tracer(
+          *logs_, {set_paused, [this](bool on) { hold(on); },
+                   [this](std::string_view call) { return stop(call); }, [this] { restart(); }});
+    }
+    made_->take(options_);
+  };
+  if (!LaunchBarrier::at_standstill(3s, take)) throw Error(ErrorKind::unavailable, never_idle);
   if (Sampler* sampler = sampler_) {
     // Work is traced from here to the detaching. Outside the window, its records are thrown away.
     made_->calls().replays().linger_anyway();

@@ -21,20 +21,24 @@ struct BarredCall {
   std::size_t stream_argument = 0;
 };
 
-#define BOTH(name, ...) BarredCall{name, __VA_ARGS__}, BarredCall{name "_ptsz", __VA_ARGS__}
-constexpr std::array barred_calls{BOTH("cuLaunchKernel", BarredCall::Kind::launch, 8),
-                                  BOTH("cuLaunchCooperativeKernel", BarredCall::Kind::launch, 8),
-                                  BOTH("cuLaunchKernelEx", BarredCall::Kind::configured_launch),
-                                  BOTH("cuGraphLaunch", BarredCall::Kind::launch, 1),
-                                  BOTH("cuStreamWaitValue32_v2", BarredCall::Kind::launch),
-                                  BOTH("cuStreamWaitValue64_v2", BarredCall::Kind::launch),
-                                  BOTH("cuStreamBeginCapture_v2", BarredCall::Kind::begin_capture),
-                                  BOTH("cuStreamBeginCaptureToGraph", BarredCall::Kind::begin_capture),
-                                  BOTH("cuStreamEndCapture", BarredCall::Kind::end_capture),
-                                  BarredCall{"cuCtxDestroy_v2", BarredCall::Kind::destroy}};
+#define BOTH(name, ...) \
+  BarredCall{name, __VA_ARGS__}, BarredCall { name "_ptsz", __VA_ARGS__ }
+constexpr std::array barred_calls{
+    BOTH("cuLaunchKernel", BarredCall::Kind::launch, 8),
+    BOTH("cuLaunchCooperativeKernel", BarredCall::Kind::launch, 8),
+    BOTH("cuLaunchKernelEx", BarredCall::Kind::configured_launch),
+    BOTH("cuGraphLaunch", BarredCall::Kind::launch, 1),
+    BOTH("cuStreamWaitValue32_v2", BarredCall::Kind::launch),
+    BOTH("cuStreamWaitValue64_v2", BarredCall::Kind::launch),
+    BOTH("cuStreamBeginCapture_v2", BarredCall::Kind::begin_capture),
+    BOTH("cuStreamBeginCaptureToGraph", BarredCall::Kind::begin_capture),
+    BOTH("cuStreamEndCapture", BarredCall::Kind::end_capture),
+    BarredCall{"cuCtxDestroy_v2", BarredCall::Kind::destroy}};
 #undef BOTH
 
-void* drivers_own(const char* symbol) { return driver::Cuda::get().library.optional(symbol).address; }
+void* drivers_own(const char* symbol) {
+  return driver::Cuda::get().library.optional(symbol).address;
+}
 constexpr WarpsightHooksV1 no_hooks{drivers_own, nullptr, nullptr, nullptr, nullptr};
 
 /// Never destroyed, since a thread can be in a stand-in at any time.
@@ -43,7 +47,6 @@ struct BarrierState {
   Standstill standstill{driver};
   std::array<void*, barred_calls.size()> originals{};
   std::atomic<bool> stands = false;
-  std::atomic<bool> holds = false;
   std::atomic<bool> has_seen_launch = false;
   std::atomic<int> captures = 0;
   std::atomic<int> generation = 0;
@@ -85,14 +88,15 @@ void see_launch(BarrierState& state, const BarredCall& call, const Words& words)
     return std::apply(reinterpret_cast<Function>(state.originals.at(index)), words);
   };
   if (!state.stands) return forward();
+  CUresult result{};
   if (call.kind == launch || call.kind == configured_launch) {
     see_launch(state, call, words);
-    if (state.holds) state.standstill.wait_until_released();
-    return forward();
+    state.standstill.pass([&] { result = forward(); });
+    return result;
   }
-  CUresult result{};
   state.standstill.exclude([&] {
-    if (call.kind == destroy) state.standstill.forget_context(reinterpret_cast<CUcontext>(words[0]));
+    if (call.kind == destroy)
+      state.standstill.forget_context(reinterpret_cast<CUcontext>(words[0]));
     result = forward();
     if (call.kind == begin_capture && result == CUDA_SUCCESS) ++state.captures;
     if (call.kind == end_capture && state.captures > 0) --state.captures;
@@ -130,8 +134,8 @@ LaunchBarrier::LaunchBarrier() : swap_(barrier_stand_ins()) {
   ++state.generation;
   state.has_seen_launch = false;
   state.captures = 0;
-  state.stands = std::ranges::any_of(state.originals,
-                                     [this](void* function) { return swap_.has_replaced(function); });
+  state.stands = std::ranges::any_of(
+      state.originals, [this](void* function) { return swap_.has_replaced(function); });
 }
 
 LaunchBarrier::~LaunchBarrier() {
@@ -151,14 +155,9 @@ bool LaunchBarrier::at_standstill(std::chrono::milliseconds most_patience,
     action();
     return true;
   }
-  const auto let_go = [](BarrierState* held) { held->holds = false; };
   for (auto patience = Standstill::first_patience; patience <= most_patience; patience *= 2) {
-    {
-      state->standstill.hold();
-      const std::unique_ptr<BarrierState, decltype(let_go)> held(state, let_go);
-      state->holds = true;
-      if (state->standstill.run(patience, [&] { return state->captures == 0; }, action)) return true;
-    }
+    state->standstill.hold();
+    if (state->standstill.run(patience, [&] { return state->captures == 0; }, action)) return true;
     std::this_thread::sleep_for(patience);
   }
   return false;

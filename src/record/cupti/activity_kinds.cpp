@@ -5,7 +5,8 @@
 namespace warpsight::record {
 
 ActivityKinds::ActivityKinds(const driver::Cupti& cupti, const Subscription& subscription)
-    : subscription_(&subscription),
+    : cupti_(&cupti),
+      subscription_(&subscription),
       has_peer_copy_fault_(cupti.api_version() < driver::Cupti::version_13_5) {}
 
 CUptiResult ActivityKinds::apply(CUpti_ActivityKind kind) {
@@ -27,7 +28,30 @@ CUptiResult ActivityKinds::trace_work(bool on) {
     ours_[kind] = on;
     if (const CUptiResult result = apply(kind); result != CUPTI_SUCCESS) worst = result;
   }
+  ours_[migration_kind] = on && migrations_ == CUPTI_SUCCESS;
+  std::ignore = apply(migration_kind);
   return worst;
+}
+
+CUptiResult ActivityKinds::trace_migrations() {
+  const std::scoped_lock lock(mutex_);
+  if (migrations_) return *migrations_;
+  std::vector<CUpti_ActivityUnifiedMemoryCounterConfig> counters;
+  for (const auto kind : {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT})
+    counters.push_back(
+        {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kind, 0, 1});
+  migrations_ = cupti_->configure_migrations != nullptr
+                    ? cupti_->configure_migrations(counters.data(), counters.size())
+                    : CUPTI_ERROR_NOT_SUPPORTED;
+  ours_[migration_kind] =
+      migrations_ == CUPTI_SUCCESS && ours_[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
+  if (const CUptiResult result = apply(migration_kind); result != CUPTI_SUCCESS)
+    migrations_ = result;
+  return *migrations_;
 }
 
 CUptiResult ActivityKinds::trace_whole_graphs() {
@@ -48,6 +72,7 @@ CUptiResult ActivityKinds::switch_for_guest(CUpti_ActivityKind kind, bool on) {
 void ActivityKinds::forget() {
   const std::scoped_lock lock(mutex_);
   ours_ = guests_ = enabled_ = {};
+  migrations_.reset();
 }
 
 }  // namespace warpsight::record

@@ -40,6 +40,38 @@ model::Copy plain_copy_of(const Record& record) {
           (record.flags & CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC) != 0};
 }
 
+void add_migration(const CUpti_ActivityUnifiedMemoryCounter2& record, model::Batch& batch) {
+  using enum model::Direction;
+  const auto start = static_cast<std::int64_t>(record.start);
+  const auto duration = static_cast<std::int64_t>(record.end - record.start);
+  if (start <= 0) return;
+  const auto add_copy = [&](model::Direction direction, std::uint32_t device) {
+    model::Copy& copy = batch.copies.emplace_back();
+    std::tie(copy.start, copy.duration) = std::pair(start, std::max<std::int64_t>(duration, 0));
+    copy.device = model::DeviceNumber{device};
+    copy.bytes = record.value;
+    copy.direction = direction;
+    copy.migration = model::migration_of_cause(record.flags);
+    copy.address = record.address;
+  };
+  switch (record.counterKind) {
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD:
+      return add_copy(to_device, record.dstId);
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH:
+      return add_copy(from_device, record.srcId);
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD:
+      return add_copy(peer, record.dstId);
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT:
+      return batch.page_faults.push_back({.start = start, .address = record.address});
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT:
+      return batch.page_faults.push_back({start, std::max<std::int64_t>(duration, 0),
+                                          model::DeviceNumber{record.srcId}, record.address,
+                                          record.value});
+    default:
+      return;
+  }
+}
+
 }  // namespace
 
 std::optional<model::Correlation> correlation_of_work(const CUpti_Activity& record) {
@@ -120,6 +152,8 @@ void ActivityDecoder::decode(std::span<std::uint8_t> buffer, model::Batch& batch
       batch.copies.push_back(copy_of(record));
     } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
       batch.copies.push_back(plain_copy_of(as<CUpti_ActivityMemcpyPtoP4>(record)));
+    } else if (record.kind == migration_kind) {
+      add_migration(as<CUpti_ActivityUnifiedMemoryCounter2>(record), batch);
     } else if (record.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
       const auto& memset = as<CUpti_ActivityMemset4>(record);
       batch.memsets.push_back(

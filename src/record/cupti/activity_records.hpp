@@ -17,6 +17,8 @@ inline constexpr std::array activity_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
                                            CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                            CUPTI_ACTIVITY_KIND_MEMSET};
 
+inline constexpr auto migration_kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER;
+
 inline bool is_kernel(const CUpti_Activity& record) {
   return record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
 }

@@ -18,13 +18,13 @@ using model::GapKind;
 
 // CUPTI traces neither dynamic parallelism nor graphs that a kernel launches. Code that uses them
 // has these functions among its symbols.
-bool launches_from_device(const CUpti_ModuleResourceData& module) {
+bool launches_from_device(std::string_view cubin) {
   using namespace std::string_view_literals;
   constexpr std::array symbols{"\0__cudaCDP2LaunchDevice"sv, "\0cudaLaunchDevice"sv,
                                "\0cudaGraphLaunch\0"sv};
-  return module.pCubin != nullptr && std::ranges::any_of(symbols, [&](std::string_view symbol) {
-           return memmem(module.pCubin, module.cubinSize, symbol.data(), symbol.size()) != nullptr;
-         });
+  return std::ranges::any_of(symbols, [&](std::string_view symbol) {
+    return memmem(cubin.data(), cubin.size(), symbol.data(), symbol.size()) != nullptr;
+  });
 }
 
 }  // namespace
@@ -101,6 +101,7 @@ void Tracer::describe(model::Batch& batch) {
   model::Dictionary& dictionary = journal_->dictionary();
   std::ranges::copy(calls_.graph_nodes(), std::back_inserter(batch.graph_nodes));
   calls_.streams().list_all(batch.streams);
+  codes_.start_over();
   const std::string library = std::filesystem::path(cupti_->library.name()).filename();
   batch.notes.push_back(
       {now_ns(), NoteKind::cupti_version, cupti_->api_version(), dictionary.intern(library)});
@@ -125,12 +126,14 @@ void Tracer::deliver(model::Batch& batch, const Spill& spill) {
   for (const ActivityBuffers::Buffer buffer : std::exchange(collected_, {})) {
     if (batch.size() >= events_per_chunk) {
       calls_.replays().sift(batch);
+      codes_.describe_kernels(batch);
       spill(batch);
     }
     decoder_.decode(buffer, batch);
     buffers_.recycle(buffer);
   }
   calls_.replays().sift(batch);
+  codes_.describe_kernels(batch);
 }
 
 void CUPTIAPI Tracer::on_callback(void* tracer, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -154,6 +157,8 @@ void Tracer::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API && (id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
                                                  id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz))
       has_graphs_.store(true, std::memory_order_relaxed);
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged)
+      trace_migrations();
     calls_.on_call(domain, id, call);
     return guest_.forward(domain, id, &call);
   }
@@ -165,10 +170,23 @@ void Tracer::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 }
 
 void Tracer::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
-  if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED &&
-      launches_from_device(*static_cast<CUpti_ModuleResourceData*>(resource.resourceDescriptor)))
-    journal_->gap_once(GapKind::device_launches);
+  if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    const auto& module = *static_cast<CUpti_ModuleResourceData*>(resource.resourceDescriptor);
+    if (module.pCubin != nullptr) on_module({module.pCubin, module.cubinSize});
+  }
   calls_.on_resource(id, resource);
+}
+
+void Tracer::on_module(std::string_view cubin) {
+  if (launches_from_device(cubin)) journal_->gap_once(GapKind::device_launches);
+  codes_.add_module(cubin);
+}
+
+// Only from the first managed allocation on, so that other programs pay nothing.
+void Tracer::trace_migrations() {
+  if (options_.sample) return;
+  if (const CUptiResult result = kinds_.trace_migrations(); result != CUPTI_SUCCESS)
+    journal_->gap_once(GapKind::migrations_not_recorded, cupti_->name_of(result));
 }
 
 void Tracer::stop_for_guest(std::string_view call) {

@@ -7,6 +7,7 @@
 #include "record/cupti/activity_records.hpp"
 #include "record/cupti/call_watcher.hpp"
 #include "record/cupti/guest/guest.hpp"
+#include "record/cupti/kernel_codes.hpp"
 #include "record/support/own_time.hpp"
 
 namespace warpsight::record {
@@ -70,6 +71,8 @@ class Tracer : public Backend {
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
   void subscribe(Subscription::Place place);
   void watch_calls();
+  void on_module(std::string_view cubin);
+  void trace_migrations();
   void finalize_if_leaving();
 
   const driver::Cupti* cupti_;
@@ -82,6 +85,7 @@ class Tracer : public Backend {
   ActivityBuffers buffers_;
   Guest guest_;
   ActivityDecoder decoder_;
+  KernelCodes codes_{journal_->dictionary()};
   OwnTimeMeter own_time_;
   std::vector<ActivityBuffers::Buffer> collected_;
   std::atomic<bool> has_guest_ = false;

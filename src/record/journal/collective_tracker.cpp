@@ -66,7 +66,10 @@ bool CollectiveTracker::is_unnamed(const model::Collective& call) const {
 
 void CollectiveTracker::number(model::Collective& call) {
   if (call.on_host) {
-    call.sequence = ++communicators_[call.communicator].calls;
+    // MPI's ranks share their collectives, but not their sends and receives.
+    if (call.thread == model::ThreadId::none ||
+        !model::is_point_to_point(dictionary_->text(call.name)))
+      call.sequence = ++communicators_[call.communicator].calls;
     return;
   }
   // Until their kernels say whose they are, unnamed calls are counted together.

@@ -81,6 +81,7 @@ model::Collective Journal::begin(model::Collective call) {
   const std::scoped_lock lock(mutex_);
   see_running(call.start);
   collectives_.number(call);
+  if (call.thread != model::ThreadId::none) call.site = site_in(ranges_.current(call.thread).path);
   if (!call.on_host && is_recording()) {
     collectives_.await_launch(call, this_thread(), site_in(ranges_.current(this_thread()).path));
   } else if (!call.on_host) {
@@ -143,6 +144,7 @@ void Journal::add(const model::ThreadSample& sample) {
 }
 void Journal::add(const model::MemoryChange& change) { lock_and_append(pending_.memory, change); }
 void Journal::add(const model::GraphNode& node) { lock_and_append(pending_.graph_nodes, node); }
+void Journal::add(const model::KernelCode& code) { lock_and_append(pending_.kernel_codes, code); }
 void Journal::add(const model::EventWait& wait) { lock_and_append(pending_.event_waits, wait); }
 
 // A node's change is never just left out, since its old values would then pass for the new ones.

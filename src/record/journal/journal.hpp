@@ -42,11 +42,13 @@ class Journal {
 
   void add(const model::MemoryChange& change);
   void add(const model::GraphNode& node);
+  void add(const model::KernelCode& code);
   void add(const model::EventWait& wait);
   void add(model::Correlation correlation, model::NodeId node, const model::Arguments& arguments);
   void add(const model::HeapLog& tensors);
   void add(const model::Payload& payload);
-  /// Gives it its sequence number, even in a pause. One on a GPU then awaits its kernels.
+  /// Gives it its sequence number, even in a pause, and its thread's site. One on a GPU then awaits
+  /// its kernels.
   model::Collective begin(model::Collective call);
   /// For one on the host.
   void end(model::Collective call);

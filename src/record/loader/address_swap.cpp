@@ -11,7 +11,8 @@ AddressSwap::AddressSwap(const std::map<void*, void*>& stand_ins) {
   for_each_loaded([&](const dl_phdr_info& loaded) {
     const LoadedImage image(loaded);
     if (image.is_left_alone()) return true;
-    for (const auto slot : image.words_between(stand_ins.begin()->first, stand_ins.rbegin()->first)) {
+    for (const auto slot :
+         image.words_between(stand_ins.begin()->first, stand_ins.rbegin()->first)) {
       const auto found = stand_ins.find(image.stored_at(slot));
       if (found != stand_ins.end() && image.store(slot, found->second))
         places_.push_back({slot, found->first, found->second});

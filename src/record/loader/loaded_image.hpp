@@ -43,7 +43,8 @@ class LoadedImage {
 
   /// Without its folder. Empty for the program itself.
   [[nodiscard]] std::string_view file_name() const { return path_.substr(path_.rfind('/') + 1); }
-  /// Warpsight's own binaries, the C library, the driver and CUPTI, whose calls are never redirected.
+  /// Warpsight's own binaries, the C library, the driver and CUPTI, whose calls are never
+  /// redirected.
   [[nodiscard]] bool is_left_alone() const;
   [[nodiscard]] bool needs(std::string_view library) const;
   /// Whether its code or its constants hold those bytes. It reads them all.

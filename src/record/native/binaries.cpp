@@ -12,8 +12,8 @@ namespace warpsight::record {
 namespace {
 
 // The C library only starts threads, and its debug file takes 0.1 s to unpack.
-constexpr std::array go_between_binaries{"libwarpsight", "libcupti.so", "libcuda.so",
-                                         "libcudart",    "libc.so",     "libpthread.so"};
+constexpr std::array go_between_binaries{"libwarpsight", "libcupti.so",   "libcuda.so", "libcudart",
+                                         "libc.so",      "libpthread.so", "linux-vdso"};
 // The recorder keeps these loaded.
 constexpr std::array permanent_binaries{
     "libwarpsight_recorder", "libcupti.so", "libcuda.so", "libc.so", "libpthread.so", "ld-linux"};

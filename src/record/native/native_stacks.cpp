@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <mutex>
 
+#include "record/loader/loaded_image.hpp"
+
 namespace warpsight::record {
 
 NativeStacks::NativeStacks(Journal& journal)
@@ -28,6 +30,27 @@ std::optional<model::StackId> NativeStacks::intern(model::StackId stack,
     stack = found->second;
   }
   return stack;
+}
+
+model::StackId NativeStacks::intern_within_limit(model::StackId python,
+                                                 std::span<const CallSite> calls) {
+  if (const auto stack = intern(python, calls, max_nodes)) return *stack;
+  if (!std::exchange(shortened_, true)) journal_->remark(model::GapKind::too_many_native_stacks);
+  return intern(python, calls.first(std::min(calls.size(), short_depth)), 2 * max_nodes)
+      .value_or(python);
+}
+
+NativeStacks::Sample NativeStacks::of_other_thread(const Registers& registers,
+                                                   const Unwinder::StackReader& read,
+                                                   model::StackId python) {
+  const std::scoped_lock lock(mutex_);
+  std::span<const CallSite> calls;
+  // The thread runs on, and may unload the library whose tables are being read.
+  for_each_loaded([&](const dl_phdr_info&) {
+    calls = unwinder_.walk_from(registers, read, python != model::StackId::none ? interpreter_ : 0);
+    return false;
+  });
+  return {intern_within_limit(python, calls), unwinder_.began_in_io()};
 }
 
 [[gnu::hot, gnu::noinline]] std::uint64_t NativeStacks::fingerprint(StackMemos& memos,
@@ -55,13 +78,7 @@ std::optional<model::StackId> NativeStacks::intern(model::StackId stack,
   if (!memo.is_on_stack() || !std::ranges::all_of(memo.binaries, is_loaded)) {
     memo.slots.clear();
     const auto calls = unwinder_.walk(python != model::StackId::none ? interpreter_ : 0);
-    auto stack = intern(python, calls, max_nodes);
-    if (!stack) {
-      if (!std::exchange(shortened_, true))
-        journal_->remark(model::GapKind::too_many_native_stacks);
-      stack = intern(python, calls.first(std::min(calls.size(), short_depth)), 2 * max_nodes);
-    }
-    memo.result = number_of(stack.value_or(python));
+    memo.result = number_of(intern_within_limit(python, calls));
     memo.binaries.assign(calls.begin(), calls.end());
     memo.binaries.erase(std::ranges::unique(memo.binaries, {}, &CallSite::binary).begin(),
                         memo.binaries.end());

@@ -53,7 +53,16 @@ class NativeStacks {
   /// `hint`, comparing its return addresses shows it, and nothing is unwound.
   std::uint64_t fingerprint(StackMemos& memos, std::uint64_t hint, bool below_python);
 
+  struct Sample {
+    model::StackId stack{};
+    bool is_in_io = false;
+  };
+  /// As `current`, for another thread that is at `registers`. It waits for the loader.
+  Sample of_other_thread(const Registers& registers, const Unwinder::StackReader& read,
+                         model::StackId python);
+
  private:
+  model::StackId intern_within_limit(model::StackId python, std::span<const CallSite> calls);
   std::optional<model::StackId> intern(model::StackId stack, std::span<const CallSite> calls,
                                        std::size_t node_limit);
 

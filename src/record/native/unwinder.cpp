@@ -1,8 +1,12 @@
 #include "record/native/unwinder.hpp"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/uio.h>
+#include <unistd.h>
 #include <unwind.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "cpython/memory.hpp"
@@ -43,12 +47,6 @@ namespace {
 constexpr int fp_column = 6;
 constexpr int sp_column = 7;
 constexpr int return_column = 16;
-
-struct Registers {
-  std::uintptr_t pc = 0;
-  std::uintptr_t sp = 0;
-  std::uintptr_t fp = 0;
-};
 
 // Wrong unwind tables and hand-made stacks must not lead to a fault. The thread's own stack is
 // known to be there, and the kernel is asked about any other page.
@@ -120,6 +118,38 @@ bool step_with_libgcc(Registers& registers) {
       &search);
   registers = search.at;
   return search.found;
+}
+
+std::uintptr_t function_around(std::uintptr_t address) {
+  std::array<void*, 3> bases{};
+  find_unwind_table(address, &bases);
+  return reinterpret_cast<std::uintptr_t>(bases[2]);
+}
+
+bool is_io_function(std::uintptr_t start) {
+  const auto is_any = [start](auto*... function) {
+    return ((reinterpret_cast<std::uintptr_t>(function) == start) || ...);
+  };
+  return is_any(read, write, pread, pwrite, readv, writev, open, close, fsync, fdatasync);
+}
+
+// The kernel does not tell a blocked thread's frame pointer. A frame that needs one ends at the
+// return address of a call of its own function.
+std::uintptr_t find_frame_pointer(const Registers& at, const Unwinder::StackReader& read,
+                                  Binaries& binaries) {
+  constexpr std::uintptr_t largest_frame = 16 << 10;
+  constexpr std::uint8_t direct_call = 0xe8;
+  const std::uintptr_t function = function_around(at.pc - 1);
+  const Binary* binary = binaries.holding(function);
+  for (std::uintptr_t slot = at.sp + 8; binary != nullptr && slot < at.sp + largest_frame;
+       slot += 8) {
+    const std::uintptr_t back = read(slot);
+    if (binary->holds(back - 5) && binary->holds(back) &&
+        load<std::uint8_t>(DirectMemory(), back - 5) == direct_call &&
+        back + load<std::int32_t>(DirectMemory(), back - 4) == function)
+      return slot - 8;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -197,9 +227,47 @@ const Unwinder::Rule& Unwinder::rule_at(const CallSite& call) {
   return {calls_.data(), count_};
 }
 
+std::span<const CallSite> Unwinder::walk_from(Registers at, const StackReader& read,
+                                              std::uintptr_t boundary) {
+  constexpr std::size_t frames_of_a_system_call = 3;
+  count_ = visited_ = 0;
+  boundary_ = boundary;
+  latest_ = nullptr;
+  began_in_io_ = false;
+  ++at.pc;  // All later ones are return addresses.
+  while (Binary* binary = visit(at.pc - 1)) {
+    if (count_ == 0 && visited_ <= frames_of_a_system_call)
+      began_in_io_ = began_in_io_ || is_io_function(function_around(at.pc - 1));
+    const Rule& rule = rule_at({binary, at.pc - 1});
+    if (rule.top == Rule::Top::from_fp && at.fp == 0)
+      at.fp = find_frame_pointer(at, read, binaries_);
+    // The stubs through which libraries are called have no simple rule, and no frame.
+    const bool is_stub = visited_ == 1 && rule.top == Rule::Top::computed;
+    const std::uintptr_t top = is_stub                          ? at.sp + 8
+                               : rule.top == Rule::Top::from_sp ? at.sp + rule.top_offset
+                               : rule.top == Rule::Top::from_fp ? at.fp + rule.top_offset
+                                                                : 0;
+    if (top <= at.sp) break;
+    // In an epilogue, the register has been restored and its place lies below the stack.
+    if (rule.saved_fp != 0 && top + rule.saved_fp >= at.sp) at.fp = read(top + rule.saved_fp);
+    at.pc = read(top - 8);
+    at.sp = top;
+  }
+  return {calls_.data(), count_};
+}
+
 #else
 
-// Other processors have no cache of rules.
+// Other processors have no cache of rules, and so get only the innermost frame of another thread.
+std::span<const CallSite> Unwinder::walk_from(Registers at, const StackReader& /*read*/,
+                                              std::uintptr_t boundary) {
+  count_ = visited_ = 0;
+  boundary_ = boundary;
+  latest_ = nullptr;
+  visit(at.pc);
+  return {calls_.data(), count_};
+}
+
 std::span<const CallSite> Unwinder::walk(std::uintptr_t boundary) {
   count_ = visited_ = 0;
   boundary_ = boundary;

@@ -1,4 +1,4 @@
-// Walks the calling thread's stack through code that keeps no frame pointers.
+// Walks a thread's stack through code that keeps no frame pointers.
 //
 // Finding and running a frame's unwind table is what makes an unwinder slow. libgcc does that once
 // for each return address, and the rule that results is kept. Only rules are kept here, so other
@@ -7,9 +7,11 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "record/native/binaries.hpp"
+#include "record/native/stack_probe.hpp"
 
 namespace warpsight::record {
 
@@ -33,6 +35,14 @@ class Unwinder {
   /// Innermost first, without go-betweens, and valid until the next call. It ends before the binary
   /// that holds `boundary`, and at code that has no unwind table.
   std::span<const CallSite> walk(std::uintptr_t boundary);
+  /// Gives a word of the stack, or 0 where it cannot be read.
+  using StackReader = std::function<std::uintptr_t(std::uintptr_t)>;
+  /// The same for another thread, from where it was interrupted. It also ends at a frame that no
+  /// simple rule describes. No library may be unloaded meanwhile.
+  std::span<const CallSite> walk_from(Registers at, const StackReader& read,
+                                      std::uintptr_t boundary);
+  /// Whether that walk began in one of the C library's functions that read or write files.
+  [[nodiscard]] bool began_in_io() const { return began_in_io_; }
   /// Those that the latest walk passed. Empty unless it stayed on the thread's own stack.
   [[nodiscard]] std::span<const ReturnSlot> slots() const { return slots_; }
   Binaries& binaries() { return binaries_; }
@@ -62,6 +72,7 @@ class Unwinder {
   std::size_t count_ = 0;
   std::size_t visited_ = 0;
   std::uintptr_t boundary_ = 0;
+  bool began_in_io_ = false;
   Binary* latest_ = nullptr;
 };
 

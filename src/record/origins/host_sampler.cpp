@@ -33,7 +33,8 @@ std::int64_t period_after(std::int64_t silence) {
 
 }  // namespace
 
-void HostSampler::start() {
+void HostSampler::start(bool below_python) {
+  below_python_ = below_python;
   watch_this_thread();
   const std::scoped_lock lock(mutex_);
   active_ = true;
@@ -70,6 +71,7 @@ HostSampler::Watched* HostSampler::take_slot() {
   slot->python_state = 0;
   slot->called = false;
   slot->had_frames = false;
+  slot->sighting = {};
   slot->id = this_thread();
   return slot;
 }
@@ -93,6 +95,7 @@ void HostSampler::run() {
     {
       const std::scoped_lock lock(mutex_);
       has_thread_ = active_;
+      if (!active_ && native_) native_->forget_all();
       if (!active_) return SafeMemory::retire_helper();
     }
     Tick tick{now_ns()};
@@ -147,6 +150,7 @@ void HostSampler::sample(Watched& thread, std::int64_t time, bool reads_stack) {
   const std::optional<std::int64_t> cpu_time = cpu_time_of(thread.cpu_clock);
   if (!cpu_time) {
     journal_->add(model::ThreadSample{{time, thread.id, {}, {}, model::Wait::ended}});
+    if (native_) native_->forget(thread.id);
     thread.id = model::ThreadId::none;
     return;
   }
@@ -157,12 +161,19 @@ void HostSampler::sample(Watched& thread, std::int64_t time, bool reads_stack) {
       .time = time,
       .thread = thread.id,
       .state = 2 * ran >= passed ? ThreadState::running : ThreadState::waiting};
-  if (!python_->present()) return journal_->add(sample, {});
+  if (!python_->present()) {
+    if (!reads_stack) return journal_->add(sample, {});
+    // A thread that has had no CPU time cannot have moved.
+    if (ran > 0 || thread.sighting.stack == model::StackId::none)
+      thread.sighting = native().look_at(thread.id, {});
+    sample.wait = thread.sighting.wait;
+    return journal_->add(sample, {thread.sighting.stack});
+  }
 
   const cpython::Interpreter* python = python_->interpreter();
   if (python == nullptr || thread.python_state == 0) return;
   if (!reads_stack) return journal_->add(sample, {python_->unknown_stack()});
-  const model::Caller caller = caller_of(*python, thread);
+  model::Caller caller = caller_of(*python, thread);
   if (caller.stack == model::StackId::none) {
     if (std::exchange(thread.had_frames, false))
       journal_->add(model::ThreadSample{{time, thread.id, {}, {}, model::Wait::absent}});
@@ -174,6 +185,7 @@ void HostSampler::sample(Watched& thread, std::int64_t time, bool reads_stack) {
   if (watch_)
     watch_->explain(sample, thread.python_state, caller.stack, ran >= passed - passed / 100);
   thread.had_frames = watch_.has_value();
+  if (below_python_) caller.stack = native().look_at(thread.id, caller.stack).stack;
   journal_->add(sample, caller);
 }
 

@@ -16,6 +16,7 @@
 
 #include "cpython/thread_watch.hpp"
 #include "record/journal/journal.hpp"
+#include "record/origins/native_sampler.hpp"
 #include "record/python/python_stacks.hpp"
 
 namespace warpsight::record {
@@ -25,7 +26,8 @@ class HostSampler {
  public:
   HostSampler(Journal& journal, PythonStacks& python) : journal_(&journal), python_(&python) {}
 
-  void start();
+  /// `below_python` asks for native frames in a Python program too.
+  void start(bool below_python);
   void stop();
   /// To be called at a thread's CUDA calls, at least ten times a second while it makes any.
   void watch_this_thread();
@@ -45,6 +47,7 @@ class HostSampler {
     std::int64_t last_sample = 0;
     std::int64_t cpu_time = 0;
     bool had_frames = false;
+    NativeSampler::Sighting sighting;
   };
 
   struct Tick {
@@ -63,6 +66,7 @@ class HostSampler {
   model::Caller caller_of(const cpython::Interpreter& python, const Watched& thread);
   void find_threads(const cpython::Interpreter& python, const Watched& thread, std::int64_t time);
   void sample_others();
+  NativeSampler& native() { return native_ ? *native_ : native_.emplace(*journal_); }
 
   Journal* journal_;
   PythonStacks* python_;
@@ -75,12 +79,14 @@ class HostSampler {
   std::vector<Watched*> free_slots_;
   std::vector<Watched*> new_threads_;
   std::atomic<bool> starts_over_ = false;
+  std::atomic<bool> below_python_ = false;
 
   // The sampler's own.
   std::vector<Watched*> threads_;
   SnapshotMemory memory_;
   cpython::Interner intern_ = std::bind_front(&PythonStacks::intern_sample, python_);
   std::optional<cpython::ThreadWatch> watch_;
+  std::optional<NativeSampler> native_;
   cpython::Pacer pacer_;
   std::int64_t listed_at_ = 0;
 };

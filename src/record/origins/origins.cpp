@@ -10,7 +10,7 @@ void Origins::start(const model::RecordOptions& options) {
     python_.check_on_this_thread();  // Now, since a program may sandbox itself once CUDA is up.
   }
   torch_.start(lines_);
-  if (lines_) sampler_.start();
+  if (lines_) sampler_.start(options.native);
 }
 
 void Origins::watch_this_thread() {

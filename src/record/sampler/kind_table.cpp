@@ -46,7 +46,7 @@ void KindTable::describe_stream(CUstream stream, Kind& kind) const {
 }
 
 // The runtime passes a CUkernel for a CUfunction, and each kind of handle has its own getters.
-void KindTable::describe_kernel(void* kernel, model::CallKind& call) const {
+std::uint32_t KindTable::describe_kernel(void* kernel, model::CallKind& call) const {
   const auto attribute = [&](CUfunction_attribute which) {
     int value = 0;
     if (driver_->function_attribute(&value, which, static_cast<CUfunction>(kernel)) != CUDA_SUCCESS)
@@ -63,6 +63,7 @@ void KindTable::describe_kernel(void* kernel, model::CallKind& call) const {
                               : dictionary.intern(fmt::format("kernel {}", kernel));
   call.registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS);
   call.static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  return attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
 }
 
 bool KindTable::is_collective(const model::CallKind& launch) const {
@@ -85,13 +86,14 @@ std::optional<KindTable::Added> KindTable::add(std::uint64_t key, const Request&
   if (is_sound && request.stream != nullptr) describe_stream(request.stream, made);
   const ContextIds ids = ids_of(made.context);
   std::tie(call.context, call.device) = std::tie(ids.id, ids.device);
+  std::optional<std::uint32_t> local_bytes;
   if (call.graph) {
     journal_->dictionary().intern(model::whole_graph_name);  // The totals of --keep need it.
     if (call.graph_id == 0)
       call.graph_id =
           static_cast<std::uint32_t>(model::NodeHash::of(number_of_handle(request.kernel))) | 1U;
   } else if (role == launch && call.result == 0 && request.kernel != nullptr) {
-    describe_kernel(request.kernel, call);
+    local_bytes = describe_kernel(request.kernel, call);
     made.is_collective = is_sound && is_collective(call);
   }
   made.code = model::NodeHash::of(located.running, call.name, call.api, trail);
@@ -115,16 +117,19 @@ std::optional<KindTable::Added> KindTable::add(std::uint64_t key, const Request&
   if (launched_.size() == capacity) launched_.clear();
   const Added added{static_cast<KindId>(added_++), true, codes_.insert(made.code).second};
   const bool is_work = is_sound && request.is_work();
-  new (&(*this)[added.id])
-      Kind{call,
-           made.code,
-           made.context,
-           made.records_event,
-           made.is_collective,
-           static_cast<std::uint8_t>(!is_work             ? 0
-                                     : added.has_new_code ? timings_of_new_code
-                                                          : 1),
-           is_work && role == launch && launched_.emplace(made.context, request.kernel).second};
+  const bool is_first_launch =
+      is_work && role == launch && launched_.emplace(made.context, request.kernel).second;
+  if (is_first_launch && local_bytes)
+    journal_->add(model::KernelCode{call.name, call.registers, *local_bytes});
+  new (&(*this)[added.id]) Kind{call,
+                                made.code,
+                                made.context,
+                                made.records_event,
+                                made.is_collective,
+                                static_cast<std::uint8_t>(!is_work             ? 0
+                                                          : added.has_new_code ? timings_of_new_code
+                                                                               : 1),
+                                is_first_launch};
   by_identity_[identity] = added.id;
   cache_.store(key, added.id);
   return added;

@@ -64,7 +64,8 @@ class KindTable {
 
   [[nodiscard]] ContextIds ids_of(CUcontext context) const;
   /// `call` comes with its device.
-  void describe_kernel(void* kernel, model::CallKind& call) const;
+  /// Returns its bytes of local memory.
+  std::uint32_t describe_kernel(void* kernel, model::CallKind& call) const;
   [[nodiscard]] bool is_collective(const model::CallKind& launch) const;
 
  private:

@@ -71,7 +71,7 @@ CUcontext Sampler::current_context() const {
 }
 
 [[gnu::noinline]] bool Sampler::prepare(SampledThread& thread, Request& request) {
-  if ((unusual_ & launches_are_held) != 0 && request.is_work()) standstill_.wait_until_released();
+  if ((unusual_ & launches_are_held) != 0 && request.is_work()) standstill_.pass([] {});
   if (journal_->mode() == Mode::tracing) {
     thread.is_traced = is_in_traced_call = true;
     return false;

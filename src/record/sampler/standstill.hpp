@@ -1,7 +1,7 @@
 // Brings the GPUs to rest, so that CUPTI can be attached or detached.
 //
 // CUPTI holds up all launches until the GPU is idle, which is for ever if a kernel waits for one of
-// them. So the hooks hold launches first, where they can be let go if the GPU does not fall idle.
+// them. So the hooks hold launches first, and let them through one at a time while it is busy.
 #pragma once
 
 #include <chrono>
@@ -30,14 +30,15 @@ class Standstill {
   void forget_context(CUcontext context);
   Contexts contexts();
 
-  /// From this call on, launches must be sent to `wait_until_released`.
+  /// From this call on, launches must be sent to `pass`.
   void hold();
   /// Ends the hold. Returns false, without running `action`, if `may_wait` says no, or if the GPUs
   /// are still busy after `patience`.
   bool run(std::chrono::milliseconds patience, const std::function<bool()>& may_wait,
            const std::function<void()>& action);
-  /// It gives up at last, since its thread may hold a lock that CUPTI needs.
-  void wait_until_released();
+  /// Makes a launch once it may. It gives up waiting at last, since its thread may hold a lock that
+  /// CUPTI needs.
+  void pass(const std::function<void()>& launch);
 
   /// For a call that must not meet our wait for the GPU: one that captures, or ends a context.
   void exclude(const std::function<void()>& call);
@@ -46,6 +47,7 @@ class Standstill {
 
  private:
   void synchronize_all();
+  bool falls_idle(std::unique_lock<std::mutex>& lock, std::chrono::milliseconds within);
 
   const DriverFunctions* driver_;
   std::mutex mutex_;
@@ -54,6 +56,9 @@ class Standstill {
   bool is_held_ = false;
   bool is_synchronizing_ = false;
   int excluding_ = 0;
+  int waiting_ = 0;
+  int permits_ = 0;
+  int passing_ = 0;
   Worker* helper_ = nullptr;
 };
 

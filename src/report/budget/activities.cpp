@@ -49,6 +49,9 @@ Value inherit(const model::Dictionary& dictionary, resolve::ById<Id, std::option
 
 Activity Activities::of(const model::Frame& frame) {
   const std::string_view file = dictionary_->text(frame.file);
+  if (file.substr(file.rfind('/') + 1).starts_with("libmpi") &&
+      file.find(".so") != std::string_view::npos)
+    return Activity::communicating;
   if (!file.ends_with(".py")) return Activity::none;
   if (framework_ == Framework::none) framework_ = model::framework_of_file(file);
   const std::string_view function = dictionary_->text(frame.function);

@@ -74,6 +74,10 @@ Cause Charge::cause() const {
       return Cause::lock;
     case TimeUse::awaiting_io:
       return Cause::io;
+    case TimeUse::page_faults:
+    case TimeUse::awaiting_pages:
+    case TimeUse::prefetching:
+      return Cause::migration;
     case TimeUse::recording:
       return Cause::recording;
     default:
@@ -147,6 +151,9 @@ std::optional<Waste> Charge::waste() const {
     case TimeUse::awaiting_io:
     case TimeUse::unseen_host:
       return Waste::low_utilization;
+    case TimeUse::page_faults:
+    case TimeUse::awaiting_pages:
+      return Waste::page_migration;
     case TimeUse::small_grid:
       return Waste::small_grids;
     case TimeUse::tiny_copy:

@@ -25,6 +25,7 @@ enum class TimeUse : std::uint8_t {
   pageable_transfer,
   synchronous_transfer,
   synchronous_fill,
+  page_faults,  // A kernel waits for managed memory.
   untimed_work,
   // It is idle, and the host is in a call or is late because of one.
   pageable_copy,
@@ -41,6 +42,8 @@ enum class TimeUse : std::uint8_t {
   awaiting_gil,  // Its stack is that of the thread which held the GIL.
   awaiting_lock,
   awaiting_io,
+  awaiting_pages,
+  prefetching,
   unseen_host,
   held_in_queue,
   recording,  // Only a replay finds it.

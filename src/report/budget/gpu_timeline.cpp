@@ -50,7 +50,11 @@ void GpuTimeline::take(const Moment& moment, Charges& charges) {
       break;
     case Moment::Kind::sample:
       state_.blame.add_sample({moment.start, moment.start, moment.charge, moment.thread}, charges);
+      state_.stalls.add_sample(moment, charges);
       break;
+    case Moment::Kind::migration:
+      if (state_.started) state_.stalls.add(moment, state_.now, charges);
+      return;
     case Moment::Kind::event_wait:
       return;
     default:
@@ -183,6 +187,16 @@ void GpuTimeline::end(Charges& charges) {
 }
 
 std::int64_t GpuTimeline::spend(ChargeId charge, std::int64_t until, std::uint32_t count) {
+  if (state_.stalls.empty()) return spend_whole(charge, until, count);
+  std::int64_t total = 0;
+  while (const auto stall = state_.stalls.next(charge, state_.now, until, *charges_)) {
+    total += spend_whole(charge, stall->start, total == 0 ? count : 0);
+    spend_whole(stall->charge, stall->end, 1);
+  }
+  return total + spend_whole(charge, until, total == 0 ? count : 0);
+}
+
+std::int64_t GpuTimeline::spend_whole(ChargeId charge, std::int64_t until, std::uint32_t count) {
   std::int64_t total = 0;
   const auto charge_until = [&](std::int64_t time) {
     if (time <= state_.now) return;

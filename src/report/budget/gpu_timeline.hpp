@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "report/budget/idle_blame.hpp"
+#include "report/budget/page_stalls.hpp"
 #include "report/budget/waste_detectors.hpp"
 
 namespace warpsight::report {
@@ -32,8 +33,9 @@ class GpuTimeline {
   void pass_gap(const Moment& work);
   void pass_silence(std::int64_t until);
   void blame_host(const IdleBlame::Gap& gap);
-  /// Returns the time that it charged, which leaves out the stops.
+  /// Returns the time that it charged, which leaves out the stops and the migrations.
   std::int64_t spend(ChargeId charge, std::int64_t until, std::uint32_t count = 0);
+  std::int64_t spend_whole(ChargeId charge, std::int64_t until, std::uint32_t count);
 
   Charges* charges_ = nullptr;
   bool began_ = false;
@@ -62,6 +64,7 @@ class GpuTimeline {
     std::vector<std::pair<ChargeId, std::uint32_t>> calls;
     /// The starts and ends of those that are not yet past.
     std::vector<std::pair<std::int64_t, std::int64_t>> stops;
+    PageStalls stalls;
     IdleBlame blame;
     WasteDetectors waste;
   } state_;

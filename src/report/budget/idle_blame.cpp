@@ -135,10 +135,14 @@ void IdleBlame::cover_outside_calls(std::int64_t until, ChargeId next, Charges& 
     if (loads(activity) && range.thread != gap_.next_thread && range.thread != last_launcher_)
       continue;
     // A collective that runs beside the launches holds nothing up.
-    if (activity == Activity::communicating && gap_.is_short) continue;
-    const model::StackId stack = activity == Activity::communicating
-                                     ? stack_during(range, charges)
-                                     : borrowed_[model::index_of(activity)].stack;
+    const bool is_own = range.thread != model::ThreadId::none &&
+                        (range.thread == gap_.next_thread || range.thread == last_launcher_);
+    if (activity == Activity::communicating && gap_.is_short && !is_own) continue;
+    model::StackId stack = charges[range.charge].stack;
+    if (stack == model::StackId::none) {
+      stack = activity == Activity::communicating ? stack_during(range, charges)
+                                                  : borrowed_[model::index_of(activity)].stack;
+    }
     const ChargeId charge = charges.id_of({TimeUse::host, activity, stack});
     cover_by_samples(range.start, range.charge, charges);
     cover(std::min(range.end, until), charge);

@@ -19,6 +19,7 @@ struct Moment {
     pause,
     stop,        // Of a process that uses the GPU.
     window,      // On standby.
+    migration,   // A MigrationStall.
     event_wait,  // Its `end` is when the event was recorded, and its `tag` that stream.
   };
 

@@ -161,6 +161,10 @@ Moment Moments::of(const resolve::Work<model::UnknownWork>& unknown) {
 }
 
 void Moments::add(const resolve::Work<model::Copy>& copy, BackgroundWalk& walk) {
+  if (copy->migration != model::Migration::none) {
+    if (copy->timed()) walk.add(of(stall_of(*copy.record)));
+    return;
+  }
   const bool download = copy->direction == model::Direction::from_device;
   const bool with_host = download || copy->direction == model::Direction::to_device;
   const bool tiny =
@@ -235,9 +239,12 @@ Moment Moments::of(const model::EventWait& wait) const {
 
 std::optional<Moment> Moments::of(const model::Collective& collective) {
   if (!collective.on_host || collective.duration <= 0) return std::nullopt;
+  const bool blocks = collective.thread != model::ThreadId::none;
   return Moment{.start = collective.start,
                 .end = collective.start + collective.duration,
-                .charge = context_->charges.id_of({TimeUse::host, Activity::communicating}),
+                .charge = context_->charges.id_of({TimeUse::host, Activity::communicating,
+                                                   activities_.of(collective.site).stack}),
+                .thread = blocks ? successions_->first_of(collective.thread) : collective.thread,
                 .kind = Moment::Kind::range};
 }
 
@@ -289,6 +296,16 @@ std::optional<Moment> Moments::of(const model::Range& range) {
                 .charge = context_->charges.id_of({TimeUse::host, activity}),
                 .thread = successions_->first_of(range.thread),
                 .kind = Moment::Kind::range};
+}
+
+Moment Moments::of(const MigrationStall& stall) {
+  const TimeUse use = stall.mover == Mover::kernel ? TimeUse::page_faults
+                      : stall.mover == Mover::host ? TimeUse::awaiting_pages
+                                                   : TimeUse::prefetching;
+  return {.start = stall.start,
+          .end = stall.end,
+          .charge = context_->charges.id_of({use}),
+          .kind = Moment::Kind::migration};
 }
 
 Moment Moments::of(Successions::Idle idle) {

@@ -6,6 +6,7 @@
 
 #include "report/budget/background_walk.hpp"
 #include "report/budget/successions.hpp"
+#include "report/migration_stall.hpp"
 #include "report/steps/call_sites.hpp"
 #include "resolve/pass.hpp"
 
@@ -34,6 +35,7 @@ class Moments {
   std::optional<Moment> of(const model::Range& range);
   std::optional<Moment> of(const model::Collective& collective);
   Moment of(const model::HostSample& sample);
+  Moment of(const MigrationStall& stall);
   Moment of(Successions::Idle idle);
   [[nodiscard]] Moment of(const model::EventWait& wait) const;
 

@@ -53,6 +53,12 @@ class BudgetPass : public Section {
     }
     for (const model::HostSample& sample : events.batch->host_samples)
       host.moments.push_back(moments_.of(sample));
+    for (const model::PageFault& fault : events.batch->page_faults) {
+      const Moment moment = moments_.of(stall_of(fault));
+      fault.device == model::DeviceNumber::none
+          ? host.moments.push_back(moment)
+          : walks_[events.process->gpu(fault.device)].add(moment);
+    }
     for (const model::EventWait& wait : events.batch->event_waits)
       host.moments.push_back(moments_.of(wait));
     for (const model::Collective& collective : events.batch->collectives) {

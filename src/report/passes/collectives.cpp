@@ -27,10 +27,10 @@ class CollectivesPass : public Section {
   }
 
   void fill(Report& report) const override {
-    if (running_.empty()) return totals_.fill(report);
+    if (running_.empty()) return totals_.fill(report, resolver_->places());
     CollectiveTotals so_far = totals_;
     for (auto [id, groups] : running_) groups.finish(so_far);
-    so_far.fill(report);
+    so_far.fill(report, resolver_->places());
   }
 
  private:

@@ -83,7 +83,7 @@ class RankActivity {
 
   void add(const model::Copy& copy) {
     const bool to_device = copy.direction == model::Direction::to_device;
-    if (copy.timed() && !copy.pageable &&
+    if (copy.timed() && !copy.pageable && copy.migration == model::Migration::none &&
         (to_device || copy.direction == model::Direction::from_device))
       exchanges_.add({copy.start, copy.end(), copy.bytes, copy.stream, to_device});
   }

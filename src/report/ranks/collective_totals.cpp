@@ -80,6 +80,12 @@ void CollectiveTotals::add_time(const RankCall& call, std::int64_t time, std::in
   share.time += length;
   share.moved.time += static_cast<std::uint64_t>(moving);
   share.moved.bytes += static_cast<double>(bytes_of(call));
+  if (call.thread != model::ThreadId::none) {
+    LineSums& line = sums_[index].lines[call.site];
+    ++line.count;
+    line.time += length;
+    if (call.sequence == 0 && call.peer != model::no_id) line.waits[call.peer] += length;
+  }
   const std::uint64_t key = model::NodeHash::of(call.communicator, call.sequence);
   if (call.sequence == 0 || (matched_.size() >= most_matched && !matched_.contains(key))) return;
   Matched& one =
@@ -87,6 +93,7 @@ void CollectiveTotals::add_time(const RankCall& call, std::int64_t time, std::in
   one.ranks_agree = one.ranks_agree && one.sums == index;
   if (length < one.shortest)
     std::tie(one.shortest, one.last) = std::tie(length, call.process->rank);
+  one.longest = std::max(one.longest, {length, call.site});
   one.total += length;
   ++one.ranks;
 }
@@ -180,7 +187,30 @@ void CollectiveTotals::add_rows_by_member(const Sums& sums, Report& report) cons
   }
 }
 
-void CollectiveTotals::fill(Report& report) const {
+std::vector<CollectiveLine> CollectiveTotals::rows_of(const Lines& lines,
+                                                      const resolve::Places& places) {
+  std::map<Place, LineSums> by_place;
+  for (const auto& [site, own] : lines) {
+    LineSums& sums = by_place[places.of(site)];
+    sums.count += own.count;
+    sums.time += own.time;
+    for (const auto& [rank, wait] : own.waits) sums.waits[rank] += wait;
+  }
+  std::vector<CollectiveLine> rows;
+  for (const auto& [place, sums] : by_place) {
+    rows.push_back({place, sums.count, sums.time});
+    const auto most =
+        std::ranges::max_element(sums.waits, {}, [](auto& one) { return one.second; });
+    if (most != sums.waits.end()) rows.back().waited_for = most->first;
+  }
+  std::ranges::stable_sort(rows, std::greater(), &CollectiveLine::time);
+  return rows;
+}
+
+void CollectiveTotals::fill(Report& report, const resolve::Places& places) const {
+  std::vector<Lines> lines;
+  lines.reserve(sums_.size());
+  for (const Sums& sums : sums_) lines.push_back(sums.lines);
   const std::set<model::NameId> apart = unjoinable();
   std::vector<std::uint64_t> ranks;
   ranks.reserve(sums_.size());
@@ -196,6 +226,9 @@ void CollectiveTotals::fill(Report& report) const {
     const std::uint64_t wait = one.total / one.ranks - one.shortest;
     transfer.wait += wait;
     if (one.last && !one.is_first) report.waits_by_last_rank[*one.last] += wait;
+    if (const auto line = lines[one.sums].find(one.longest.second);
+        one.last && line != lines[one.sums].end())
+      line->second.waits[*one.last] += wait;
   }
   for (const auto& [key, index] : indices_) {
     if (apart.contains(sums_[index].communicator)) {
@@ -205,6 +238,7 @@ void CollectiveTotals::fill(Report& report) const {
     const auto transfer = transfers.find(index);
     report.collectives.push_back(row_of(sums_[index], ranks[index],
                                         transfer != transfers.end() ? &transfer->second : nullptr));
+    report.collectives.back().lines = rows_of(lines[index], places);
   }
   std::ranges::stable_sort(report.collectives, std::greater(), &CollectiveRow::time);
 }

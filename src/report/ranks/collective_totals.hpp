@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "report/report.hpp"
+#include "resolve/places.hpp"
 
 namespace warpsight::report {
 
@@ -42,7 +43,7 @@ class CollectiveTotals {
   /// One of which no call is known.
   void add_bare_kernel(std::string_view kind, std::int64_t time, const resolve::Process& process,
                        std::uint32_t local_rank);
-  void fill(Report& report) const;
+  void fill(Report& report, const resolve::Places& places) const;
 
  private:
   struct Member {
@@ -68,12 +69,19 @@ class CollectiveTotals {
     /// The parts of `time` and `bytes` that are of estimated collectives.
     Transfer estimated;
   };
+  struct LineSums {
+    std::uint64_t count = 0;
+    std::uint64_t time = 0;
+    std::map<std::int64_t, std::uint64_t> waits;  // By the rank that was waited for.
+  };
+  using Lines = std::map<model::SiteId, LineSums>;
   struct Sums {
     std::string name;
     model::NameId communicator{};
     std::optional<std::uint64_t> size_class;
     bool on_host = false;
     std::map<Member, Share> shares;
+    Lines lines;
   };
   /// One collective, over its ranks.
   struct Matched {
@@ -85,6 +93,8 @@ class CollectiveTotals {
     std::uint64_t total = 0;
     std::uint64_t ranks = 0;
     std::optional<std::int64_t> last;
+    /// The longest time that a rank spent in it, and where.
+    std::pair<std::uint64_t, model::SiteId> longest;
   };
   struct Size {
     std::uint32_t stated = 0;
@@ -99,6 +109,7 @@ class CollectiveTotals {
   [[nodiscard]] std::set<model::NameId> unjoinable() const;
   [[nodiscard]] CollectiveRow row_of(const Sums& sums, std::uint64_t ranks,
                                      const Transfer* matched) const;
+  static std::vector<CollectiveLine> rows_of(const Lines& lines, const resolve::Places& places);
   void add_rows_by_member(const Sums& sums, Report& report) const;
 
   const model::Dictionary* dictionary_;

@@ -16,7 +16,9 @@ void LineUses::begin_at(std::int64_t time) {
 // Without an optimizer, its first collective shows when all have started.
 void LineUses::follow_steps(const model::Batch& batch, const model::Dictionary& dictionary) {
   for (const model::Collective& call : batch.collectives) {
-    sends = sends || model::is_point_to_point(dictionary.text(call.name));
+    // MPI's ranks exchange halos with their like, and are seldom the stages of a pipeline.
+    sends = sends || (call.thread == model::ThreadId::none &&
+                      model::is_point_to_point(dictionary.text(call.name)));
     if (call.again && !has_stepped_ && !std::exchange(has_met_others_, true))
       begin_at(call.start + std::max<std::int64_t>(call.duration, 0));
   }

@@ -33,7 +33,7 @@ void ProcessTrail::advance(std::int64_t time) { progress = std::max(progress, ti
 
 void ProcessTrail::follow(const model::Collective& call) {
   if (call.again) {
-    if (call.on_host && open_on_host.erase(call.sequence) > 0) ended_on_host = call;
+    if (call.on_host && open_on_host.erase({call.start, call.sequence}) > 0) ended_on_host = call;
     return;
   }
   advance(call.start);
@@ -41,7 +41,7 @@ void ProcessTrail::follow(const model::Collective& call) {
   last_collective = std::max(last_collective, call.start);
   if (call.on_host) {
     if (open_on_host.size() == most_remembered) open_on_host.erase(open_on_host.begin());
-    open_on_host[call.sequence] = call;
+    open_on_host[{call.start, call.sequence}] = call;
   } else if (call.sequence > 0 &&
              (on_gpu.size() < most_remembered || on_gpu.contains(call.communicator))) {
     std::deque<model::Collective>& latest = on_gpu[call.communicator];
@@ -71,7 +71,7 @@ model::ThreadId ProcessTrail::leading_thread(const resolve::Process& process) co
       ->first;
 }
 
-// Samples say more than launches, but only Python's have stacks.
+// Samples say more than launches.
 void ProcessTrail::see(model::ThreadId thread, const Sighting& now) {
   if (threads.size() == most_remembered && !threads.contains(thread))
     threads.erase(

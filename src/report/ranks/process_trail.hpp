@@ -49,7 +49,8 @@ struct ProcessTrail {
   model::Launch last_launch;
   std::map<std::pair<model::ThreadId, model::StackId>, Stay> stays;
   /// By sequence number: those on the host that have not ended, and the one that ended last.
-  std::map<std::uint64_t, model::Collective> open_on_host;
+  /// By their starts and their numbers.
+  std::map<std::pair<std::int64_t, std::uint64_t>, model::Collective> open_on_host;
   std::optional<model::Collective> ended_on_host;
   std::map<model::NameId, std::deque<model::Collective>> on_gpu;
   /// Communicators whose calls are those of several ranks or of several communicators, so that

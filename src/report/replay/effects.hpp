@@ -121,6 +121,10 @@ constexpr Effect effect_of(Change change) {
       return {.work = 0.17};
     case channels_last:
       return {.work = 0.1, .launch = 0};
+    case prefetched_pages:
+      return {.work = 0.4};
+    case no_spills:
+      return {};
     case more_blocks:
       return {.has_own_part = true};
   }

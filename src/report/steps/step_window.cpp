@@ -71,6 +71,7 @@ const resolve::Events& StepWindow::narrow(const resolve::Events& events) {
                               : !host.holds(range.start + range.duration - 1);
   });
 
+  std::erase_if(batch_.page_faults, [&](const auto& fault) { return !host.holds(fault.start); });
   std::erase_if(batch_.samples, [&](const auto& sample) { return !host.holds(sample.time); });
   // What was folded into totals has no time, and came before any step that is still there.
   events_.kernel_totals.clear();

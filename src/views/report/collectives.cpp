@@ -13,13 +13,20 @@ Table collective_table(const Assessment& report, std::size_t top) {
                           {"Waiting"},
                           {"Bus bandwidth"}},
               .footnote = more_rows(report.collectives.size(), top)};
-  for (const auto& row :
-       std::span(report.collectives).first(std::min(top, report.collectives.size()))) {
+  const auto rows = std::span(report.collectives).first(std::min(top, report.collectives.size()));
+  for (const auto& row : rows) {
     table.rows.push_back({row.name, cell(row.communicator), cell(row.ranks, format_count),
                           cell(row.size_class, format_bytes), format_count(row.count),
                           format_time(row.time), cell(row.wait, format_time),
                           cell(row.bus_bytes_per_second, format_rate)});
   }
+  add_column_unless_empty(table, {"Mostly at", Column::name}, rows, [](const auto& row) {
+    return row.lines.empty() ? "" : short_place(row.lines.front().place);
+  });
+  add_column_unless_empty(table, {"For rank"}, rows, [](const auto& row) {
+    const auto rank = row.lines.empty() ? std::nullopt : row.lines.front().waited_for;
+    return rank ? std::to_string(*rank) : "";
+  });
   return table;
 }
 
@@ -78,6 +85,12 @@ void describe_collectives(const Assessment& report, Document& out) {
     out.field("time_ns", row.time);
     out.field("wait_time_ns", row.wait);
     out.field("bus_bytes_per_second", row.bus_bytes_per_second);
+    out.list("lines", row.lines, [&](const report::CollectiveLine& line) {
+      describe_place(out, line.place);
+      out.field("count", line.count);
+      out.field("time_ns", line.time);
+      out.field("waited_for_rank", line.waited_for);
+    });
   });
 }
 

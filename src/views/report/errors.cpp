@@ -35,7 +35,7 @@ Table unfinished_table(const Assessment& report, std::size_t top) {
               .footnote = more_rows(report.unfinished.size(), top)};
   for (const auto& launch : report.unfinished) {
     if (table.rows.size() == top) break;
-    table.rows.push_back({short_name(launch.name), std::to_string(launch.pid),
+    table.rows.push_back({short_kernel_name(launch.name), std::to_string(launch.pid),
                           cell(launch.stream_id), cell(launch.grid_id),
                           join(launch.ranges, " > ")});
   }

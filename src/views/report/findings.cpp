@@ -28,7 +28,9 @@ struct FactWording {
   std::string operator()(std::int64_t number) const { return std::to_string(number); }
   std::string operator()(fact::Time time) const { return format_time(time.nanoseconds); }
   std::string operator()(fact::Bytes size) const { return format_bytes(size.bytes); }
-  std::string operator()(const fact::Function& function) const { return short_name(function.name); }
+  std::string operator()(const fact::Function& function) const {
+    return short_kernel_name(function.name);
+  }
 
   std::string operator()(const fact::Count& count) const {
     return count.singular.empty() ? format_count(count.value)

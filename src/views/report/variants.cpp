@@ -96,6 +96,7 @@ Table variant_table_of(const std::vector<report::Variant>& variants, std::size_t
                           {"Block"},
                           {"Shared"},
                           {"Regs"},
+                          {"Local"},
                           {"Occupancy", Column::text},
                           {"Waves"},
                           {"Count"},
@@ -108,7 +109,7 @@ Table variant_table_of(const std::vector<report::Variant>& variants, std::size_t
          shape.block[0] > 0 ? sizes_text(shape.block) : "",
          one.shape ? format_bytes(shape.shared_bytes) : "",
          shape.registers > 0 ? std::to_string(shape.registers) : "",
-         cell(one.occupancy, occupancy_text),
+         cell(one.local_bytes, format_bytes), cell(one.occupancy, occupancy_text),
          cell(one.waves, [](double waves) { return fmt::format("{:.2f}", waves); }),
          format_count(one.count), cell(one.median, format_time),
          one.doubt.sampled > 0 || one.doubt.untimed == one.count
@@ -128,6 +129,8 @@ void describe_row(Document& out, const report::Variant& variant) {
   out.field("block", known(shape.block[0] > 0, shape.block));
   out.field("shared_bytes", known(variant.shape.has_value(), shape.shared_bytes));
   out.field("registers", known(shape.registers > 0, shape.registers));
+  out.field("local_bytes", variant.local_bytes);
+  out.field("spill_share", variant.spill_share);
   out.field("occupancy", known(variant.occupancy.has_value(), occupancy.fraction));
   out.field("occupancy_limit", known(variant.occupancy.has_value(), occupancy.limit));
   out.field("waves", variant.waves);

@@ -1,0 +1,183 @@
+"""Where native code is while the GPU idles."""
+
+import subprocess
+
+import pytest
+from compiling import FAKES, compile_cpp
+from harness import environment, gap_kinds, record, report, warpsight
+from lined import tagged_lines
+from peers import WARPSIGHT
+
+SOLVER = """
+    #include <chrono>
+    #include <mutex>
+    #include <thread>
+    using namespace std::chrono_literals;
+    std::mutex mutex;
+    int ends[2];
+    APART void compute() {
+      for (auto end = std::chrono::steady_clock::now() + 12ms; std::chrono::steady_clock::now() < end;) for (int at = 0; at < 999; ++at) KEEP();  // <host>
+    }
+    APART void fetch() { char byte; (void)!read(ends[0], &byte, 1); KEEP(); }  // <io>
+    APART void take() { std::lock_guard held(mutex); KEEP(); }  // <lock>
+    int main() {
+      (void)!pipe(ends);
+      fake_set_device(0);
+      for (int step = 0; step < 60; ++step) {
+        fake_launch("kernel", 1000000, 0, 32); fake_synchronize();
+        compute();
+        std::thread helper([] {
+          std::lock_guard held(mutex);
+          std::this_thread::sleep_for(12ms); (void)!write(ends[1], "", 1);
+          std::this_thread::sleep_for(12ms);
+        });
+        fetch();
+        take();
+        helper.join();
+      }
+    }
+"""  # noqa: E501
+
+
+def shares_by_line(result):
+    total = sum(row["time_ns"] for row in result["budget"])
+    return {(row["cause"], row["line"]): row["time_ns"] / total for row in result["budget"]}
+
+
+def require_timers(result):
+    if "perf_event_open" in result["process"].stderr:
+        pytest.skip("this system refuses perf_event_open")
+
+
+@pytest.mark.parametrize(("level", "flags"), [("-O2", []), ("-O0", []), ("-O2", ["--sample"])])
+def test_running_reading_and_locking_each_get_their_line(host, level, flags):
+    program = compile_cpp(host, SOLVER, level)
+    result = record(host.capture, program, flags=flags, env=host.env())
+    require_timers(result)
+    shares = shares_by_line(result)
+    for cause, line in tagged_lines(program.with_suffix(".cpp")).items():
+        assert 0.12 < shares.get((cause, line), 0) < 0.55, shares
+
+
+def test_fortran_gets_its_line(host):
+    (host.folder / "solve.f90").write_text("""
+        program solve
+          use iso_c_binding
+          interface
+            subroutine launch(name, duration, stream, block) bind(c, name="fake_launch")
+              import
+              character(kind=c_char) :: name(*)
+              integer(c_int64_t), value :: duration, stream, block
+            end subroutine
+          end interface
+          integer :: step, at
+          real(8) :: x = 1
+          do step = 1, 50
+            call launch("k" // c_null_char, 1000_8, 0_8, 32_8)
+            do at = 1, 500000; x = sin(x) + 1; end do  ! <sine>
+          end do
+          print *, x
+        end program
+    """)
+    command = ["gfortran", "-O2", "-g", "solve.f90", FAKES / "cuda" / "libcuda.so.1"]
+    subprocess.run(command, cwd=host.folder, check=True)
+    result = record(host.capture, host.folder / "a.out", env=host.env())
+    require_timers(result)
+    assert shares_by_line(result)["host", tagged_lines(host.folder / "solve.f90")["sine"]] > 0.7
+
+
+def test_native_code_under_python_gets_its_line_on_request(host):
+    source = """
+        extern "C" void crunch() { for (int at = 0; at < 30000000; ++at) KEEP(); }
+    """
+    library = compile_cpp(host, source, "-shared", "-fPIC")
+    program = f"""
+        import ctypes
+        library = ctypes.CDLL("{library}")
+        for _ in range(40):
+            launch("k"); library.crunch()
+    """
+    result = host.record(program, flags=["--native"])
+    require_timers(result)
+    assert (result["budget"][0]["function"], result["budget"][0]["line"]) == ("crunch", 1)
+
+
+def test_a_program_full_of_waits_and_timers_behaves_as_it_does_alone(host):
+    source = """
+        #include <errno.h>
+        #include <poll.h>
+        #include <signal.h>
+        #include <stdio.h>
+        #include <string.h>
+        #include <sys/epoll.h>
+        #include <sys/time.h>
+        #include <time.h>
+        volatile int ticks;
+        int main() {
+          signal(SIGPROF, [](int) { ticks = ticks + 1; });
+          fake_set_device(0);
+          const int nothing = epoll_create1(0);
+          int interrupted = 0;
+          for (int round = 0; round < 400; ++round) {
+            LAUNCH();
+            const itimerval once{{}, {0, 100}};
+            setitimer(ITIMER_PROF, &once, nullptr);
+            while (round < 40 && ticks == round) KEEP();
+            const itimerval off{};
+            setitimer(ITIMER_PROF, &off, nullptr);
+            for (int at = 0; at < 1000000; ++at) KEEP();
+            const timespec pause{0, 500000};
+            epoll_event event;
+            interrupted += poll(nullptr, 0, 1) != 0;
+            interrupted += nanosleep(&pause, nullptr) != 0;
+            interrupted += epoll_wait(nothing, &event, 1, 1) != 0;
+          }
+          printf("%d interrupted, timers fired: %d\\n", interrupted, ticks >= 40);
+          char line[256];
+          for (FILE* status = fopen("/proc/thread-self/status", "r"); fgets(line, 256, status);)
+            if (strstr(line, "SigBlk") || strstr(line, "Tracer")) fputs(line, stdout);
+          for (int number = 1; number < NSIG; ++number)
+            if (struct sigaction had; !sigaction(number, nullptr, &had) && had.sa_handler > SIG_IGN)
+              printf("handles %d\\n", number);
+        }
+    """
+    program = compile_cpp(host, source)
+    alone = subprocess.check_output(program, env=environment(host.env()), text=True)
+    assert alone.startswith("0 interrupted, timers fired: 1")
+    result = record(host.capture, program, env=host.env())
+    assert result["process"].stdout == alone
+    assert any(row["function"] == "main" and row["line"] for row in result["budget"])
+
+
+def test_a_debugger_can_attach(host):
+    source = """
+        #include <stdio.h>
+        APART void spin() { while (access("stop", F_OK) != 0) KEEP(); }
+        int main() { LAUNCH(); printf("%d\\n", getpid()); fflush(stdout); spin(); }
+    """
+    command = [WARPSIGHT, "run", "-q", "-o", host.capture, "--", compile_cpp(host, source)]
+    options = {"cwd": host.folder, "env": environment(host.env()), "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **options) as run:
+        try:
+            pid = int(run.stdout.readline())
+            for _ in range(10):
+                assert "spin" in warpsight("stacks", pid, "--native").stdout
+        finally:
+            (host.folder / "stop").touch()
+    assert run.returncode == 0 and not gap_kinds(report(host.capture))
+
+
+def test_libraries_that_are_unloaded_meanwhile_do_no_harm(host):
+    plugin = "[[gnu::destructor]] void end() { for (int at = 0; at < 20000; ++at) KEEP(); }"
+    library = compile_cpp(host, plugin, "-shared", "-fPIC", name="plugin")
+    source = f"""
+        #include <dlfcn.h>
+        int main() {{
+          for (int round = 0; round < 10000; ++round) {{
+            if (round % 100 == 0) LAUNCH();
+            dlclose(dlopen("{library}", RTLD_NOW));
+          }}
+        }}
+    """
+    result = record(host.capture, compile_cpp(host, source), env=host.env())
+    assert result["kernels"][0]["count"] == 100
