@@ -12,3 +12,4 @@ warpsight_static_runtime(synthetic_capture)
 
 add_executable(fake_launches fake_launches.cpp)
 target_link_libraries(fake_launches PRIVATE fake_cuda)
+warpsight_cuda_program(lost_time FLAGS -Xcompiler=-g)

@@ -1,5 +1,5 @@
 # -g1 is enough for lines, and compiles faster than -g.
-warpsight_cuda_program(heat FLAGS -Xcompiler=-g1)
+warpsight_cuda_program(heat FLAGS -Xcompiler=-g1 -lineinfo)
 warpsight_cuda_program(sweep FLAGS -Xcompiler=-g1 ${WARPSIGHT_NVCC_LINK} DEPENDS warpsight)
 
 add_executable(print_metrics print_metrics.cpp)

@@ -15,12 +15,14 @@ Forecast::Forecast(std::shared_ptr<const ReplayedSteps> steps,
   scale_ = kernels > 0 && steps_->kernels > 0
                ? static_cast<double>(kernels) / static_cast<double>(steps_->kernels)
                : static_cast<double>(total) / std::max(steps_->measured, 1.0);
+  // No replay can change what happens within a kernel.
+  scales_ = {{Waste::page_migration, 0}, {Waste::register_spills, 0}};
   for (const auto& [waste, loss] : losses) {
     const auto replayed = steps_->losses.find(waste);
     const double scale = replayed == steps_->losses.end() || replayed->second == 0
                              ? 0
                              : static_cast<double>(loss) / static_cast<double>(replayed->second);
-    scales_[waste] = scale <= 4 * scale_ && waste != Waste::page_migration ? scale : 0;
+    scales_.emplace(waste, scale <= 4 * scale_ ? scale : 0);
   }
 }
 

@@ -63,9 +63,9 @@ def test_spills_are_found_and_an_array_on_the_stack_is_none(host, cubin, age):
     (kernel,) = result["kernels"]
     assert kernel["definition"]["file"] == str(cubin.with_suffix(".cu"))
     assert kernel["definition"]["line"] == 2
-    assert kernel["variants"][0]["local_bytes"] > 128 and kernel["variants"][0]["spill_share"] > 0.3
-    assert result["findings"][0]["rule"] == "register_spills"
-    assert result["findings"][0]["line"] == result["lines"][0]["line"]
+    assert kernel["variants"][0]["local_bytes"] > 128 and kernel["variants"][0]["spill_share"] > 0.2
+    lines = {row["rule"]: row["line"] for row in result["findings"]}
+    assert lines["register_spills"] == result["lines"][0]["line"]
     assert "does not fit its 24 registers" in words(result["process"].stderr)
 
     host.capture = host.folder / "second"

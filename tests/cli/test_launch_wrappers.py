@@ -15,7 +15,7 @@ def test_wrappers_are_known_by_what_they_launch(host):
         APART void launch(const char* name) { fake_launch(name, 1000, 0, 32); KEEP(); }
         APART void checked(const char* name) { launch(name); KEEP(); }
         APART void axpy() { fake_launch("axpy", 1000, 0, 32); KEEP(); }  // <shared>
-        APART void sort() { for (auto name : {"count", "scatter"}) checked(name); }  // <sort>
+        APART void sort() { checked("count"); checked("scatter"); KEEP(); }  // <sort>
         APART void advect() { checked("advect"); axpy(); sort(); KEEP(); }  // <advect>
         APART void diffuse() { checked("diffuse"); axpy(); sort(); KEEP(); }  // <diffuse>
         int main() {
@@ -25,7 +25,7 @@ def test_wrappers_are_known_by_what_they_launch(host):
           }
         }
     """
-    program = compile_cpp(host, source, "-include", "initializer_list")
+    program = compile_cpp(host, source)
     result = record(host.capture, program, env=host.env())
     assert kernels_by_tag(result, program) == {"shared": 6, "sort": 12, "advect": 3, "diffuse": 3}
 

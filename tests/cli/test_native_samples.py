@@ -59,6 +59,26 @@ def test_running_reading_and_locking_each_get_their_line(host, level, flags):
         assert 0.12 < shares.get((cause, line), 0) < 0.55, shares
 
 
+def test_a_wait_in_a_library_that_keeps_frame_pointers_gets_its_line(host):
+    """As Ubuntu's C library does."""
+    library = """
+        void nap() {
+          long pause[2] = {0, 20000000}, call = 35;
+          asm volatile("syscall" : "+a"(call) : "D"(pause), "S"(0) : "rcx", "r11", "memory");
+        }
+    """
+    library = compile_cpp(
+        host, library, "-O0", "-fno-omit-frame-pointer", "-shared", name="nap", debug="-g0"
+    )
+    source = """
+        void nap();
+        int main() { for (int step = 0; step < 20; ++step) { LAUNCH();
+          nap(); KEEP(); } }
+    """
+    result = record(host.capture, compile_cpp(host, source, library), env=host.env())
+    assert shares_by_line(result)["host", 3] > 0.8
+
+
 def test_fortran_gets_its_line(host):
     (host.folder / "solve.f90").write_text("""
         program solve

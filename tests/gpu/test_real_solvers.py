@@ -25,14 +25,10 @@ def solve(tmp_path, mode, steps, flags=()):
     return result
 
 
-def measured(result):
-    return result["steps"]["count"] - result["steps"]["warmup_count"]
-
-
 def per_step(result):
     times = collections.Counter()
     for row in result["budget"]:
-        times[row["cause"], row["line"]] += row["time_ns"] / measured(result)
+        times[row["cause"], row["line"]] += row["time_ns"] / result["steps"]["measured_count"]
     return times
 
 
@@ -88,7 +84,7 @@ def test_spills_are_named_with_their_saving(tmp_path):
     assert result["kernels"][0]["definition"]["line"] == LINES["cramped"]
     mended = solve(tmp_path, "no_spills", 200)
     saved = result["truth"]["kernels"] - mended["truth"]["kernels"]
-    predicted = result["findings"][0]["time_at_stake_ns"] / measured(result)
+    predicted = result["findings"][0]["time_at_stake_ns"] / result["steps"]["measured_count"]
     assert predicted == pytest.approx(saved, rel=0.15) and rules(mended) == []
 
 

@@ -73,7 +73,7 @@ void word_lag(const report::Lag& lag, Finding& finding) {
 }
 
 // It leaves the straggler first.
-Findings straggler_among(Judged& judged) {
+Findings straggler_among(Judged& judged, bool share_gpus) {
   const auto blame = [&](std::uint64_t own, std::uint64_t usual, std::string_view evidence,
                          std::string_view remedy) {
     const RankRow& slow = *judged.front();
@@ -96,6 +96,10 @@ Findings straggler_among(Judged& judged) {
   const std::uint64_t stopped =
       judged.front()->stopped - std::ranges::min(judged, {}, &RankRow::stopped)->stopped;
   usual_wait -= std::min(stopped, usual_wait - own_wait);
+  // Where ranks take turns on a GPU, one of them has to be the last to reach MPI.
+  const RankRow& last = *judged.front();
+  if (share_gpus && last.nccl + last.host_exchange == 0)
+    usual_wait -= std::min(last.compute, usual_wait - own_wait);
   if (matters(usual_wait - own_wait) && own_wait <= usual_wait / 3 * 2) {
     return blame(own_wait, usual_wait,
                  "Rank {rank}{host} is the straggler: it spent {own} in collectives, and the "
@@ -126,7 +130,9 @@ Findings straggler(const report::Report& report) {
     alike[has_stages ? row->profile.kind_of_work : 0].push_back(row);
   Findings worst;
   for (auto& [work, ranks] : alike) {
-    Findings found = ranks.size() > 1 ? straggler_among(ranks) : Findings();
+    Findings found = ranks.size() > 1
+                         ? straggler_among(ranks, report.devices.size() < judged.size())
+                         : Findings();
     if (found.empty() ||
         (!worst.empty() && found.front().time_at_stake <= worst.front().time_at_stake))
       continue;

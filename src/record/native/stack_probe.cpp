@@ -10,6 +10,9 @@
 #include <atomic>
 #include <cerrno>
 
+#include "base/host.hpp"
+#include "base/timespec.hpp"
+
 namespace warpsight::record {
 namespace {
 
@@ -34,11 +37,13 @@ int open_timer(model::ThreadId thread, bool sees_kernel) {
   timer.type = PERF_TYPE_SOFTWARE;
   timer.config = PERF_COUNT_SW_TASK_CLOCK;
   timer.sample_period = probe_period;
-  timer.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  timer.sample_type =
+      PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   timer.sample_regs_user = probed_registers;
   timer.sample_stack_user = copied_stack_bytes;
   timer.wakeup_events = 1;
-  timer.disabled = timer.exclude_hv = 1;
+  timer.clockid = CLOCK_MONOTONIC;
+  timer.use_clockid = timer.disabled = timer.exclude_hv = 1;
   timer.exclude_kernel = sees_kernel ? 0 : 1;
   return static_cast<int>(
       syscall(SYS_perf_event_open, &timer, number_of(thread), -1, -1, PERF_FLAG_FD_CLOEXEC));
@@ -85,13 +90,16 @@ std::optional<StackCopy> StackProbe::take_sample() {
   const auto word = [&](std::uint64_t index) {
     return data[(control.data_tail / word_bytes + index) % (ring_data_bytes / word_bytes)];
   };
-  enum : std::uint8_t { header, time_run, abi, fp, sp, pc, room, stack };
+  enum : std::uint8_t { header, time, time_run, abi, fp, sp, pc, room, stack };
   if (static_cast<std::uint32_t>(word(header)) != PERF_RECORD_SAMPLE ||
       word(abi) != PERF_SAMPLE_REGS_ABI_64 || word(room) == 0 || word(room) > copied_stack_bytes)
     return std::nullopt;
   // A timer that was first due in the kernel shows only where the thread went afterwards.
   if (!sees_kernel_ && word(time_run) > 7 * probe_period / 4) return std::nullopt;
-  StackCopy copy{{word(pc), word(sp), word(fp)}};
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  StackCopy copy{now_ns() - (nanoseconds_of(now) - static_cast<std::int64_t>(word(time))),
+                 {word(pc), word(sp), word(fp)}};
   copy.words.resize(std::min(word(stack + word(room) / word_bytes), word(room)) / word_bytes);
   for (std::size_t at = 0; at < copy.words.size(); ++at) copy.words[at] = word(stack + at);
   return copy;

@@ -18,6 +18,7 @@ struct Registers {
 };
 
 struct StackCopy {
+  std::int64_t time = 0;
   Registers registers;
   std::vector<std::uintptr_t> words;  // From `sp` up.
 };

@@ -133,21 +133,34 @@ bool is_io_function(std::uintptr_t start) {
   return is_any(read, write, pread, pwrite, readv, writev, open, close, fsync, fdatasync);
 }
 
+// Where the call before a return address leads, through any stubs. 0 for one through a register.
+std::uintptr_t callee_before(std::uintptr_t back) {
+  constexpr std::uint16_t call_by_slot = 0x15ff;
+  constexpr std::uint16_t jump_by_slot = 0x25ff;
+  constexpr std::uint32_t branch_target = 0xfa1e0ff3;
+  constexpr std::uint8_t direct_call = 0xe8;
+  constexpr std::uint8_t bounds_prefix = 0xf2;
+  const SafeMemory code;
+  const auto target_of = [&](std::uintptr_t end) {
+    return end + load<std::int32_t>(code, end - 4);
+  };
+  if (load<std::uint16_t>(code, back - 6) == call_by_slot) return load(code, target_of(back));
+  if (load<std::uint8_t>(code, back - 5) != direct_call) return 0;
+  const std::uintptr_t callee = target_of(back);
+  std::uintptr_t at = callee + (load<std::uint32_t>(code, callee) == branch_target ? 4 : 0);
+  at += load<std::uint8_t>(code, at) == bounds_prefix ? 1 : 0;
+  return load<std::uint16_t>(code, at) == jump_by_slot ? load(code, target_of(at + 6)) : callee;
+}
+
 // The kernel does not tell a blocked thread's frame pointer. A frame that needs one ends at the
 // return address of a call of its own function.
 std::uintptr_t find_frame_pointer(const Registers& at, const Unwinder::StackReader& read,
                                   Binaries& binaries) {
-  constexpr std::uintptr_t largest_frame = 16 << 10;
-  constexpr std::uint8_t direct_call = 0xe8;
+  constexpr std::uintptr_t largest_frame = 8 << 10;
   const std::uintptr_t function = function_around(at.pc - 1);
-  const Binary* binary = binaries.holding(function);
-  for (std::uintptr_t slot = at.sp + 8; binary != nullptr && slot < at.sp + largest_frame;
-       slot += 8) {
+  for (std::uintptr_t slot = at.sp + 8; slot < at.sp + largest_frame; slot += 8) {
     const std::uintptr_t back = read(slot);
-    if (binary->holds(back - 5) && binary->holds(back) &&
-        load<std::uint8_t>(DirectMemory(), back - 5) == direct_call &&
-        back + load<std::int32_t>(DirectMemory(), back - 4) == function)
-      return slot - 8;
+    if (binaries.holding(back) != nullptr && callee_before(back) == function) return slot - 8;
   }
   return 0;
 }

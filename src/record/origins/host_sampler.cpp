@@ -167,6 +167,7 @@ void HostSampler::sample(Watched& thread, std::int64_t time, bool reads_stack) {
     if (ran > 0 || thread.sighting.stack == model::StackId::none)
       thread.sighting = native().look_at(thread.id, {});
     sample.wait = thread.sighting.wait;
+    sample.time = std::max(time, thread.sighting.time);
     return journal_->add(sample, {thread.sighting.stack});
   }
 

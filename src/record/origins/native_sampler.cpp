@@ -39,11 +39,12 @@ std::optional<NativeSampler::Sighting> NativeSampler::look_at_blocked(
   memory_.forget();
   const auto read = [this](Address slot) { return load(memory_, slot); };
   const auto cpu_time = tasks_.cpu_time(thread);
+  const std::int64_t time = now_ns();
   const model::StackId stack =
       stacks_.of_other_thread({blockage.pc, blockage.sp}, read, python).stack;
   if (tasks_.blockage(thread) != blockage || tasks_.cpu_time(thread) != cpu_time)
     return std::nullopt;
-  return Sighting{stack, blockage.is_mutex ? model::Wait::lock : blockage.wait};
+  return Sighting{stack, blockage.is_mutex ? model::Wait::lock : blockage.wait, time};
 }
 
 std::optional<NativeSampler::Sighting> NativeSampler::look_at_running(model::ThreadId thread,
@@ -69,7 +70,7 @@ std::optional<NativeSampler::Sighting> NativeSampler::look_at_running(model::Thr
     return index < copy->words.size() ? copy->words[index] : 0;
   };
   const auto [stack, is_in_io] = stacks_.of_other_thread(copy->registers, read, python);
-  return Sighting{stack, is_in_io ? model::Wait::io : model::Wait::none};
+  return Sighting{stack, is_in_io ? model::Wait::io : model::Wait::none, copy->time};
 }
 
 }  // namespace warpsight::record

@@ -17,6 +17,8 @@ class NativeSampler {
   struct Sighting {
     model::StackId stack{};
     model::Wait wait = model::Wait::other;
+    /// To catch a thread can take long enough for it to move on.
+    std::int64_t time = now_ns();
   };
   /// Its stack goes on from `python`, and is only that where the native frames are not known.
   Sighting look_at(model::ThreadId thread, model::StackId python);

@@ -39,7 +39,18 @@ std::string prediction_of(const report::Budget& budget, const findings::Advice& 
                             format_time(*steps.mended_ns));
 }
 
-Table budget_table(const report::Budget& budget, const findings::Advice& advice) {
+// The ranks that wait for a straggler are not at fault.
+std::string straggler_cell(const Assessment& report, const report::Budget& budget) {
+  const auto found = std::ranges::find(report.findings, "straggler", &findings::Finding::rule);
+  if (found == report.findings.end() || budget.rows.empty() ||
+      budget.rows.front().rank == found->rank)
+    return "";
+  return fmt::format("It waits for rank {}{}", found->rank.value_or(0),
+                     found->place.file ? ": see " + short_place(found->place) : "");
+}
+
+Table budget_table(const Assessment& report, const report::Budget& budget,
+                   const findings::Advice& advice) {
   const std::uint64_t mean = budget.steps ? budget.steps->mean_ns : 0;
   const bool in_micros = mean < 1'000'000;
   const double unit =
@@ -71,6 +82,8 @@ Table budget_table(const report::Budget& budget, const findings::Advice& advice)
     add_change(line.finding);
     if (line.cause == Cause::recording && line.time * 100 > budget.total * most_recording_percent)
       *std::prev(table.rows.back().end(), 2) = "Use --sample";
+    if (line.cause == Cause::communication && line.finding == nullptr)
+      *std::prev(table.rows.back().end(), 2) = straggler_cell(report, budget);
   }
   for (const findings::Finding& finding : advice.all()) {
     if (shown.contains(&finding)) continue;
@@ -190,7 +203,7 @@ Page budget_page(const Assessment& report, const Layout& layout) {
   Page page{Paragraph{verdict_of(report, budget)}};
   if (layout.by) return page;
   std::get<Paragraph>(page.front()).text += prediction_of(budget, report.advice_for(*gpu));
-  Table table = budget_table(budget, report.advice_for(*gpu));
+  Table table = budget_table(report, budget, report.advice_for(*gpu));
   if (budget.steps) {
     table.note = origin_of_steps(report, *budget.steps);
     if (report.devices.size() > 1)

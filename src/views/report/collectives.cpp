@@ -20,7 +20,7 @@ Table collective_table(const Assessment& report, std::size_t top) {
                           format_time(row.time), cell(row.wait, format_time),
                           cell(row.bus_bytes_per_second, format_rate)});
   }
-  add_column_unless_empty(table, {"Mostly at", Column::name}, rows, [](const auto& row) {
+  add_column_unless_empty(table, {"Mostly at", Column::name, 20}, rows, [](const auto& row) {
     return row.lines.empty() ? "" : short_place(row.lines.front().place);
   });
   add_column_unless_empty(table, {"For rank"}, rows, [](const auto& row) {
@@ -68,7 +68,9 @@ std::string collective_text(const report::CollectiveCall& call) {
 
 Page collectives_page(const Assessment& report, const Layout& layout) {
   constexpr std::size_t brief_rows = 5;
-  if (layout.by && !layout.detailed) return {};
+  const auto is_lone_mpi = [](const auto& row) { return !row.lines.empty() && row.ranks == 1U; };
+  if ((layout.by && !layout.detailed) || std::ranges::all_of(report.collectives, is_lone_mpi))
+    return {};
   Table table = collective_table(report, layout.top == Layout().top ? brief_rows : layout.top);
   table.note = exchange_note(report);
   return {table};
