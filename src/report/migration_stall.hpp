@@ -14,7 +14,7 @@ struct MigrationStall {
 };
 
 /// The driver times neither its handling of a fault of the host's nor the mapping of the pages
-/// that came. docs/managed-memory.md has the allowances for them.
+/// that came. docs/cuda-cpp.md has the allowances for them.
 inline MigrationStall stall_of(const model::PageFault& fault) {
   constexpr std::int64_t time_to_first_copy = 25'000;
   return fault.duration >= 0

@@ -70,7 +70,7 @@ def test_unlike_sides_are_warned_of(old):
 
 
 def test_two_kinds_of_input_pair_up(tmp_path):
-    capture = ROOT / "examples" / "heat.warpsight"
+    capture = ROOT / "tests" / "fixtures" / "heat.warpsight"
     warpsight("export", capture, "--to", "chrome", "-o", tmp_path / "heat.json")
     result = as_json("diff", capture, tmp_path / "heat.json", "--fail-over", "0%")
     for rows in (result["kernels"], result["ranges"]):

@@ -11,7 +11,7 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace as PerfettoT
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TrackEvent
 from traces import HOSTILE, Trace, training, with_names
 
-DEMO = ROOT / "examples" / "heat.warpsight"
+DEMO = ROOT / "tests" / "fixtures" / "heat.warpsight"
 SAMPLES = [
     "kineto/2021_v100_resnet50.json.gz",
     "kineto/2023_a100_alexnet.json.gz",

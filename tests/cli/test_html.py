@@ -12,7 +12,7 @@ from peers import BUILD, ROOT
 from playwright.sync_api import sync_playwright
 from traces import HOSTILE, training, with_names
 
-DEMO = ROOT / "examples" / "heat.warpsight"
+DEMO = ROOT / "tests" / "fixtures" / "heat.warpsight"
 
 
 @pytest.fixture(scope="module")

@@ -46,7 +46,7 @@ def test_each_shape_of_a_launch_is_a_variant_with_its_occupancy(tmp_path):
         [[100, 1, 1], 1, 40_000, 40_000, 0.25, "shared_memory", 0.5],
         [[100, 1, 1], 1, 30_000, 30_000, 0.5, "blocks", 0.031],
     ]
-    assert "k 20x10 256 0 B 128 25% regs 1.00 3" in words(
+    assert "k 20x10 256 0 B 128 n/a 25% regs 1.00 3" in words(
         warpsight("report", path, "--by", "variant").stdout
     )
     trace.header["deviceProperties"][0]["name"] = "Some GPU"

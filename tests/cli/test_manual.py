@@ -72,12 +72,20 @@ def test_the_whole_cpp_snippets_compile():
     assert len(blocks) >= 4
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/findings.md", "docs/lines.md"])
-def test_its_output_is_that_of_the_bundled_recording(page):
+RECORDINGS = {
+    "README.md": "examples/wasteful.warpsight",
+    "docs/findings.md": "examples/wasteful.warpsight",
+    "docs/lines.md": "examples/wasteful.warpsight",
+    "docs/cuda-cpp.md": "tests/fixtures/managed.warpsight",
+}
+
+
+@pytest.mark.parametrize("page", RECORDINGS)
+def test_its_output_is_that_of_a_recording(page):
     blocks = re.findall(
         r"```(?:console\n\$ .*?|report)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL
     )
-    output = warpsight("report", "examples/wasteful.warpsight", cwd=ROOT).stdout
+    output = warpsight("report", RECORDINGS[page], cwd=ROOT).stdout
     assert blocks and all(block in output for block in blocks)
 
 

@@ -5,6 +5,8 @@ import subprocess
 import time
 
 import pytest
+import warpsight as ws
+from cli.test_python_results import assert_fits
 from compiling import FAKES, compile_cpp
 from harness import environment, report
 from lined import tagged_lines
@@ -79,6 +81,7 @@ def test_a_slow_rank_is_named_with_its_line(host, mpi, mode, call, flags):
     (row,) = result["collectives"]
     assert (row["name"], row["count"], row["communicator"]) == (call, 60, "mpi")
     assert [(one["line"], one["waited_for_rank"]) for one in row["lines"]] == [(lines[call], 1)]
+    assert_fits(ws.load(host.capture).collectives[0], ws.results.CollectiveRow, "row", set())
     first = next(row for row in result["budget"] if row["rank"] == 0)
     assert (first["cause"], first["line"]) == ("communication", lines[call])
 

@@ -19,7 +19,7 @@ from harness import warpsight as command
 from peers import BUILD, ROOT
 from traces import HOSTILE, training, with_names
 
-DEMO = ROOT / "examples" / "heat.warpsight"
+DEMO = ROOT / "tests" / "fixtures" / "heat.warpsight"
 TABLES = ["ranges", "calls", "kernels", "copies", "memsets", "allocations", "errors", "samples"]
 
 

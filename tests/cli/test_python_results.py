@@ -118,8 +118,9 @@ def test_the_result_classes_have_the_keys_and_types_of_the_commands_json(host, t
     compare(checked, ws.results.CheckResult, "check", *paths, "--target=H100", "--driver=13.0")
 
     classes = {one for one in vars(ws.results).values() if isinstance(one, type)} - {Row}
-    # test_compile.py and test_serving_engines.py check these.
+    # test_compile.py, test_serving_engines.py and test_mpi.py check these.
     unseen = {ws.results.Compilation, ws.results.GeneratedKernel, ws.results.SizeRow}
+    unseen.add(ws.results.CollectiveLine)
     assert seen | unseen | {ws.results.Place, ws.results.StepSize} == classes
     assert all(one.__doc__ for one in classes)
 

@@ -29,6 +29,7 @@ def test_kernels_and_copies_are_exact(host, version):
         "explaining_argument": None,
         "name": "void scale<float>(float*)",
         "short_name": "scale",
+        "definition": {"file": None, "line": None, "function": None},
         "count": 100,
         "total_ns": 5_050_000,
         "mean_ns": 50_500,

@@ -165,9 +165,11 @@ def test_a_lost_and_a_stuck_gpu_are_said(top, tmp_path):
 
 
 def test_it_shows_the_steps_and_their_budget(host):
-    steps = report(ROOT / "examples" / "heat.warpsight")["steps"]
+    steps = report(ROOT / "tests" / "fixtures" / "heat.warpsight")["steps"]
     text = words(
-        warpsight("top", ROOT / "examples" / "heat.warpsight", env=host.watcher_env()).stdout
+        warpsight(
+            "top", ROOT / "tests" / "fixtures" / "heat.warpsight", env=host.watcher_env()
+        ).stdout
     )
     assert f"10 steps, {steps['mean_ns'] / 1e6:.2f} ms a step" in text
     assert "GPU computing" in text

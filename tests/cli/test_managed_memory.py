@@ -1,0 +1,37 @@
+"""A recording of tests/gpu/solver.cu, whose host touches 32 MiB of managed memory in each step."""
+
+import pytest
+from harness import FIXTURES, report, warpsight, words
+
+CAPTURE = FIXTURES / "managed.warpsight"
+ALLOCATION, LAUNCH, TOUCH = 92, 114, 84
+BYTES = 32 << 20
+
+
+def test_bytes_are_exact_and_have_their_allocation_and_their_movers():
+    result = report(CAPTURE)
+    (row,) = result["migrations"]
+    moved = row["bytes_to_device"], row["bytes_from_device"]
+    assert (row["line"], *moved) == (ALLOCATION, 99 * BYTES, 100 * BYTES)
+    assert (
+        result["devices"][0]["bytes_to_device"],
+        result["devices"][0]["bytes_from_device"],
+    ) == moved
+    movers = {cause["by"]: (cause["line"], cause["kernel"]) for cause in row["causes"][:2]}
+    assert movers == {"host": (TOUCH, None), "kernel": (LAUNCH, "relax(float*, int)")}
+    assert sum(cause["time_ns"] for cause in row["causes"]) == row["time_ns"]
+    budgeted = sum(one["time_ns"] for one in result["budget"] if one["cause"] == "migration")
+    assert budgeted == pytest.approx(row["time_ns"], rel=0.03)
+    assert budgeted > 0.9 * result["steps"]["total_ns"]
+
+
+def test_the_only_advice_is_to_prefetch():
+    assert [row["rule"] for row in report(CAPTURE)["findings"]] == ["page_migration"]
+    assert "relax at solver.cu:114" in words(
+        warpsight("report", CAPTURE, "--by", "migration").stdout
+    )
+
+
+def test_chosen_steps_have_only_their_own_migrations():
+    (row,) = report(CAPTURE, "--steps", "11:20")["migrations"]
+    assert row["bytes_to_device"] == 10 * BYTES
