@@ -63,3 +63,21 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} has held memory and done no work for 30 minutes."
+
+      - alert: JobWastesItsGpu
+        expr: >-
+          sum without (cause) (warpsight_job_budget_ratio{cause!~"compute|recording|unknown"}) > 0.5
+          and on (instance, job_id) warpsight_job_running == 1
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} waits for over half of each step of {{ $labels.user }}'s job {{ $labels.job_id }}."
+
+      - alert: JobSlowedDown
+        expr: >-
+          warpsight_job_recent_step_time_seconds > 1.5 * warpsight_job_step_time_seconds
+          and on (instance, job_id) warpsight_job_running == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The steps of job {{ $labels.job_id }} on {{ $labels.instance }} take half as long again as their mean."

@@ -1,6 +1,5 @@
-# Runs `warpsight serve` on each GPU node. Build the image yourself: any with Python 3.12 or later,
-# and Warpsight's wheel installed. Jobs mount the same host folder, and record into it with
-# `warpsight run --share -o /var/lib/warpsight/NAME`.
+# Prepares each GPU node for kubernetes-job.yml, and runs `warpsight serve` there. Build the image
+# yourself, from any with Python 3.12 or later and `pip install` of Warpsight's wheel.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -18,9 +17,27 @@ spec:
       nodeSelector: {nvidia.com/gpu.present: "true"}
       tolerations:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+      # `serve` tells from their processes whose the GPUs' jobs are.
+      hostPID: true
+      initContainers:
+        # As in /tmp, any user can make a capture and only its owner can remove it. Each gets the
+        # group of `serve`. `install` makes new files, so running jobs keep the ones that they have.
+        - name: prepare
+          image: warpsight:0.1.0
+          command:
+            - sh
+            - -ec
+            - |
+              install -d -g 9410 -m 3777 /var/lib/warpsight
+              install -D -t /opt/warpsight/bin /usr/local/bin/warpsight
+              install -D -t /opt/warpsight/lib /usr/local/lib/libwarpsight_*.so
+          securityContext: {runAsUser: 0}
+          volumeMounts:
+            - {name: captures, mountPath: /var/lib/warpsight}
+            - {name: recorder, mountPath: /opt/warpsight}
       containers:
         - name: serve
-          image: warpsight:latest
+          image: warpsight:0.1.0
           command: [warpsight, serve, --any-host, --listen, "0.0.0.0:9410", /var/lib/warpsight]
           # It sees every GPU through NVML, and takes none from the scheduler.
           env:
@@ -35,10 +52,23 @@ spec:
             requests: {cpu: 50m, memory: 128Mi}
             limits: {memory: 2Gi}
           securityContext:
+            runAsUser: 9410
+            runAsGroup: 9410
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
           volumeMounts:
             - {name: captures, mountPath: /var/lib/warpsight, readOnly: true}
+        - name: prune
+          image: warpsight:0.1.0
+          command:
+            - sh
+            - -c
+            - while :; do warpsight prune /var/lib/warpsight --size 200G --age 30d; sleep 600; done
+          securityContext: {runAsUser: 0, readOnlyRootFilesystem: true}
+          volumeMounts:
+            - {name: captures, mountPath: /var/lib/warpsight}
       volumes:
+        - name: recorder
+          hostPath: {path: /opt/warpsight, type: DirectoryOrCreate}
         - name: captures
           hostPath: {path: /var/lib/warpsight, type: DirectoryOrCreate}

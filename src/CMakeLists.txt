@@ -1,4 +1,4 @@
-foreach(folder base hooks arch driver device model cpython capture record input resolve report findings which timeline binary render views export
+foreach(folder base hooks arch driver device model cpython capture record input resolve report findings which timeline binary render views export fleet
                symbols outside launch attach api live cli)
   add_subdirectory(${folder})
 endforeach()

@@ -282,6 +282,13 @@ class Run(Row):
 
     program: str | None
     job_id: str | None
+    user: str | None
+    command: str | None
+    """The program with its Python script or module, and no other argument."""
+    account: str | None
+    slurm_job: str | None
+    pod: str | None
+    namespace: str | None
     exit_status: int | None
     signal: int | None
     """The number of the signal that ended it."""

@@ -72,9 +72,7 @@ std::string settings_of(const AttachOptions& options, const std::filesystem::pat
   values[model::attach_steps_setting] = options.steps ? std::to_string(*options.steps) : "";
   values[model::attach_length_setting] =
       options.length ? std::to_string(options.length->count()) : "";
-  std::string text;
-  for (const auto& [name, value] : values) text += name + '=' + value.value_or("") + '\0';
-  return text;
+  return model::packed_settings(values);
 }
 
 FileDescriptor take_lease(const std::filesystem::path& folder) {

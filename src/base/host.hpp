@@ -28,6 +28,8 @@ inline constexpr const char* filters_variable = "WARPSIGHT_SECCOMP_FILTERS";
 inline constexpr const char* probed_filters_variable = "WARPSIGHT_PROBED_FILTERS";
 int probed_filter_count();
 std::string host_name();
+/// Its number, where it has no name.
+std::string user_name(std::uint32_t uid);
 std::uint64_t random_token();
 std::optional<std::string> environment_value(const char* name);
 /// While it lives, `environment_value` gives these, and the program's own environment stays as it

@@ -85,6 +85,10 @@ JobPlace rank_in(const Environment& environment) {
   return place;
 }
 
+bool is_scheduled_job() {
+  return environment_value("SLURM_JOB_ID") || environment_value("KUBERNETES_SERVICE_HOST");
+}
+
 JobPlace job_place() {
   JobPlace place = rank_in(environment_value);
   place.job_id = job_id();

@@ -1,8 +1,10 @@
 // Where this process stands in a job of many, as torchrun, mpirun and srun say in its environment.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -18,6 +20,18 @@ struct JobPlace {
 };
 
 JobPlace job_place();
+
+/// Slurm or Kubernetes started it, so nobody is there to answer a refusal.
+bool is_scheduled_job();
+
+inline constexpr std::array job_label_names{"user",      "command", "account",
+                                            "slurm_job", "pod",     "namespace"};
+using JobLabels = std::map<std::string, std::string>;
+
+inline std::optional<std::string> label_of(const JobLabels& labels, const char* name) {
+  const auto label = labels.find(name);
+  return label == labels.end() ? std::nullopt : std::optional(label->second);
+}
 
 using Environment = std::function<std::optional<std::string>(const char* name)>;
 /// Only the rank and the size, as of another process.

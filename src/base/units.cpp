@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <initializer_list>
 #include <utility>
@@ -80,6 +81,19 @@ std::string count_of(std::uint64_t count, std::string_view singular, std::string
   if (count == 1) return fmt::format("1 {}", singular);
   if (plural.empty()) return fmt::format("{} {}s", format_count(count), singular);
   return fmt::format("{} {}", format_count(count), plural);
+}
+
+std::uint64_t parse_bytes(std::string_view text, std::string_view option) {
+  double bytes = 0;
+  const char* end = std::from_chars(text.begin(), text.end(), bytes).ptr;
+  std::string unit = lower_case(trim({end, text.end()}));
+  const std::size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit.front()) + 1;
+  if (power > 0) unit.erase(0, 1);
+  bytes = std::ldexp(bytes, 10 * static_cast<int>(power));
+  const bool is_size = bytes >= 1 && bytes < 1e18 && (unit.empty() || unit == "b" || unit == "ib");
+  if (!is_size)
+    fail(ErrorKind::bad_input, "{}: '{}' is no size. Write it as 500M or 20G.", option, text);
+  return static_cast<std::uint64_t>(bytes);
 }
 
 std::chrono::nanoseconds parse_duration(std::string_view text, std::string_view option,

@@ -1,4 +1,4 @@
-warpsight_folder(cli COLD USES api attach export live APART main.cpp
+warpsight_folder(cli COLD USES api attach export fleet live APART main.cpp
   LINKS CLI11::CLI11)
 # CLI11 is slow to compile, so it is kept to one file.
 set_source_files_properties(parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)

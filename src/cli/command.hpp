@@ -72,6 +72,8 @@ std::unique_ptr<Command> attach_command();
 std::unique_ptr<Command> stacks_command();
 std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> export_command();
+std::unique_ptr<Command> jobs_command();
+std::unique_ptr<Command> prune_command();
 std::unique_ptr<Command> top_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> devices_command();

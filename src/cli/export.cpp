@@ -4,6 +4,7 @@
 #include "cli/progress_bar.hpp"
 #include "cli/step_options.hpp"
 #include "export/exports.hpp"
+#include "fleet/data_set.hpp"
 #include "report/tally.hpp"
 
 namespace warpsight::cli {
@@ -34,18 +35,19 @@ class ExportCommand : public Command {
           &format_,
           "FORMAT",
           "What to write",
-          {"perfetto", "chrome", "sqlite", "pprof", "folded"},
+          {"perfetto", "chrome", "sqlite", "pprof", "folded", "parquet"},
           true},
          {"-o,--output",
           &destination_.path,
           "FILE",
-          "A new file, or - for standard output",
+          "A new file, or - for standard output. For Parquet, a new folder",
           {},
           true},
          {"--force", &destination_.replace, "", "Let -o replace a file"},
          {"--start", &start_, "TIME", "Leave out what ended before this far into the run"},
          {"--end", &end_, "TIME", "Leave out what began from this far into the run"},
          {"--range", &range_, "NAME", "Keep what was asked for inside ranges of this name"},
+         {"--events", &with_events_, "", "Put every kernel, copy and call into Parquet too"},
          own_option(own_),
          skip_option(own_)}};
     steps_.add_options(usage.options);
@@ -54,6 +56,7 @@ class ExportCommand : public Command {
 
   int execute() override {
     destination_.protect(inputs_);
+    if (format_ == "parquet") return write_parquet();
     exports::Cut cut{parse_instant(start_, "--start"), parse_instant(end_, "--end"), range_};
     if (cut.to && cut.from.value_or(0) >= *cut.to)
       fail(ErrorKind::bad_input,
@@ -82,6 +85,19 @@ class ExportCommand : public Command {
   }
 
  private:
+  int write_parquet() const {
+    if (start_ || end_ || range_ || !own_.own.empty() || !own_.skipped.empty() ||
+        steps_.is_given() || !destination_.is_file()) {
+      fail(ErrorKind::bad_input,
+           "Parquet is a folder of whole jobs. Give only -o FOLDER and --events, and choose the "
+           "rest in the query.");
+    }
+    if (fleet::write_data_set(inputs_, destination_.path, with_events_, print_message) > 0)
+      return status::fine;
+    print_message("nothing to export: there is no capture in " + join(inputs_, ", ") + ".");
+    return status::no;
+  }
+
   static int write(const exports::EventLog& log, bool empty, OutputFile& out,
                    const std::function<void()>& write_events) {
     clear_progress_bar();
@@ -102,6 +118,7 @@ class ExportCommand : public Command {
 
   std::vector<std::string> inputs_;
   std::string format_;
+  bool with_events_ = false;
   Destination destination_;
   std::optional<std::string> start_;
   std::optional<std::string> end_;

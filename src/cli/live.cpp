@@ -4,10 +4,13 @@
 #include <unistd.h>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "live/http_server.hpp"
 #include "live/metrics.hpp"
+#include "live/recent_profiles.hpp"
 #include "live/top.hpp"
+#include "model/settings.hpp"
 
 namespace warpsight::cli {
 namespace {
@@ -25,6 +28,10 @@ class LiveCommand : public Command {
 
   [[nodiscard]] live::WatchOptions watch_options() const {
     live::WatchOptions options{{folders_.begin(), folders_.end()}};
+    std::error_code ignored;
+    if (const auto node = environment_value(model::node_variable);
+        node && std::filesystem::is_directory(*node, ignored) && access(node->c_str(), R_OK) == 0)
+      options.folders.emplace_back(*node);
     options.any_host = any_host_;
     if (interval_) options.interval = parse_duration(*interval_, "--interval");
     if (options.interval < 100ms || options.interval > 1h)
@@ -76,9 +83,13 @@ class ServeCommand : public LiveCommand {
     live::HttpServer server(address_);
     const std::shared_ptr<live::Board> board = live::Board::start(options);
     bool announced = false;
-    server.run({{"/metrics", [&] { return metrics(*board); }},
-                {"/healthz", [&] { return health(*board, options); }}},
+    using Side = live::RecentProfiles::Side;
+    server.run({{"/metrics", [&](auto) { return metrics(*board); }},
+                {"/healthz", [&](auto) { return health(*board, options); }},
+                {"/debug/pprof/gpu", [&](auto query) { return profile(Side::gpu, query); }},
+                {"/debug/pprof/host", [&](auto query) { return profile(Side::host, query); }}},
                [&] {
+                 profiles_.follow(board->latest());
                  if (!std::exchange(announced, true))
                    print_message("serving http://" + server.address() + "/metrics");
                  for (const std::string& message : board->take_messages()) print_message(message);
@@ -96,6 +107,20 @@ class ServeCommand : public LiveCommand {
     return {200, "text/plain; version=0.0.4; charset=utf-8", text_};
   }
 
+  live::Response profile(live::RecentProfiles::Side side, std::string_view query) const {
+    std::optional<int> seconds = 30;
+    for (const std::string_view setting : split(query, '&')) {
+      if (setting.starts_with("seconds="))
+        seconds = parse_integer<int>(setting.substr(setting.find('=') + 1));
+    }
+    if (!seconds || *seconds < 1 || *seconds > 600)
+      return {.status = 400,
+              .body = std::make_shared<const std::string>("seconds must be from 1 to 600\n")};
+    return {200, "application/octet-stream",
+            std::make_shared<const std::string>(
+                profiles_.profile(side, std::chrono::seconds(*seconds)))};
+  }
+
   static live::Response health(const live::Board& board, const live::WatchOptions& options) {
     const std::string problems = live::health_problems(board.latest(), options);
     return {.status = problems.empty() ? 200 : 503,
@@ -106,6 +131,7 @@ class ServeCommand : public LiveCommand {
   std::optional<std::string> expiry_;
   std::shared_ptr<const std::string> text_;
   live::Clock::time_point written_;
+  live::RecentProfiles profiles_;
 };
 
 }  // namespace

@@ -1,4 +1,8 @@
+#include <string_view>
+
+#include "cli/node.hpp"
 #include "cli/parser.hpp"
+#include "model/settings.hpp"
 #include "warpsight/error.hpp"
 
 namespace {
@@ -13,6 +17,8 @@ int status_of(warpsight::ErrorKind kind) {
 
 int main(int argc, char** argv) {
   using namespace warpsight::cli;
+  if (argc == 4 && std::string_view(argv[1]) == warpsight::model::node_monitor_argument)
+    run_node_monitor(argv[2], argv[3]);
   try {
     const auto commands = all_commands();
     const auto parsed = parse(commands, argc, argv);

@@ -16,6 +16,7 @@ class StepOptions {
   [[nodiscard]] resolve::StepChoice choice() const {
     return {range_, span_ ? std::optional(resolve::parse_step_span(*span_)) : std::nullopt};
   }
+  [[nodiscard]] bool is_given() const { return range_ || span_; }
 
  private:
   std::optional<std::string> range_;

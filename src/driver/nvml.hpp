@@ -90,6 +90,9 @@ struct Nvml {
   WARPSIGHT_NVML(compute_processes, nvmlDeviceGetComputeRunningProcesses_v2);
   WARPSIGHT_NVML(graphics_processes, nvmlDeviceGetGraphicsRunningProcesses_v2);
   WARPSIGHT_NVML(mps_processes, nvmlDeviceGetMPSComputeRunningProcesses_v2);
+  WARPSIGHT_NVML(process_utilization, nvmlDeviceGetProcessUtilization);
+  WARPSIGHT_NVML(field_values, nvmlDeviceGetFieldValues);
+  WARPSIGHT_NVML(pcie_throughput, nvmlDeviceGetPcieThroughput);
   WARPSIGHT_NVML(gpm_allocate, nvmlGpmSampleAlloc);
   WARPSIGHT_NVML(gpm_free, nvmlGpmSampleFree);
   WARPSIGHT_NVML(gpm_sample, nvmlGpmSampleGet);

@@ -191,6 +191,8 @@ EventLog::EventLog(const model::Source& source, const Cut& cut, const resolve::O
   for (auto& [id, process] : processes) {
     process.origin = resolver.roster().origin(process.clock);
     process.host = valid_utf8(process.host);
+    if (!process.job_id) process.job_id = run.job_id;
+    if (process.job_id) process.job_id = valid_utf8(*process.job_id);
   }
   gpus = resolver.roster().gpus();
   for (resolve::Gpu& one : gpus) {

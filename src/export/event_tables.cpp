@@ -202,7 +202,8 @@ const Columns& process_columns() {
   using resolve::Process;
   static const Columns columns{process_column("host", true, &Process::host),
                                process_column("pid", false, &Process::pid),
-                               process_column("rank", false, &Process::rank)};
+                               process_column("rank", false, &Process::rank),
+                               process_column("job_id", true, &Process::job_id)};
   return columns;
 }
 

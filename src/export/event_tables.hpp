@@ -7,11 +7,18 @@
 #include <vector>
 
 #include "export/event_log.hpp"
+#include "export/sqlite_database.hpp"
 
 namespace warpsight::exports {
 
 /// Text belongs to the log, or is static. Equal pointers mean equal text.
 using Cell = std::variant<std::monostate, std::int64_t, const std::string*>;
+
+inline Value value_of(const Cell& cell) {
+  if (const auto* text = std::get_if<const std::string*>(&cell)) return std::string_view(**text);
+  const auto* number = std::get_if<std::int64_t>(&cell);
+  return number != nullptr ? Value(*number) : Value();
+}
 
 struct EventColumn {
   const char* name;

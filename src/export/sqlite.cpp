@@ -1,7 +1,4 @@
 // Each text, process and GPU is stored once. A view for each kind of event joins them back.
-#include <sqlite3.h>
-
-#include <memory>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -20,7 +17,7 @@ PRAGMA synchronous = OFF;
 PRAGMA user_version = 1;
 BEGIN;
 CREATE TABLE strings(id INTEGER PRIMARY KEY, text TEXT NOT NULL);
-CREATE TABLE processes(id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, rank INTEGER);
+CREATE TABLE processes(id INTEGER PRIMARY KEY, host TEXT, pid INTEGER, rank INTEGER, job_id TEXT);
 CREATE TABLE devices(id INTEGER PRIMARY KEY, device_id INTEGER, uuid TEXT, name TEXT);
 CREATE TABLE gaps(text TEXT NOT NULL);
 )";
@@ -48,7 +45,8 @@ std::string schema_of(const EventTable& table) {
   return fmt::format(
       "CREATE TABLE stored_{0}(\n  process INTEGER REFERENCES processes,\n"
       "  device INTEGER REFERENCES devices,\n  site INTEGER REFERENCES stored_sites{1});\n"
-      "CREATE VIEW {0} AS SELECT\n  {2},\n  host, pid, rank, device_id, uuid{3}\nFROM stored_{0} "
+      "CREATE VIEW {0} AS SELECT\n  {2},\n  host, pid, rank, device_id, uuid{3}, job_id\nFROM "
+      "stored_{0} "
       "AS e\n"
       "JOIN processes ON processes.id = e.process\nLEFT JOIN devices ON devices.id = e.device\n"
       "LEFT JOIN (SELECT e.id AS id,\n  {4}\nFROM stored_sites AS e) AS sites ON sites.id = "
@@ -74,17 +72,10 @@ void add_cells(const std::vector<EventColumn>& columns, EventLog& log, const Log
   for (const EventColumn& column : columns) row.push_back(column.cell(log, event));
 }
 
-class SqliteWriter {
+class SqliteWriter : SqliteDatabase {
  public:
-  SqliteWriter(const std::string& path, std::string name) : name_(std::move(name)) {
-    sqlite3* opened = nullptr;
-    // With no "file:" at its start, a name is never read as a URI.
-    const int result = sqlite3_open_v2(
-        std::filesystem::absolute(path).c_str(), &opened,
-        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, "unix-none");
-    connection_.reset(opened);
-    check(result == SQLITE_OK);
-  }
+  SqliteWriter(const std::string& path, std::string name)
+      : SqliteDatabase(path, std::move(name), false) {}
 
   void write(EventLog& log) {
     execute(fixed_schema + schema_of_sites());
@@ -128,45 +119,14 @@ class SqliteWriter {
   }
 
  private:
-  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
-
-  void check(bool fine) const {
-    if (fine) return;
-    fail(ErrorKind::io, "cannot write {}: {}. Choose another place.", name_,
-         sqlite3_errmsg(connection_.get()));
-  }
-
-  void execute(const std::string& sql) {
-    check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK);
-  }
-
-  Statement insert_into(const std::string& table, std::size_t columns) {
-    const std::string sql = fmt::format("INSERT INTO {} VALUES({})", table,
-                                        join(std::vector<std::string>(columns, "?"), ","));
-    sqlite3_stmt* statement = nullptr;
-    check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr) == SQLITE_OK);
-    return {statement, sqlite3_finalize};
-  }
-
   void insert(const Statement& statement, const std::vector<Cell>& row) {
-    int column = 0;
-    for (const Cell& cell : row) {
-      ++column;
-      if (const auto* number = std::get_if<std::int64_t>(&cell)) {
-        sqlite3_bind_int64(statement.get(), column, *number);
-      } else if (const auto* text = std::get_if<const std::string*>(&cell)) {
-        sqlite3_bind_text64(statement.get(), column, (*text)->data(), (*text)->size(), nullptr,
-                            SQLITE_UTF8);
-      } else {
-        sqlite3_bind_null(statement.get(), column);
-      }
-    }
-    check(sqlite3_step(statement.get()) == SQLITE_DONE);
-    sqlite3_reset(statement.get());
+    values_.clear();
+    for (const Cell& cell : row) values_.push_back(value_of(cell));
+    run(statement, values_);
   }
 
   void write_context(EventLog& log) {
-    const Statement processes = insert_into("processes", 4);
+    const Statement processes = insert_into("processes", process_columns().size() + 1);
     for (const auto& [id, process] : log.processes) {
       std::vector<Cell> row{key_of(id)};
       add_cells(process_columns(), log, {.process = id}, row);
@@ -183,8 +143,7 @@ class SqliteWriter {
     for (const views::WordedGap& gap : log.gaps()) insert(gaps, {&gap.sentence});
   }
 
-  std::string name_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close};
+  std::vector<Value> values_;
 };
 
 }  // namespace

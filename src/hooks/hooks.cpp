@@ -135,12 +135,13 @@ bool is_own(const void* address, Dl_info& own) {
          own.dli_fbase == other.dli_fbase;
 }
 
-// The driver does this, unless another tool has its variable. Only the sampler works beside that.
+// The driver does this, unless another tool has its variable or a whole node is recorded. Both are
+// only sampled.
 void start_recorder() {
-  const char* sampled = std::getenv("WARPSIGHT_STANDBY");
+  const bool is_sampled =
+      std::getenv("WARPSIGHT_STANDBY") != nullptr || std::getenv("WARPSIGHT_NODE") != nullptr;
   const char* injected = std::getenv("CUDA_INJECTION64_PATH");
-  if (sampled == nullptr ||
-      (injected != nullptr && std::strstr(injected, "libwarpsight_") != nullptr))
+  if (!is_sampled || (injected != nullptr && std::strstr(injected, "libwarpsight_") != nullptr))
     return;
   Dl_info own{};
   std::array<char, PATH_MAX> path{};
@@ -283,6 +284,12 @@ OWN_HOOKS
 [[gnu::visibility("default")]] extern const WarpsightHooksV1 warpsight_hooks_v1{
     warpsight::hooks::original_of, warpsight::hooks::redirect, warpsight::hooks::thread_slot,
     [] { return warpsight::hooks::bypassed.load(); }, warpsight::hooks::announce_calls};
+
+// AddressSanitizer ends a program that has any library loaded before it, unless it is told this.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl*)
+[[gnu::visibility("default")]] const char* __asan_default_options() {
+  return "verify_asan_link_order=0";
+}
 
 WarpsightLookup warpsight_look_up(void* handle, const char* symbol) {
   using namespace warpsight::hooks;

@@ -28,16 +28,6 @@ std::string time_stamp() {
   return text.data();
 }
 
-std::string as_file_name(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(),
-      [](unsigned char letter) {
-        return std::isalnum(letter) == 0 && letter != '.' && letter != '-';
-      },
-      '_');
-  return text.substr(0, 100);
-}
-
 [[noreturn]] void refuse_existing(const fs::path& folder) {
   fail(ErrorKind::io,
        "{} already exists, and a capture never replaces anything. Name a new or empty folder "
@@ -111,8 +101,9 @@ CaptureClaim claim_shared(const fs::path& folder, const CaptureWish& wish) {
   join_job(folder, wish.place.world_size
                        ? fmt::format("{} of {} runs", wish.place.job_id, *wish.place.world_size)
                        : wish.place.job_id);
-  const std::string who =
-      wish.place.rank ? fmt::format("rank {}", *wish.place.rank) : "host " + host_name();
+  const std::string who = !wish.claimant.empty() ? wish.claimant
+                          : wish.place.rank      ? fmt::format("rank {}", *wish.place.rank)
+                                                 : "host " + host_name();
   const fs::path claim = folder / as_file_name(fmt::format(".run-{}-{}", who, wish.place.attempt));
   if (!stake(claim)) {
     fail(ErrorKind::io,
@@ -124,6 +115,16 @@ CaptureClaim claim_shared(const fs::path& folder, const CaptureWish& wish) {
 
 }  // namespace
 
+std::string as_file_name(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(),
+      [](unsigned char letter) {
+        return std::isalnum(letter) == 0 && letter != '.' && letter != '-';
+      },
+      '_');
+  return text.substr(0, 100);
+}
+
 CaptureClaim claim_capture(const CaptureWish& wish) {
   if (wish.shared && !wish.folder.empty()) return claim_shared(wish.folder, wish);
   if (wish.shared && !wish.place.job_id.empty()) {
@@ -134,6 +135,29 @@ CaptureClaim claim_capture(const CaptureWish& wish) {
     }
   }
   return create_own(wish);
+}
+
+CaptureClaim claim_free_capture(CaptureWish wish) {
+  constexpr int most_tries = 10'000;
+  if (wish.folder.empty()) return claim_capture(wish);
+  const fs::path asked = wish.folder.has_filename() ? wish.folder : wish.folder.parent_path();
+  const std::string extension = asked.extension() == ".warpsight" ? ".warpsight" : "";
+  const std::string stem = asked.native().substr(0, asked.native().size() - extension.size());
+  for (int attempt = 1;; ++attempt) {
+    // Past the last try, someone is taking every name.
+    const std::uint64_t number = attempt < most_tries ? attempt : random_token();
+    wish.folder = attempt == 1 ? asked : fs::path(fmt::format("{}-{}{}", stem, number, extension));
+    struct stat status{};
+    // A container's mount can be root's.
+    if (lstat(wish.folder.c_str(), &status) == 0 && status.st_uid != geteuid() &&
+        status.st_uid != 0)
+      continue;
+    try {
+      return claim_capture(wish);
+    } catch (const Error&) {
+      if (lstat(wish.folder.c_str(), &status) != 0 || attempt >= most_tries) throw;
+    }
+  }
 }
 
 void CaptureClaim::withdraw() const {

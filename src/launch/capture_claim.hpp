@@ -19,6 +19,8 @@ struct CaptureWish {
   /// Other runs of the job may write there too.
   bool shared = false;
   bool group_readable = false;
+  /// Who claims a part of a shared capture. The default is the rank, or else the host.
+  std::string claimant;
 };
 
 struct CaptureClaim {
@@ -33,6 +35,12 @@ struct CaptureClaim {
 
 /// Throws Error where the folder cannot be made, or belongs to something else.
 CaptureClaim claim_capture(const CaptureWish& wish);
+/// Where the name is taken, it tries NAME-2, NAME-3 and so on, and a job's runs all arrive at the
+/// same. It takes no folder of another user's. Throws Error where none can be made.
+CaptureClaim claim_free_capture(CaptureWish wish);
+
+/// With only letters, digits, `.`, `-` and `_`, and at most 100 of them.
+std::string as_file_name(std::string text);
 
 /// Marks a folder as a run's, and finds it again if it is moved. See capture/ownership.hpp.
 class MarkedFolder {

@@ -31,6 +31,10 @@ class Monitor {
   [[nodiscard]] const std::string& roll_call_address() const { return roll_call_.address(); }
   /// Call it before `start_sampling`.
   void note(model::NoteKind kind, std::int64_t value, std::string_view text);
+  void label(const JobLabels& labels) {
+    for (const auto& [name, value] : labels)
+      note(model::NoteKind::label, 0, std::string(name).append("=").append(value));
+  }
   /// Has the program's Python processes sampled until they record themselves. Call it before
   /// `start_sampling`.
   void watch_threads(std::uint32_t program) {

@@ -1,14 +1,19 @@
 #include "launch/run.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
 #include "base/fail.hpp"
 #include "base/host.hpp"
+#include "base/text.hpp"
 #include "capture/control.hpp"
 #include "driver/cuda.hpp"
 #include "hooks/hooks.hpp"
 #include "launch/capture_claim.hpp"
+#include "launch/job_labels.hpp"
 #include "launch/monitor.hpp"
 #include "launch/recorder_library.hpp"
 #include "model/settings.hpp"
@@ -33,8 +38,15 @@ void preload_hooks(const fs::path& folder, model::EnvironmentChanges& changes) {
   // LD_PRELOAD takes a space for the end of a path.
   const bool has_space = folder.string().find(' ') != std::string::npos;
   if (has_space) append_to("LD_LIBRARY_PATH", folder, changes);
-  append_to("LD_PRELOAD", has_space ? fs::path(hooks::file_name) : folder / hooks::file_name,
-            changes);
+  // A node's own copy may be of another release.
+  std::string preloaded = environment_value("LD_PRELOAD").value_or("");
+  std::ranges::replace(preloaded, ' ', ':');
+  std::vector<std::string> libraries;
+  for (const std::string_view library : split(preloaded, ':')) {
+    if (!library.empty() && !library.ends_with(hooks::file_name)) libraries.emplace_back(library);
+  }
+  libraries.push_back(has_space ? fs::path(hooks::file_name) : folder / hooks::file_name);
+  changes["LD_PRELOAD"] = join(libraries, ":");
   // AddressSanitizer would otherwise end a program that has any library loaded before it.
   append_to("ASAN_OPTIONS", "verify_asan_link_order=0", changes);
 }
@@ -46,34 +58,53 @@ model::EnvironmentChanges recording_environment(const RunOptions& options,
   const bool yields_injection = options.record.sample && has_other_profiler();
   if (!yields_injection) refuse_other_profiler(false);
   const fs::path recorder = recorder_library();
-  model::EnvironmentChanges changes = options.record.as_environment();
+  model::EnvironmentChanges changes = recorder_settings(options.record, capture);
   for (const char* variable : {model::cuda_injection_variable, model::nvtx_injection_variable}) {
     if (!yields_injection || !environment_value(variable)) changes[variable] = recorder.string();
   }
   preload_hooks(recorder.parent_path(), changes);
-  changes[model::capture_variable] = fs::absolute(capture).string();
-  changes[probed_filters_variable] = std::to_string(probed_filter_count());
-  changes[filters_variable] = std::to_string(seccomp_filter_count());
-  changes[clock_variable] = shared_clock();
   return changes;
+}
+
+[[noreturn]] void refuse_program(const std::string& program, std::error_code problem) {
+  if (problem == std::errc::no_such_file_or_directory) {
+    throw CannotStart(127, fmt::format("{}: no such program. Check its name and PATH; for one in "
+                                       "this folder, write ./ before it.",
+                                       program));
+  }
+  throw CannotStart(126, fmt::format("cannot run {}: {}. Check that it is an executable file.",
+                                     program, problem.message()));
 }
 
 Child start_program(const RunOptions& options, const model::EnvironmentChanges& environment) {
   try {
     return {options.command, environment};
   } catch (const std::system_error& error) {
-    const std::string& program = options.command.front();
-    if (error.code() == std::errc::no_such_file_or_directory) {
-      throw CannotStart(127, fmt::format("{}: no such program. Check its name and PATH; for one in "
-                                         "this folder, write ./ before it.",
-                                         program));
-    }
-    throw CannotStart(126, fmt::format("cannot run {}: {}. Check that it is an executable file.",
-                                       program, error.code().message()));
+    refuse_program(options.command.front(), error.code());
   }
 }
 
+// The program takes our place, so there is nothing to relay.
+[[noreturn]] void run_unrecorded(const RunOptions& options) {
+  std::vector<char*> words;
+  words.reserve(options.command.size() + 1);
+  for (const std::string& word : options.command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  execvp(words.front(), words.data());
+  refuse_program(options.command.front(), {errno, std::generic_category()});
+}
+
 }  // namespace
+
+model::EnvironmentChanges recorder_settings(const model::RecordOptions& options,
+                                            const fs::path& capture) {
+  model::EnvironmentChanges changes = options.as_environment();
+  changes[model::capture_variable] = fs::absolute(capture).string();
+  changes[probed_filters_variable] = std::to_string(probed_filter_count());
+  changes[filters_variable] = std::to_string(seccomp_filter_count());
+  changes[clock_variable] = shared_clock();
+  return changes;
+}
 
 void skip_exit_handlers() {
   on_exit(
@@ -89,15 +120,22 @@ RunResult run(const RunOptions& options, const std::function<void(const std::str
   JobPlace place = job_place();
   const bool shared = options.job_id || place.world_size > 1U;
   if (options.job_id) place.job_id = *options.job_id;
-  const CaptureClaim claim =
-      claim_capture({options.capture, program, place, shared, options.group_readable});
+  const CaptureWish wish{options.capture, program, place, shared, options.group_readable};
+  // At a terminal, a refusal costs a moment. In a queue, it costs the job its turn.
+  const bool must_run = options.record.sample || options.group_readable || is_scheduled_job();
+  CaptureClaim claim;
   const fs::path& capture = claim.folder;
   std::optional<MarkedFolder> marked;
   std::optional<Monitor> monitor;
   std::optional<Child> child;
   bool is_recorded = false;
   try {
+    claim = must_run ? claim_free_capture(wish) : claim_capture(wish);
+    if (!wish.folder.empty() && capture / "" != wish.folder / "" && place.rank.value_or(0) == 0)
+      warn(fmt::format("{} is taken, so this job is recorded into {}.", wish.folder.string(),
+                       capture.string()));
     monitor.emplace(capture, program, place, options.record);
+    monitor->label(job_labels(options.command));
     marked.emplace(capture, capture::launcher_in(monitor->roll_call_address()));
     if (options.paused) capture::start_paused(capture);
     model::EnvironmentChanges environment;
@@ -111,11 +149,13 @@ RunResult run(const RunOptions& options, const std::function<void(const std::str
       monitor->note(model::NoteKind::not_recorded, 0, error.what());
     }
     child.emplace(start_program(options, environment));
-  } catch (const std::exception&) {
+  } catch (const std::exception& error) {
     if (monitor) monitor->discard();
     if (marked) marked->unmark();
-    claim.withdraw();
-    throw;
+    if (!capture.empty()) claim.withdraw();
+    if (!must_run || dynamic_cast<const CannotStart*>(&error) != nullptr) throw;
+    warn(fmt::format("{} The program runs unrecorded.", error.what()));
+    run_unrecorded(options);
   }
   // From here on, a full disk or a closed pipe must not take the exit status from the program.
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);

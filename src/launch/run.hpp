@@ -43,8 +43,13 @@ class CannotStart : public std::runtime_error {
 };
 
 /// Runs a program under the recorder. Where recording is impossible, it warns and runs it anyway.
-/// Throws CannotStart, or Error where the capture cannot be made; then nothing is left behind.
+/// Throws CannotStart, or Error where the capture cannot be made and the job is neither sampled,
+/// shared nor a scheduler's; then nothing is left behind.
 RunResult run(const RunOptions& options, const std::function<void(const std::string&)>& warn);
+
+/// What a launcher tells the recorder, but for the address of its roll call.
+model::EnvironmentChanges recorder_settings(const model::RecordOptions& options,
+                                            const std::filesystem::path& capture);
 
 /// For a process that leaves a thread inside NVML: a library's exit handlers may wait for that
 /// call, or free what it is using.

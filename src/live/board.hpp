@@ -12,7 +12,9 @@
 #include <vector>
 
 #include "device/survey.hpp"
+#include "device/traffic.hpp"
 #include "live/followed_job.hpp"
+#include "live/process_watch.hpp"
 
 namespace warpsight::live {
 
@@ -25,6 +27,15 @@ struct GpuReading : device::GpuState {
   /// Since the watch began. Empty where the driver does not report them.
   std::optional<std::uint64_t> xid_count;
   std::optional<std::uint64_t> last_xid;
+  device::Traffic traffic;
+  std::optional<double> memory_temperature;
+  /// Both by pid.
+  std::map<std::uint32_t, ProcessUse> uses;
+  std::optional<std::map<std::uint32_t, double>> shares;
+
+  [[nodiscard]] std::optional<double> share_of(std::uint32_t pid) const {
+    return shares ? std::optional(shares->contains(pid) ? shares->at(pid) : 0) : std::nullopt;
+  }
 };
 
 struct FollowedCapture {

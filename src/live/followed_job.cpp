@@ -156,6 +156,7 @@ std::shared_ptr<const JobState> FollowedJob::state() {
   }
   const resolve::Run run = resolver_.run();
   JobState state{run.job_id.value_or(name_), run.program, !running_.empty()};
+  state.labels = run.labels;
   std::vector<report::Whereabouts> everyone;
   for (auto& [number, rank] : ranks) {
     std::ranges::move(std::exchange(rank.report.whereabouts, {}), std::back_inserter(everyone));

@@ -60,6 +60,7 @@ struct JobState {
   std::vector<RankState> ranks;
   /// Only while it runs.
   std::optional<report::Hang> hang;
+  JobLabels labels;
 };
 
 inline constexpr std::size_t max_live_rows = 20;

@@ -46,14 +46,23 @@ class GpuWatch : public device::GpuReader {
     gpu_ = gpu;
   }
 
-  void read_into(GpuReading& reading) const {
+  void read_into(GpuReading& reading) {
     reading.utilization = gpu_->utilization();
     reading.memory = gpu_->memory_info();
     reading.power = gpu_->power_watts();
     reading.temperature = gpu_->temperature_celsius();
     reading.clock_limits = gpu_->clock_limits();
     reading.processes = gpu_->processes();
+    std::vector<std::uint32_t> local_pids;
+    for (const ProcessInfo& process : reading.processes.value_or(std::vector<ProcessInfo>())) {
+      if (process.name) local_pids.push_back(process.pid);
+    }
+    reading.uses = processes_.look_at(local_pids);
+    reading.shares = device::process_shares(*gpu_);
     if (!options_.for_metrics) return;
+    reading.traffic = device::traffic_of(*gpu_);
+    reading.memory_temperature = device::memory_temperature(*gpu_);
+    reading.mig_instances = gpu_->mig_instances();
     reading.power_limit = gpu_->power_limit_watts();
     reading.energy = gpu_->energy_joules();
     reading.clocks = gpu_->clocks();
@@ -75,6 +84,7 @@ class GpuWatch : public device::GpuReader {
   GpuReading next_;
   std::optional<Device> gpu_;
   std::optional<device::XidListener> xids_;
+  ProcessWatch processes_;
   bool failing_ = false;
 };
 

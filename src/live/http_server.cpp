@@ -68,7 +68,8 @@ void answer(evhttp_request* request, void* context) noexcept try {
     evhttp_add_header(headers, "Allow", "GET, HEAD");
     return evhttp_send_reply(request, HTTP_BADMETHOD, nullptr, nullptr);
   }
-  const Response response = route->second();
+  const char* query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+  const Response response = route->second(query != nullptr ? query : "");
   evhttp_add_header(headers, "Content-Type", response.content_type);
   if (method == EVHTTP_REQ_GET) {
     evbuffer_add_reference(

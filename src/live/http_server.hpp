@@ -21,7 +21,8 @@ struct Response {
 
 class HttpServer {
  public:
-  using Routes = std::map<std::string, std::function<Response()>, std::less<>>;
+  /// A route gets what follows the `?`.
+  using Routes = std::map<std::string, std::function<Response(std::string_view)>, std::less<>>;
 
   /// Takes HOST:PORT, [IPv6]:PORT, or a bare port on loopback. Throws Error if it cannot listen.
   explicit HttpServer(const std::string& address);

@@ -8,7 +8,7 @@
 #include "base/kernel_names.hpp"
 #include "base/text.hpp"
 #include "capture/capture_format.hpp"
-#include "live/prometheus_text.hpp"
+#include "live/gpu_metrics.hpp"
 #include "views/places.hpp"
 
 namespace warpsight::live {
@@ -17,87 +17,6 @@ namespace {
 constexpr std::size_t max_kernel_series = 20;
 constexpr std::size_t max_range_series = 10;
 constexpr std::size_t max_rank_series = 256;
-
-template <class Number>
-std::optional<double> scaled(const std::optional<Number>& value, double times, double over = 1) {
-  return value ? std::optional(static_cast<double>(*value) * times / over) : std::nullopt;
-}
-
-double seconds_in(std::chrono::nanoseconds time) { return static_cast<double>(time.count()) / 1e9; }
-double seconds_in(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
-
-void add_health(const GpuReading& gpu, const std::string& labels, PrometheusText& out) {
-  out.add("gpu_xid_errors_total", "Xid errors since serve began.", labels, gpu.xid_count);
-  out.add("gpu_last_xid", "The number of the latest Xid error.", labels, gpu.last_xid);
-  if (gpu.ecc) {
-    const char* help = "ECC errors since the driver was loaded.";
-    out.add("gpu_ecc_errors_total", help, labels + R"(,kind="corrected")", gpu.ecc->corrected);
-    out.add("gpu_ecc_errors_total", help, labels + R"(,kind="uncorrected")", gpu.ecc->uncorrected);
-  }
-  if (const auto& rows = gpu.remapped_rows) {
-    const char* help = "Memory rows that were remapped.";
-    out.add("gpu_remapped_rows", help, labels + R"(,kind="correctable")", rows->correctable);
-    out.add("gpu_remapped_rows", help, labels + R"(,kind="uncorrectable")", rows->uncorrectable);
-    out.add("gpu_remapping_pending", "Whether a remapping waits for a reset.", labels,
-            rows->pending);
-    out.add("gpu_remapping_failed", "Whether a remapping has failed.", labels, rows->failed);
-  }
-  if (!gpu.clock_limits) return;
-  for (int number = 0; number <= static_cast<int>(ClockLimit::reliability); ++number) {
-    const auto limit = static_cast<ClockLimit>(number);
-    out.add("gpu_clock_limited", "Whether this reason holds the clocks below their maximum.",
-            labels + "," + label("reason", to_string(limit)),
-            std::count(gpu.clock_limits->begin(), gpu.clock_limits->end(), limit));
-  }
-}
-
-void add_gpu(const GpuReading& gpu, const Latest& latest, PrometheusText& out) {
-  const std::string labels =
-      fmt::format("gpu=\"{}\"{}", gpu.index, gpu.uuid ? "," + label("uuid", *gpu.uuid) : "");
-  const auto add = [&](const char* name, const char* help, std::optional<double> value) {
-    out.add(name, help, labels, value);
-  };
-  add("gpu_sample_age_seconds", "How old this GPU's readings are.",
-      seconds_in(Clock::now() - gpu.time));
-  if (!gpu.answered) return;
-  add("gpu_up", "Whether the GPU answered.", !gpu.error);
-  if (gpu.name) {
-    out.add(
-        "gpu_info", "The GPU's identity.",
-        join({labels, label("name", *gpu.name), label("pci_bus_id", gpu.pci ? gpu.pci->bus_id : ""),
-              label("driver_version", latest.driver_version.value_or(""))},
-             ","),
-        1);
-  }
-  if (gpu.utilization) {
-    add("gpu_utilization_ratio", "The part of the time in which any kernel ran.",
-        gpu.utilization->gpu / 100.0);
-    add("gpu_memory_utilization_ratio", "The part of the time in which memory was accessed.",
-        gpu.utilization->memory / 100.0);
-  }
-  if (gpu.activity) {
-    add("gpu_sm_activity_ratio", "How busy the multiprocessors were.",
-        scaled(gpu.activity->sm, 1, 100));
-    add("gpu_tensor_activity_ratio", "How busy the tensor cores were.",
-        scaled(gpu.activity->tensor, 1, 100));
-    add("gpu_dram_activity_ratio", "The part of the memory bandwidth in use.",
-        scaled(gpu.activity->dram, 1, 100));
-  }
-  if (gpu.memory) {
-    add("gpu_memory_total_bytes", "The size of its memory.", gpu.memory->total);
-    add("gpu_memory_used_bytes", "Memory in use.", gpu.memory->used);
-    add("gpu_memory_free_bytes", "Free memory.", gpu.memory->free);
-    add("gpu_memory_reserved_bytes", "Memory that the driver keeps.", gpu.memory->reserved);
-  }
-  add("gpu_power_watts", "Power draw.", gpu.power);
-  add("gpu_power_limit_watts", "The enforced power limit.", gpu.power_limit);
-  add("gpu_energy_joules_total", "Energy since the driver was loaded.", gpu.energy);
-  add("gpu_temperature_celsius", "The temperature of the die.", gpu.temperature);
-  add("gpu_sm_clock_hertz", "The multiprocessors' clock.", scaled(gpu.clocks.sm_mhz, 1e6));
-  add("gpu_memory_clock_hertz", "The memory's clock.", scaled(gpu.clocks.memory_mhz, 1e6));
-  if (gpu.processes) add("gpu_processes", "Processes with a context on it.", gpu.processes->size());
-  add_health(gpu, labels, out);
-}
 
 void add_steps(const report::Steps* steps, const report::Budget& budget, const std::string& labels,
                PrometheusText& out) {
@@ -111,6 +30,8 @@ void add_steps(const report::Steps* steps, const report::Budget& budget, const s
             seconds_in(steps->waiting_ns));
   }
   for (const auto& [cause, time] : budget.by_cause()) {
+    out.add("job_wasted_seconds", "The time of its steps in which the GPU did not compute.", labels,
+            report::is_waste(cause) ? seconds_in(time) : 0);
     out.add("job_budget_ratio", "The share of the GPU's time that went to one cause.",
             labels + "," + label("cause", to_string(cause)),
             static_cast<double>(time) / static_cast<double>(budget.total));
@@ -248,7 +169,7 @@ std::string metrics_text(const Latest& latest) {
           seconds_in(Clock::now() - latest.jobs_time));
   std::size_t ranks = 0;
   for (const auto& [id, state] : latest.jobs) {
-    const std::string job = label("job_id", id);
+    const std::string job = label("job_id", id) + owner_labels(state->labels);
     out.add("job_running", "Whether any process of the job still runs.", job, state->running);
     if (const auto& hang = state->hang) {
       const std::string culprit =

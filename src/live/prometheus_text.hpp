@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,6 +9,18 @@
 #include "report/step_histogram.hpp"
 
 namespace warpsight::live {
+
+template <class Number>
+std::optional<double> scaled(const std::optional<Number>& value, double times, double over = 1) {
+  return value ? std::optional(static_cast<double>(*value) * times / over) : std::nullopt;
+}
+
+inline double seconds_in(std::chrono::nanoseconds time) {
+  return static_cast<double>(time.count()) / 1e9;
+}
+inline double seconds_in(std::uint64_t nanoseconds) {
+  return static_cast<double>(nanoseconds) / 1e9;
+}
 
 /// Gives `name="value"`, cut to 200 columns. Labels are joined with commas.
 std::string label(std::string_view name, std::string_view value);

@@ -170,14 +170,16 @@ void TopScreen::list_processes() {
   for (const FollowedCapture& job : latest_.jobs) {
     for (const RankState& rank : job.state->ranks) {
       for (const report::DeviceRow& gpu : rank.report.devices) {
-        processes_.push_back({gpu.metrics.device_id,
-                              rank.pids.empty() ? std::nullopt : std::optional(rank.pids.front()),
-                              {},
-                              job.state->program.value_or("") +
-                                  (rank.rank ? fmt::format(" rank {}", *rank.rank) : ""),
-                              &job,
-                              &rank,
-                              &gpu});
+        processes_.push_back(
+            {gpu.metrics.device_id,
+             rank.pids.empty() ? std::nullopt : std::optional(rank.pids.front()),
+             {},
+             label_of(job.state->labels, "command").value_or(job.state->program.value_or("")) +
+                 (rank.rank ? fmt::format(" rank {}", *rank.rank) : ""),
+             &job,
+             &rank,
+             &gpu,
+             {job.state->labels}});
       }
     }
   }
@@ -190,11 +192,12 @@ void TopScreen::list_processes() {
         return row.figures->uuid == gpu->uuid &&
                std::count(row.rank->pids.begin(), row.rank->pids.end(), process.pid) > 0;
       });
-      if (known == end) {
-        processes_.push_back({gpu->index, process.pid, process.used_memory, cell(process.name)});
-      } else if (process.used_memory) {
-        known->memory = known->memory.value_or(0) + *process.used_memory;
-      }
+      ProcessRow& row = known != end ? *known
+                                     : processes_.emplace_back(ProcessRow{
+                                           gpu->index, process.pid, {}, cell(process.name)});
+      if (process.used_memory) row.memory = row.memory.value_or(0) + *process.used_memory;
+      if (const auto share = gpu->share_of(process.pid)) row.share = row.share.value_or(0) + *share;
+      if (gpu->uses.contains(process.pid)) row.use = gpu->uses.at(process.pid);
     }
   }
   const auto key = [this](const ProcessRow& row) {
@@ -293,24 +296,31 @@ std::vector<Line> TopScreen::history_lines(std::size_t columns) const {
 }
 
 std::vector<Line> TopScreen::process_lines(std::size_t rows, bool with_selection) const {
-  constexpr const char* layout = "{:>3} {:>8} {:>9} {:>13} {:>11} {:>6}  {}";
-  std::vector<Line> lines{{fmt::format(layout, "GPU", "PID", "Memory", "Kernels", "Kernel time",
-                                       "Errors", fmt::format("Process ({})", processes_.size())),
-                           Line::heading}};
+  constexpr const char* layout = "{:>3} {:>7} {:<8} {:>4} {:>4} {:>9} {:>11} {:>11} {:>6}  {}";
+  const auto percent = [](std::optional<double> part) {
+    return part ? fmt::format("{:.0f}%", *part * 100) : "";
+  };
+  std::vector<Line> lines{
+      {fmt::format(layout, "GPU", "PID", "User", "CPU", "Use", "Memory", "Kernels", "Kernel time",
+                   "Errors", fmt::format("Process ({})", processes_.size())),
+       Line::heading}};
   const std::size_t first = with_selection && selected_ >= rows ? selected_ + 1 - rows : 0;
   for (std::size_t index = first; index < std::min(first + rows, processes_.size()); ++index) {
     const ProcessRow& row = processes_[index];
     const DeviceMetrics* metrics =
         row.figures != nullptr && !row.figures->sight.stands_by ? &row.figures->metrics : nullptr;
     lines.push_back(
-        {fmt::format(layout, cell(row.gpu), row.pid ? std::to_string(*row.pid) : "ended",
-                     cell(row.memory, format_bytes),
-                     metrics != nullptr ? format_count(metrics->kernel_executions) : "",
-                     metrics != nullptr
-                         ? marked_time(metrics->total_kernel_time.count(), row.figures->doubt)
-                         : "",
-                     metrics != nullptr ? cell(metrics->error_count, format_count) : "",
-                     printable(row.name)),
+        {fmt::format(
+             layout, cell(row.gpu), row.pid ? std::to_string(*row.pid) : "ended",
+             shorten(printable(label_of(row.use.labels, "user").value_or("")), 8),
+             percent(row.use.cpu), percent(row.share), cell(row.memory, format_bytes),
+             metrics != nullptr ? format_count(metrics->kernel_executions) : "",
+             metrics != nullptr
+                 ? marked_time(metrics->total_kernel_time.count(), row.figures->doubt)
+                 : "",
+             metrics != nullptr ? cell(metrics->error_count, format_count) : "",
+             printable(row.rank != nullptr || row.use.command_line.empty() ? row.name
+                                                                           : row.use.command_line)),
          with_selection && index == selected_ ? Line::selected : Line::plain});
   }
   return lines;

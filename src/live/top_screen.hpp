@@ -39,6 +39,8 @@ class TopScreen {
     const FollowedCapture* job = nullptr;
     const RankState* rank = nullptr;
     const report::DeviceRow* figures = nullptr;
+    ProcessUse use;
+    std::optional<double> share;
     [[nodiscard]] auto identity() const { return std::tuple(gpu, pid, name); }
   };
 

@@ -310,6 +310,7 @@ enum class NoteKind : std::uint8_t {
   sampled,              // From here on, the process is sampled, and traced only in windows.
   event_time,           // Two events around work add `value` nanoseconds to it.
   attached,             // The process had been running before its recording began.
+  label,                // `text` is `name=value`, for one of the `job_label_names`.
 };
 
 struct Note {

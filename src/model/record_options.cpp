@@ -62,4 +62,19 @@ EnvironmentChanges RecordOptions::as_environment() const {
   return changes;
 }
 
+std::string packed_settings(const EnvironmentChanges& settings) {
+  std::string text;
+  for (const auto& [name, value] : settings) text += name + '=' + value.value_or("") + '\0';
+  return text;
+}
+
+std::map<std::string, std::string> unpacked_settings(const char* text) {
+  std::map<std::string, std::string> settings;
+  for (std::string_view entry = text; !entry.empty(); entry = text += entry.size() + 1) {
+    const std::size_t sign = entry.find('=');
+    settings.emplace(entry.substr(0, sign), entry.substr(sign + 1));
+  }
+  return settings;
+}
+
 }  // namespace warpsight::model

@@ -46,4 +46,9 @@ struct RecordOptions {
   [[nodiscard]] EnvironmentChanges as_environment() const;
 };
 
+/// For a recorder whose process is running already. Each `name=value` ends in a zero byte, and the
+/// reader needs one more after the last.
+std::string packed_settings(const EnvironmentChanges& settings);
+std::map<std::string, std::string> unpacked_settings(const char* text);
+
 }  // namespace warpsight::model

@@ -9,5 +9,9 @@ inline constexpr const char* nvtx_injection_variable = "NVTX_INJECTION64_PATH";
 inline constexpr const char* capture_variable = "WARPSIGHT_CAPTURE";
 /// Which `run` started the program, and where its processes answer the roll call.
 inline constexpr const char* launcher_variable = "WARPSIGHT_LAUNCHER";
+/// The site's folder, into which every GPU process that no `run` started is sampled.
+inline constexpr const char* node_variable = "WARPSIGHT_NODE";
+/// The first argument of the command, where it is such a process's monitor.
+inline constexpr const char* node_monitor_argument = "--monitor-node-job";
 
 }  // namespace warpsight::model

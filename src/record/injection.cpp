@@ -22,6 +22,7 @@
 #include "record/core/capture_output.hpp"
 #include "record/core/engine.hpp"
 #include "record/core/first_use.hpp"
+#include "record/core/node_job.hpp"
 #include "record/core/tap_output.hpp"
 #include "record/cupti/guest/guest_calls.hpp"
 #include "record/loader/interposer.hpp"
@@ -203,8 +204,12 @@ void record_into(const std::filesystem::path& folder, bool may_wait) {
 // For the driver, and for a Recorder.
 void inject(bool may_wait) noexcept {
   take_turn([&] {
+    if (std::exchange(recording->injected, true)) return;
+    if (!environment_value(model::capture_variable)) join_node();
     const auto folder = environment_value(model::capture_variable);
-    if (folder && !std::exchange(recording->injected, true)) record_into(*folder, may_wait);
+    if (folder) record_into(*folder, may_wait);
+    // `doctor` names a capture later.
+    recording->injected = folder || environment_value(model::node_variable);
   });
 }
 

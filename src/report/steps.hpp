@@ -37,6 +37,11 @@ constexpr bool is_host_work(Cause cause) {
   return cause == Cause::host || cause == Cause::lock || cause == Cause::io;
 }
 
+/// The GPU was held, and did not compute for a reason that is known and is the job's.
+constexpr bool is_waste(Cause cause) {
+  return cause != Cause::compute && cause != Cause::recording && cause != Cause::unknown;
+}
+
 using model::Framework;
 
 /// A large part of one line's time: a module, or else a library's function.

@@ -242,6 +242,8 @@ Run Resolver::run() const {
   Run run = run_;
   run.duration = roster_.duration();
   for (const auto& [id, process] : roster_.processes()) {
+    run.start = run.start == 0 ? process.origin : std::min(run.start, process.origin);
+    if (process.end == model::ProcessEnd::State::running) run.is_running = true;
     const bool still = roster_.is_stopped(process);
     if (process.launcher || (!still && process.stops.count() == 0)) continue;
     run.stopped.push_back(

@@ -62,6 +62,7 @@ struct Process : model::Process {
   model::ProcessId id{};
   ClockId clock{};
   std::optional<std::int64_t> rank, world_size;
+  std::optional<std::string> job_id;
   std::map<model::DeviceNumber, Device> devices;
   model::LiveMemory memory;
   /// It is traced only in windows, and sampled between them.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/job.hpp"
 #include "resolve/roster.hpp"
 
 namespace warpsight::resolve {
@@ -22,6 +23,9 @@ struct StoppedProcess {
 struct Run {
   std::optional<std::string> program;
   std::optional<std::string> job_id;
+  JobLabels labels;
+  /// On the wall clock, where the input has that.
+  std::int64_t start = 0;
   std::optional<std::int64_t> exit_status;
   std::optional<std::int64_t> signal;
   std::int64_t duration = 0;
@@ -32,6 +36,7 @@ struct Run {
   std::optional<std::int64_t> window_start;
   /// The program was running before, so the run has no start-up.
   bool attached = false;
+  bool is_running = false;
   bool launches_block = false;
   /// They do so because of --sync.
   bool syncs = false;
@@ -45,6 +50,8 @@ struct Run {
     using Kind = model::NoteKind;
     if (note.kind == Kind::program) program = text;
     if (note.kind == Kind::job && (process.launcher || !job_id)) job_id = text;
+    if (const std::size_t sign = text.find('='); note.kind == Kind::label && sign < text.size())
+      labels.emplace(text.substr(0, sign), text.substr(sign + 1));
     // Of many, a failure.
     if (note.kind == Kind::exited && exit_status.value_or(0) == 0) exit_status = note.value;
     if (note.kind == Kind::signalled) signal = note.value;

@@ -41,7 +41,8 @@ def test_the_slurm_script_reports_however_the_job_ends(host, status):
 def test_the_daemon_set_fits_its_schema_and_its_flags_follow_other_hosts_jobs(host):
     manifest = yaml.safe_load((DEPLOY / "kubernetes.yml").read_text())
     validate(manifest, "1.37", strict=True)
-    (container,) = manifest["spec"]["template"]["spec"]["containers"]
+    validate(yaml.safe_load((DEPLOY / "kubernetes-job.yml").read_text()), "1.37", strict=True)
+    container, _ = manifest["spec"]["template"]["spec"]["containers"]
     flags = container["command"][2 : container["command"].index("--listen")]
     simulate(host.folder / "pod.warpsight", 4, 1, "none")
     with serving(*flags, host.folder, env=host.watcher_env()) as server:

@@ -69,18 +69,21 @@ def test_mpich_jobs_are_told_apart_by_where_their_mpirun_listens(host):
     assert report(host.capture)["run"]["job_id"] == "a:1"
 
 
-def test_another_job_or_a_rerun_is_refused_and_nothing_is_lost(host):
+def test_another_step_or_a_rerun_gets_the_next_name_and_nothing_is_lost(host):
     run_ranks(host, WORK, [0, 1])
     before = report(host.capture)
     assert "no recording of ranks 2, 3" in reasons(before)
     command = ("run", "-o", host.capture, "--")
-    for env, message in [
-        (rank_env(host, 2, SLURM_STEP_ID=1), "belongs to job 7.0 of 4 runs, and this is job 7.1"),
-        (rank_env(host, 5, size=8), "this is job 7.0 of 8 runs"),
-        (rank_env(host, 1), "already has a run of rank 1"),
-        (host.env(SLURM_JOB_ID=7, SLURM_PROCID=0, SLURM_NTASKS=4), "already exists"),
+    for env, number in [
+        (rank_env(host, 2, SLURM_STEP_ID=1), 2),
+        (rank_env(host, 5, size=8), 3),
+        (rank_env(host, 3, SLURM_STEP_ID=1), 2),
+        (rank_env(host, 1), 4),
+        (host.env(SLURM_JOB_ID=7, SLURM_PROCID=0, SLURM_NTASKS=4), 5),
     ]:
-        assert message in warpsight(*command, "true", env=env, status=125).stderr
+        result = warpsight(*command, "sh", "-c", "echo $WARPSIGHT_CAPTURE", env=env)
+        assert result.stdout == f"{host.folder}/test-{number}.warpsight\n"
+    assert "test.warpsight is taken, so this job is recorded into" in result.stderr
     warpsight(*command, "./absent", env=rank_env(host, 2), status=127)
     assert report(host.capture) == before
     assert run_ranks(host, WORK, [2]) == run_ranks(host, WORK, [1], SLURM_RESTART_COUNT=1) == [0]
@@ -97,7 +100,7 @@ def test_with_no_name_a_job_shares_a_folder_and_a_rerun_gets_its_own(host):
 def test_a_folder_that_is_no_shared_capture_is_left_alone(host):
     host.record(WORK)
     files = sorted(host.capture.iterdir())
-    assert run_ranks(host, WORK, [0]) == [125]
+    assert run_ranks(host, WORK, [0]) == [0]
     assert sorted(host.capture.iterdir()) == files
 
 

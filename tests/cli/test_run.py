@@ -102,6 +102,17 @@ def test_a_folder_that_cannot_be_written():
     assert "cannot create /proc/capture" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("flags", "env"),
+    [(["--sample"], {}), (["--share"], {}), ([], {"KUBERNETES_SERVICE_HOST": "cluster"})],
+)
+def test_a_job_that_nobody_watches_runs_without_a_folder(flags, env):
+    command = ("run", *flags, "-o", "/proc/capture", "--")
+    result = warpsight(*command, "sh", "-c", "echo ran; exit 3", env=env, status=3)
+    assert result.stdout == "ran\n" and "runs unrecorded" in result.stderr
+    warpsight(*command, "./absent", env=env, status=127)
+
+
 def test_no_driver_still_runs_the_program(host):
     (host.folder / "libcuda.so.1").write_text("not a library")
     result = record(host.capture, "echo", "ran", env={"LD_LIBRARY_PATH": host.folder})

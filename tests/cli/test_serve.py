@@ -1,4 +1,5 @@
 import contextlib
+import getpass
 import json
 import os
 import re
@@ -14,7 +15,7 @@ import urllib.parse
 import pytest
 from harness import FIXTURES, report, warpsight
 from peers import BUILD, ROOT
-from serving import eventually, fetch, serving
+from serving import DIRECT, eventually, fetch, serving
 
 DEPLOY = ROOT / "deploy"
 os.environ["PATH"] += f":{BUILD}/tools/usr/bin"  # Where ./dev unpacks Prometheus.
@@ -51,8 +52,11 @@ def test_gpu_readings_are_in_base_units(host):
             "sm_clock_hertz": 1.5e9,
             "temperature_celsius": 56,
             "xid_errors_total": 0,
+            "memory_temperature_celsius": 61,
         }.items():
             assert server.values(f"gpu_{name}", **gpu) == [value], name
+        assert server.values("gpu_pcie_bytes_per_second", gpu=3, direction="sent") == [1_024_000]
+        assert server.values("gpu_nvlink_bytes_total", gpu=3, direction="sent") == [5 << 40]
         assert server.values("gpu_clock_limited", gpu=3, reason="power_cap") == [1]
         assert server.get("/healthz") == (200, "ok\n")
 
@@ -250,6 +254,41 @@ def test_a_running_job_shows_its_steps_and_the_age_of_its_last_kernel(host):
         eventually(lambda: server.values("job_last_kernel_age_seconds")[0] > age + 0.3)
 
 
+def test_profiles_hold_the_last_seconds_of_each_line(host, tmp_path):
+    job = host.start(JOB, SLURM_JOB_ID=7, SLURM_JOB_ACCOUNT="vision")
+
+    def profile(side, seconds):
+        url = f"http://{server.address}/debug/pprof/{side}?seconds={seconds}"
+        (tmp_path / "profile").write_bytes(DIRECT.open(url).read())
+        command = ["go", "tool", "pprof", "-raw", "-symbolize=none", tmp_path / "profile"]
+        return subprocess.check_output(command, text=True)
+
+    with serving(env=host.watcher_env()) as server:
+        eventually(lambda: server.values("job_kernel_executions_total") == [10])
+        time.sleep(0.6)
+        step(job)
+        eventually(lambda: re.search(r"\b100000: .*\n.*account:\[vision\]", profile("gpu", 60)))
+        assert "program.py:10" in profile("gpu", 60) and "host_time" in profile("host", 60)
+        eventually(lambda: "program.py" not in profile("gpu", 1))
+        assert server.get("/debug/pprof/gpu?seconds=x")[0] == 400
+
+
+def test_mig_instances_are_served(host):
+    with serving(env=host.watcher_env(FAKE_HOST="mig")) as server:
+        assert [row["mig_instance"] for row, _ in server.series("mig_info", gpu=0)] == ["1", "5"]
+        assert server.values("mig_memory_total_bytes", gpu=0, mig_instance=5)
+
+
+def test_a_job_that_is_not_recorded_has_its_owner(host):
+    if os.readlink("/proc/self/ns/pid") != "pid:[4026531836]":
+        pytest.skip("NVML's pids are the host's")
+    env = host.watcher_env(FAKE_FIRST_PID=os.getpid())
+    with serving(env=env) as server:
+        assert server.values("process_gpu_ratio", gpu=0, user=getpass.getuser()) == [0.37]
+        eventually(lambda: server.values("process_cpu_cores", gpu=0))
+    assert re.search(rf"{os.getpid()} {getpass.getuser()[:3]}.* 37% ", warpsight("top", env=env).stdout)
+
+
 def test_promtool_passes_the_configuration_and_the_alerts():
     subprocess.run(["promtool", "check", "config", DEPLOY / "prometheus.yml"], check=True)
     subprocess.run(["promtool", "test", "rules", FIXTURES / "alerts-test.yml"], check=True)
@@ -267,6 +306,8 @@ def test_prometheus_scrapes_what_is_shipped_and_documented(host, tmp_path):
         lacking = ["reserved_bytes", "hang_seconds", "windows_total", "sampled"]
         lacking += ["kernel_time_error_seconds", "untimed_work_seconds_total"]
         served |= {f"warpsight_job_{name}" for name in lacking}
+        served |= {f"warpsight_mig_{name}" for name in ("info", "memory_total_bytes", "memory_used_bytes")}
+        served.add("warpsight_process_cpu_cores")
         documented = re.findall(r"`(warpsight_\w+)`", (ROOT / "docs" / "serve.md").read_text())
         assert served == set(documented)
         dashboard = (DEPLOY / "grafana-dashboard.json").read_text()

@@ -253,8 +253,29 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t d, unsigned* c
   *count = fake::setting("FAKE_PROCESSES", 1);
   if (room < *count) return NVML_ERROR_INSUFFICIENT_SIZE;
   for (unsigned at = 0; at < *count; ++at)
-    processes[at] = {1 + at, board(d).own_memory ? gib : ~0ULL, ~0U, ~0U};
+    processes[at] = {fake::setting("FAKE_FIRST_PID", 1) + at, board(d).own_memory ? gib : ~0ULL,
+                     ~0U, ~0U};
   return NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t d,
+                                             nvmlProcessUtilizationSample_t* samples,
+                                             unsigned* count, unsigned long long since) {
+  *count = 1;
+  const unsigned pid = fake::setting("FAKE_FIRST_PID", 1);
+  return give(d, samples, {pid, since + 1, 37}, !board(d).mig);
+}
+nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t d, nvmlPcieUtilCounter_t way,
+                                         unsigned* kilobytes) {
+  return give(d, kilobytes, way == NVML_PCIE_UTIL_TX_BYTES ? 1000 : 3000);
+}
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t d, int, nvmlFieldValue_t* field) {
+  const bool is_of_links = field->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX ||
+                           field->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX;
+  field->valueType =
+      is_of_links ? NVML_VALUE_TYPE_UNSIGNED_LONG_LONG : NVML_VALUE_TYPE_UNSIGNED_INT;
+  field->value.ullVal = is_of_links ? 5 * gib : field->fieldId == NVML_FI_DEV_MEMORY_TEMP ? 61 : 2;
+  const bool has_it = is_of_links ? link_count(d) > 0 : board(d).data_centre;
+  return give(d, &field->nvmlReturn, has_it ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED);
 }
 
 #ifndef OLD_DRIVER

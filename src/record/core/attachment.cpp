@@ -21,15 +21,6 @@ namespace {
 
 using AttachmentState = model::AttachmentStatus::State;
 
-std::map<std::string, std::string> settings_in(const char* text) {
-  std::map<std::string, std::string> settings;
-  for (std::string_view entry = text; !entry.empty(); entry = text += entry.size() + 1) {
-    const std::size_t sign = entry.find('=');
-    settings.emplace(entry.substr(0, sign), entry.substr(sign + 1));
-  }
-  return settings;
-}
-
 bool has_started_cuda() {
   const ForkGuard drivers_locks;
   int count = 0;
@@ -114,7 +105,8 @@ void start_attachment(const char* settings, model::AttachmentStatus& status, Beg
   };
   const int programs_errno = errno;
   try {
-    start_quiet_thread("warpsight", [=, &status, values = settings_in(settings)]() mutable {
+    start_quiet_thread("warpsight", [=, &status,
+                                     values = model::unpacked_settings(settings)]() mutable {
       try {
         // A Recorder that found the capture in its environment would take it for a run's.
         const std::string capture = std::exchange(values[model::capture_variable], {});

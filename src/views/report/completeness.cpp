@@ -106,6 +106,7 @@ void describe_completeness(const Assessment& report, Document& out) {
   out.object("run", [&] {
     out.field("program", report.run.program);
     out.field("job_id", report.run.job_id);
+    for (const char* name : job_label_names) out.field(name, label_of(report.run.labels, name));
     out.field("exit_status", report.run.exit_status);
     out.field("signal", report.run.signal);
     out.field("duration_ns", report.run.duration);

@@ -1,0 +1,2 @@
+warpsight_folder(fleet COLD USES export)
+target_include_directories(warpsight_fleet SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
