@@ -9,6 +9,6 @@
 capture=job-$SLURM_JOB_ID.warpsight
 srun --kill-on-bad-exit warpsight run --keep 30m -o "$capture" -- "$@"
 status=$?
-warpsight report "$capture"
+warpsight report --all "$capture"
 warpsight report "$capture" -o "job-$SLURM_JOB_ID.html"
 exit "$status"

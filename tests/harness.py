@@ -56,7 +56,7 @@ def report(*inputs, **options):
 
 def record(capture, *command, flags=(), **options):
     """The report on a run, with the finished process under "process"."""
-    process = warpsight("run", "-o", capture, *flags, "--", *command, **options)
+    process = warpsight("run", "--all", "-o", capture, *flags, "--", *command, **options)
     return {**report(capture, status=None), "process": process}
 
 

@@ -7,6 +7,7 @@
 #include "findings/assessment.hpp"
 #include "input/inputs.hpp"
 #include "views/check.hpp"
+#include "views/html_report.hpp"
 #include "views/report.hpp"
 #include "views/which.hpp"
 
@@ -68,6 +69,16 @@ void bind_source(nb::module_& module) {
       .def(
           "analyse",
           [](const SourceHandle& self) { return findings::assess(*self.source, self.own); },
+          WithoutGil())
+      .def(
+          "html",
+          [](const SourceHandle& self) {
+            std::string text;
+            OutputFile out = OutputFile::in_memory(text);
+            views::write_html_report(views::read_to_draw(*self.source, self.own), out);
+            out.commit();
+            return text;
+          },
           WithoutGil())
       .def(
           "which_id",

@@ -10,6 +10,7 @@ from ._architecture import CUDA_SUPPORT, ComputeCapability, NVIDIAArch, NVIDIAFa
 from ._check import check, compatibility
 from ._device import BAR1MemoryInfo, CudaMemoryInfo, Device, DeviceArchitecture, MemoryInfo, PciInfo
 from ._errors import Error, FileError, GpuError, InputError
+from ._notebook import load_ipython_extension as load_ipython_extension
 from ._recording import Recording, range, record
 from ._trace import DeviceMetrics, Events, Trace, load
 

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import html
 import json
 import os
 from collections.abc import Iterable, Sequence
@@ -293,6 +294,14 @@ class Trace:
 
     def __repr__(self) -> str:
         return self._report().page(False).rstrip()
+
+    def _repr_html_(self) -> str:
+        # In a frame, the report's styles and scripts cannot reach the notebook's.
+        return (
+            '<iframe title="Warpsight report" sandbox="allow-scripts" '
+            'style="width: 100%; height: 720px; border: 0" '
+            f'srcdoc="{html.escape(self._source.html())}"></iframe>'
+        )
 
     def _repr_markdown_(self) -> str:
         return self._report().page(True)

@@ -16,7 +16,7 @@ namespace {
 
 // A node's job is not told its capture in its environment, but one of its threads has it open.
 std::filesystem::path capture_written_by(std::uint32_t pid) {
-  for (const auto& descriptor : glob_paths(fmt::format("/proc/{}/task/*/fd/[3-9]", pid))) {
+  for (const auto& descriptor : glob_paths(fmt::format("/proc/{}/task/*/fd/*", pid))) {
     std::error_code ignored;
     const std::filesystem::path file = std::filesystem::read_symlink(descriptor, ignored);
     if (file.extension() == ".wsseg" && exists(file.parent_path() / ".node", ignored))

@@ -1,6 +1,7 @@
 #include "base/output_file.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -93,6 +94,12 @@ void OutputFile::commit() {
   if (close(file_.release()) != 0) check(errno);
   check(rename_file(partial_->path(), path_, replace_));
   partial_.reset();
+}
+
+std::optional<std::size_t> OutputFile::columns() const {
+  winsize size{};
+  if (ioctl(file_.get(), TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
+  return size.ws_col;
 }
 
 bool OutputFile::wants_colour() const {

@@ -38,6 +38,8 @@ class OutputFile {
   }
   /// Whether it is a terminal and NO_COLOR is not set.
   [[nodiscard]] bool wants_colour() const;
+  /// Empty unless it is a terminal that knows its width.
+  [[nodiscard]] std::optional<std::size_t> columns() const;
 
  private:
   OutputFile(int descriptor, const char* name);

@@ -96,6 +96,14 @@ std::string shorten(std::string_view text, std::size_t width) {
   return head + ".." + tail;
 }
 
+std::string shorten_end(std::string_view text, std::size_t width) {
+  if (display_width(text) <= width) return std::string(text);
+  text = text.substr(0, 4 * width);
+  while (!text.empty() && (display_width(text) + 2 > width || valid_utf8(text) != text))
+    text.remove_suffix(1);
+  return std::string(text) + std::string(std::min<std::size_t>(width, 2), '.');
+}
+
 std::vector<std::string> wrap(std::string_view text, std::size_t width) {
   std::vector<std::string> lines;
   for (const std::string_view word : split(text, ' ')) {

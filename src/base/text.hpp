@@ -23,6 +23,7 @@ std::size_t display_width(std::string_view text);
 
 /// Cuts printable text in the middle to fit `width` columns.
 std::string shorten(std::string_view text, std::size_t width);
+std::string shorten_end(std::string_view text, std::size_t width);
 
 /// Breaks printable text at spaces into lines of at most `width` columns. Longer words stay whole.
 std::vector<std::string> wrap(std::string_view text, std::size_t width);

@@ -81,8 +81,9 @@ class AttachCommand : public Command {
     };
     if (std::ranges::none_of(report.devices, has_worked))
       return print_stacks_instead(options_.pid, "The job ran no kernel meanwhile.");
-    print_page(views::report_page(report), fmt::format("\nTo see this again: warpsight report {}\n",
-                                                       printable(capture.string())));
+    print_page(
+        views::report_page(report, {.is_first_screen = true}),
+        fmt::format("\nTo see this again: warpsight report {}\n", printable(capture.string())));
     return status::fine;
   }
 

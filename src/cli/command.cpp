@@ -12,10 +12,10 @@ namespace warpsight::cli {
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   for (const auto make :
-       {run_command, attach_command, pause_command, resume_command, flush_command, report_command,
-        stacks_command, which_command, diff_command, export_command, jobs_command, prune_command,
-        top_command, serve_command, devices_command, arch_command, check_command, doctor_command,
-        completion_command}) {
+       {run_command,    attach_command, pause_command,  resume_command, flush_command,
+        report_command, stacks_command, which_command,  diff_command,   export_command,
+        jobs_command,   prune_command,  top_command,    serve_command,  devices_command,
+        arch_command,   check_command,  doctor_command, skill_command,  completion_command}) {
     commands.push_back(make());
   }
   return commands;

@@ -80,6 +80,7 @@ std::unique_ptr<Command> devices_command();
 std::unique_ptr<Command> arch_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> doctor_command();
+std::unique_ptr<Command> skill_command();
 std::unique_ptr<Command> completion_command();
 /// In the order of `--help`.
 std::vector<std::unique_ptr<Command>> all_commands();

@@ -17,7 +17,10 @@ class ReportCommand : public Command {
         "Say what a recorded program did on each GPU",
         "warpsight report train.warpsight --format json",
         {{"INPUT", &inputs_, "", std::string(any_input) + ". Several are read as one", {}, true},
-         {"--top", &top_, "N", "Rows in each list of text and Markdown (default 10)"},
+         {"--all", &all_, "", "Show every table, and not only the first screen"},
+         {"--top", &top_, "N", "Show every table with this many rows (default 10)"},
+         {"--brief", &brief_, "", "Give the verdict and the findings as JSON of under 4 KB"},
+         {"--no-source", &no_source_, "", "Leave out the text of your source lines"},
          {"--by",
           &by_,
           "WHAT",
@@ -34,8 +37,10 @@ class ReportCommand : public Command {
   int execute() override {
     printer_.protect(inputs_);
     const input::Inputs inputs = open_inputs(inputs_);
-    if (printer_.format() == "html") return write_html(inputs);
-    const findings::Assessment report = findings::assess(inputs, own_, steps_.choice());
+    if (printer_.format() == "html" && !brief_) return write_html(inputs);
+    findings::Assessment report = findings::assess(inputs, own_, steps_.choice());
+    if (no_source_) report.forget_source();
+    if (brief_) return write_brief(report);
     printer_.print([&] { return views::report_page(report, layout()); },
                    [&](render::Document& document) { views::describe_report(report, document); });
     return report.empty() ? status::no : status::fine;
@@ -59,12 +64,13 @@ class ReportCommand : public Command {
         {"graph", graph},
         {"thread", thread},
         {"migration", migration}};
-    return {top_.value_or(views::default_top_rows), tables.at(by_)};
+    return {top_.value_or(views::default_top_rows), tables.at(by_), !all_ && !top_};
   }
 
   [[nodiscard]] int write_html(const input::Inputs& inputs) const {
     OutputFile out = printer_.open();
     views::DrawnReport drawn = views::read_to_draw(inputs, own_, steps_.choice());
+    if (no_source_) drawn.forget_source();
     const bool empty = drawn.report.empty();
     clear_progress_bar();
     views::write_html_report(std::move(drawn), out);
@@ -72,6 +78,17 @@ class ReportCommand : public Command {
     return empty ? status::no : status::fine;
   }
 
+  [[nodiscard]] int write_brief(const findings::Assessment& report) const {
+    clear_progress_bar();
+    OutputFile out = printer_.open();
+    views::write_brief_report(report, out);
+    out.commit();
+    return report.empty() ? status::no : status::fine;
+  }
+
+  bool all_ = false;
+  bool brief_ = false;
+  bool no_source_ = false;
   std::vector<std::string> inputs_;
   std::optional<std::uint64_t> top_;
   std::string by_;

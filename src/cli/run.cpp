@@ -11,11 +11,11 @@
 namespace warpsight::cli {
 namespace {
 
-void print_summary(const std::filesystem::path& capture, const std::vector<std::string>& program) {
+void print_summary(const std::filesystem::path& capture, const views::Layout& layout) {
   try {
     findings::Assessment report = findings::assess(input::Inputs({capture}));
     if (!api::diagnose_missing_code(report)) launch::skip_exit_handlers();
-    const render::Page page = views::report_page(report, {.program = program});
+    const render::Page page = views::report_page(report, layout);
     OutputFile out = OutputFile::standard_error();
     out.write("\n");
     render::write_text(page, out);
@@ -60,6 +60,7 @@ class RunCommand : public Command {
           "Share -o with the runs on other hosts that have this id"},
          {"--share", &options_.group_readable, "",
           "Let the folder's group read it, as for a system-wide serve"},
+         {"--all", &all_, "", "End with every table, and not only the first screen"},
          {"-q,--quiet", &quiet_, "", "Print no summary"}},
         &options_.command};
   }
@@ -80,7 +81,8 @@ class RunCommand : public Command {
       if (trace_every_) sample_with_schedule(parse_duration(*trace_every_, "--trace-every"));
       const launch::RunResult result = launch::run(options_, print_message);
       const auto capture = quiet_ ? std::nullopt : result.capture;
-      if (capture && !result.shared) print_summary(*capture, options_.command);
+      if (capture && !result.shared)
+        print_summary(*capture, {.is_first_screen = !all_, .program = options_.command});
       if (capture && result.shared && result.first_rank)
         print_message("once every rank has ended: warpsight report " + capture->string());
       return result.ending.imitate();
@@ -109,6 +111,7 @@ class RunCommand : public Command {
   std::string graphs_;
   std::optional<std::string> trace_every_;
   std::optional<std::string> keep_;
+  bool all_ = false;
   bool quiet_ = false;
 };
 

@@ -56,7 +56,8 @@ class DataSet {
         begin_job(std::get<std::int64_t>(row[schema.index_of("start_ns")]));
         is_readable = row[schema.index_of("gpus")] != Value();
         if (!is_readable)
-          warn(std::string(std::get<std::string_view>(row[schema.index_of("problem")])));
+          warn(fmt::format("{}: {}", capture.string(),
+                           std::get<std::string_view>(row[schema.index_of("problem")])));
       }
       file_for(schema).add(row);
     });

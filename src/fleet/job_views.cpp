@@ -45,16 +45,18 @@ struct JobRow {
 std::vector<std::string> cells_of(JobRow job) {
   std::string finding = text_of(job["rule"]);
   if (job["file"] != Value()) {
-    const Place place{text_of(job["file"]), static_cast<std::uint32_t>(number_of(job["line"]))};
+    Place place{text_of(job["file"])};
+    if (job["line"] != Value()) place.line = number_of(job["line"]);
     finding += " at " + views::short_place(place);
   }
   if (job["status"] != Value("finished"))
     finding = fmt::format("({}) {}", text_of(job["status"]), finding);
+  const std::filesystem::path name = std::filesystem::path(text_of(job["path"])).filename();
   return {time_cell(job["wasted_time_ns"]),
           time_cell(job["gpu_time_ns"]),
           time_cell(job["step_time_ns"]),
           text_of(job["user"]),
-          std::filesystem::path(text_of(job["path"])).filename(),
+          name.extension() == ".warpsight" ? name.stem() : name,
           finding};
 }
 
@@ -77,8 +79,8 @@ render::Page jobs_page(JobList& jobs, std::size_t top) {
                            {"GPU time"},
                            {"Step"},
                            {"User", Column::name},
-                           {"Capture", Column::name, 30},
-                           {"Largest finding", Column::sentence, 24}}};
+                           {"Job", Column::name, 20},
+                           {"Largest finding", Column::name, 36}}};
   Paragraph damaged{"", Paragraph::warning};
   std::int64_t gpu_time = 0, wasted = 0;
   std::size_t count = 0, private_count = 0, damaged_count = 0;

@@ -17,6 +17,7 @@ struct Column {
     text,
     name,      // Text that may be shortened to make the table fit.
     sentence,  // Text that is wrapped for that, before any name is shortened.
+    source,    // A line of code, whose end is cut before that.
   };
   std::string heading;
   Kind kind = number;
@@ -44,6 +45,7 @@ struct Paragraph {
 
 using Page = std::vector<std::variant<Table, Paragraph>>;
 
+/// Where the output is no terminal.
 inline constexpr std::size_t page_width = 100;
 inline constexpr const char* not_available = "n/a";
 

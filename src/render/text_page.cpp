@@ -12,7 +12,10 @@ constexpr std::size_t column_gap = 2;
 
 class TextWriter {
  public:
-  explicit TextWriter(OutputFile& out) : out_(&out), colour_(out.wants_colour()) {}
+  explicit TextWriter(OutputFile& out)
+      : out_(&out),
+        colour_(out.wants_colour()),
+        width_(std::clamp<std::size_t>(out.columns().value_or(page_width), 60, 200)) {}
 
   void operator()(const Paragraph& paragraph) {
     start_block();
@@ -24,6 +27,23 @@ class TextWriter {
 
   void operator()(const Table& table) {
     if (table.rows.empty()) return;
+    const auto source = std::ranges::find(table.columns, Column::source, &Column::kind);
+    if (source == table.columns.end() || total_of(column_widths(table)) <= width_)
+      return write_table(table);
+    // The reader can look that up, by the line's number.
+    Table narrower = table;
+    const auto column = source - table.columns.begin();
+    narrower.columns.erase(narrower.columns.begin() + column);
+    for (auto& row : narrower.rows) row.erase(row.begin() + column);
+    write_table(narrower);
+  }
+
+ private:
+  static std::size_t total_of(const std::vector<std::size_t>& widths) {
+    return std::accumulate(widths.begin(), widths.end(), column_gap * (widths.size() - 1));
+  }
+
+  void write_table(const Table& table) {
     start_block();
     if (!table.title.empty()) write_wrapped(table.title, "", "1");
     std::vector<std::string> headings;
@@ -39,26 +59,24 @@ class TextWriter {
     if (!table.note.empty()) write_wrapped(table.note, "", "2");
   }
 
- private:
-  static std::vector<std::size_t> column_widths(const Table& table) {
+  [[nodiscard]] std::vector<std::size_t> column_widths(const Table& table) const {
     std::vector<std::size_t> widths;
     for (std::size_t column = 0; column < table.columns.size(); ++column) {
       std::size_t width = display_width(table.columns[column].heading);
       for (const auto& row : table.rows) {
         width = std::max(width, display_width(printable(row.at(column))));
       }
-      widths.push_back(std::min(width, page_width));
+      widths.push_back(std::min(width, width_));
     }
+    narrow_to_fit(table, Column::source, widths);
     narrow_to_fit(table, Column::sentence, widths);
     narrow_to_fit(table, Column::name, widths);
     return widths;
   }
 
-  static void narrow_to_fit(const Table& table, Column::Kind kind,
-                            std::vector<std::size_t>& widths) {
-    std::size_t total = std::accumulate(widths.begin(), widths.end(), std::size_t{0}) +
-                        column_gap * (widths.size() - 1);
-    for (; total > page_width; --total) {
+  void narrow_to_fit(const Table& table, Column::Kind kind,
+                     std::vector<std::size_t>& widths) const {
+    for (std::size_t total = total_of(widths); total > width_; --total) {
       std::size_t* widest = nullptr;
       for (std::size_t column = 0; column < widths.size(); ++column) {
         if (table.columns[column].kind == kind &&
@@ -90,7 +108,8 @@ class TextWriter {
                               const std::vector<std::size_t>& widths) {
     std::string line;
     for (std::size_t column = 0; column < row.size(); ++column) {
-      const std::string text = shorten(printable(row[column]), widths[column]);
+      const auto cut = table.columns[column].kind == Column::source ? shorten_end : shorten;
+      const std::string text = cut(printable(row[column]), widths[column]);
       const std::size_t padding = widths[column] - display_width(text);
       if (table.columns[column].kind == Column::number) {
         line.append(padding, ' ').append(text).append(column_gap, ' ');
@@ -107,7 +126,7 @@ class TextWriter {
   }
 
   void write_wrapped(const std::string& text, std::string bullet, std::string_view style) {
-    for (const std::string& line : wrap(printable(text), page_width - bullet.size())) {
+    for (const std::string& line : wrap(printable(text), width_ - bullet.size())) {
       write_line(bullet + line, style);
       bullet.assign(bullet.size(), ' ');
     }
@@ -122,6 +141,7 @@ class TextWriter {
 
   OutputFile* out_;
   bool colour_;
+  std::size_t width_;
   bool started_ = false;
 };
 

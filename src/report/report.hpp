@@ -236,6 +236,14 @@ struct Report {
   std::vector<ErrorRow> errors;
   std::vector<UnfinishedRow> unfinished;  // Oldest first.
 
+  /// For a report that is passed on.
+  void forget_source() {
+    for (LineRow& line : lines) line.text.reset();
+    for (DeviceRow& gpu : devices) {
+      for (BudgetRow& row : gpu.budget.rows) row.text.reset();
+    }
+  }
+
   /// Only its windows have kernels, as on the standby of earlier releases.
   [[nodiscard]] bool has_only_windows() const {
     return std::ranges::any_of(standby, [](const StandbyRow& row) { return !row.is_sampled; });

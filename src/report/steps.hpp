@@ -55,6 +55,8 @@ struct BudgetRow : BudgetEntry {
   Reason reason = Reason::none;
   /// Only for a line that holds most of its cause.
   std::vector<Inside> inside;
+  /// As a line's, but only for the largest rows.
+  std::optional<std::string> text;
 };
 
 /// The matrix products, convolutions and attention of the measured steps.

@@ -220,7 +220,7 @@ std::optional<std::uint64_t> Places::hash_of(const Place& place) const {
   return hash != hashes_.end() ? hash->second : std::nullopt;
 }
 
-std::optional<std::string> Places::text_of(const Place& place) const {
+std::optional<std::string> Places::text_of(const Place& place, bool indented) const {
   const auto hash = hash_of(place);
   if (!hash || !place.file || !place.line) return std::nullopt;
   // A recorder that has found the file behind a relative name gives its path the same hash.
@@ -229,7 +229,8 @@ std::optional<std::string> Places::text_of(const Place& place) const {
   };
   const auto found =
       place.file->starts_with('/') ? hashes_.end() : std::ranges::find_if(hashes_, is_its_path);
-  return texts_.line(found != hashes_.end() ? found->first : *place.file, *hash, *place.line);
+  return texts_.line(found != hashes_.end() ? found->first : *place.file, *hash, *place.line,
+                     indented);
 }
 
 }  // namespace warpsight::resolve

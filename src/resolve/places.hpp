@@ -39,8 +39,8 @@ class Places {
   }
   [[nodiscard]] Owner owner_of(const Place& place) const;
   [[nodiscard]] std::optional<std::uint64_t> hash_of(const Place& place) const;
-  /// The line without its indentation, if its file is here and is as it was during the run.
-  [[nodiscard]] std::optional<std::string> text_of(const Place& place) const;
+  /// The line, if its file is here and is as it was during the run.
+  [[nodiscard]] std::optional<std::string> text_of(const Place& place, bool indented = false) const;
 
  private:
   void follow(const model::Launch& launch);

@@ -12,8 +12,9 @@ namespace {
 
 constexpr std::size_t text_block_bytes = 4096;
 
-std::string quotation_of(std::string_view line) {
-  line = trim(line);
+std::string quotation_of(std::string_view line, bool indented) {
+  if (!indented) line = trim(line);
+  line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
   if (line.size() <= SourceTexts::max_quoted_bytes) return std::string(line);
   std::size_t end = SourceTexts::max_quoted_bytes;
   while (end > 0 && (line[end] & 0xc0) == 0x80) --end;  // Inside a character of UTF-8.
@@ -43,7 +44,7 @@ const SourceTexts::File* SourceTexts::file_at(const std::string& path) {
 }
 
 std::optional<std::string> SourceTexts::line(const std::string& path, std::uint64_t hash,
-                                             std::uint32_t number) {
+                                             std::uint32_t number, bool indented) {
   const File* file = file_at(path);
   if (file == nullptr || file->hash != hash || number == 0) return std::nullopt;
   // The last block that starts before the newline which opens this line.
@@ -57,7 +58,7 @@ std::optional<std::string> SourceTexts::line(const std::string& path, std::uint6
     if (newline == std::string_view::npos) return std::nullopt;
     rest.remove_prefix(newline + 1);
   }
-  return quotation_of(rest.substr(0, rest.find('\n')));
+  return quotation_of(rest.substr(0, rest.find('\n')), indented);
 }
 
 }  // namespace warpsight::resolve

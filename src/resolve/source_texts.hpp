@@ -17,9 +17,9 @@ class SourceTexts {
   static constexpr std::uint64_t max_total_bytes = 64 << 20;
   static constexpr std::size_t max_quoted_bytes = 1000;
 
-  /// The line without its indentation, cut to `max_quoted_bytes`, if the file has that hash.
-  std::optional<std::string> line(const std::string& path, std::uint64_t hash,
-                                  std::uint32_t number);
+  /// The line, cut to `max_quoted_bytes`, if the file has that hash.
+  std::optional<std::string> line(const std::string& path, std::uint64_t hash, std::uint32_t number,
+                                  bool indented = false);
 
  private:
   struct File {

@@ -1,7 +1,7 @@
 warpsight_folder(views COLD USES render findings which timeline device binary)
 
 # The page's parts become string constants: report.css gives report_css.
-foreach(asset flame.js format.js kernels.js memory.js page.html rates.js report.css report.html
+foreach(asset flame.js format.js kernels.js links.js memory.js page.html rates.js report.css report.html
     ranks.js report.js steps.js timeline.js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/${asset})
   file(READ html/${asset} text)

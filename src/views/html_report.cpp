@@ -12,6 +12,7 @@
 #include "render/json_text.hpp"
 #include "report/distinct_kinds.hpp"
 #include "report/tally.hpp"
+#include "views/budget.hpp"
 #include "views/flame_json.hpp"
 #include "views/report/section.hpp"
 
@@ -183,7 +184,7 @@ std::string ranks_json(const report::Report& report) {
 }
 
 std::string data_json(const DrawnReport& drawn, const Allowance& allowed) {
-  const auto& [report, overview, stacks, host_stacks] = drawn;
+  const auto& [report, overview, stacks, host_stacks, sources] = drawn;
   using Overview = timeline::Overview;
   const auto label = [](const Overview::Label& one) {
     const bool kernel = one.kind == Overview::Kind::kernel;
@@ -211,6 +212,23 @@ std::string data_json(const DrawnReport& drawn, const Allowance& allowed) {
       flame_json(host_stacks, allowed.stack_nodes / 2, quoted));
 }
 
+std::string budget_bar(const findings::Assessment& report) {
+  const report::DeviceRow* gpu = report.lead();
+  if (gpu == nullptr || gpu->budget.total == 0) return {};
+  std::string parts;
+  for (const BudgetLine& line : budget_lines(gpu->budget, report.advice_for(*gpu))) {
+    const char* kind = line.cause == Cause::compute   ? "work"
+                       : report::is_waste(line.cause) ? "lost"
+                                                      : "";
+    parts +=
+        fmt::format(R"(<div class="{}" style="flex:{}"><b>{}% {}</b><span>{}</span></div>)", kind,
+                    line.time * 1000 / gpu->budget.total, gpu->budget.percent_of(line.time),
+                    line.label, html_text(short_place(line.place), 100));
+  }
+  // The table below it says the same to a screen reader.
+  return R"(<div id="budget-bar" aria-hidden="true">)" + parts + "</div>";
+}
+
 std::string html_report(const DrawnReport& drawn, const Allowance& allowed) {
   const findings::Assessment& report = drawn.report;
   std::map<ReportSection::Place, std::string> html;
@@ -226,7 +244,9 @@ std::string html_report(const DrawnReport& drawn, const Allowance& allowed) {
       fmt::runtime(report_html), arg("title", html_text(report_title(report.run).text, 200)),
       arg("style", report_css),
       arg("script", std::string(format_js) + steps_js + timeline_js + flame_js + kernels_js +
-                        rates_js + memory_js + ranks_js + report_js),
+                        rates_js + memory_js + ranks_js + links_js + report_js),
+      arg("budget", budget_bar(report)),
+      arg("source", sources_html(drawn.sources, allowed.rows * 3)),
       arg("verdict", html[ReportSection::verdict]),
       arg("summary", html[ReportSection::summary] + html[ReportSection::problems]),
       arg("details", html[ReportSection::details]), arg("data", data_json(drawn, allowed)));
@@ -249,10 +269,12 @@ DrawnReport read_to_draw(const model::Source& source, const report::OwnCode& own
   analysis.tally.also_feed(stacks);
   resolve::ThreadTimes threads(dictionary);
   analysis.tally.also_feed(threads);
-  return {findings::assess(analysis.read(source, own, steps)), drawing->finish(),
-          stacks.tree(dictionary, analysis.resolver.places()),
-          timeline::host_tree(threads.threads(analysis.resolver.roster()), dictionary,
-                              analysis.resolver.places())};
+  DrawnReport drawn{findings::assess(analysis.read(source, own, steps)), drawing->finish(),
+                    stacks.tree(dictionary, analysis.resolver.places()),
+                    timeline::host_tree(threads.threads(analysis.resolver.roster()), dictionary,
+                                        analysis.resolver.places())};
+  drawn.sources = list_sources(drawn.report, analysis.resolver.places());
+  return drawn;
 }
 
 void write_html_report(DrawnReport drawn, OutputFile& out) {

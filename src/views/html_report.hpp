@@ -5,6 +5,7 @@
 #include "render/page.hpp"
 #include "timeline/overview.hpp"
 #include "timeline/stack_times.hpp"
+#include "views/source_listing.hpp"
 
 namespace warpsight::views {
 
@@ -13,6 +14,12 @@ struct DrawnReport {
   timeline::Overview overview;
   timeline::StackTree stacks;
   timeline::StackTree host_stacks;
+  std::vector<ListedFile> sources;
+
+  void forget_source() {
+    report.forget_source();
+    sources.clear();
+  }
 };
 
 /// Reads the source once for both.

@@ -3,6 +3,71 @@
 #include "views/report/section.hpp"
 
 namespace warpsight::views {
+namespace {
+
+using PageOf = Page (*)(const Assessment&, const Layout&);
+
+PageOf page_of(Breakdown table) {
+  using enum Breakdown;
+  static const std::map<Breakdown, PageOf> pages{
+      {line, lines_page},          {function, lines_page},
+      {kernel, kernels_page},      {range, ranges_page},
+      {operation, operators_page}, {category, operators_page},
+      {variant, variants_page},    {loop, loops_page},
+      {nn_module, modules_page},   {compilation, compilations_page},
+      {graph, graph_nodes_page},   {thread, threads_page},
+      {migration, migrations_page}};
+  return pages.at(table);
+}
+
+void append(Page& page, const Page& more) { page.insert(page.end(), more.begin(), more.end()); }
+
+bool shows_anything(const Page& page) {
+  return std::ranges::any_of(page, [](const auto& block) {
+    const auto* table = std::get_if<Table>(&block);
+    return table == nullptr || !table->rows.empty();
+  });
+}
+
+Page asked_table(const Assessment& report, const Layout& layout) {
+  Page page = page_of(*layout.by)(report, layout);
+  if (layout.by == Breakdown::loop) {
+    append(page, step_kinds_page(report, layout));
+    append(page, startup_page(report, layout));
+  }
+  if (!shows_anything(page)) page = {Paragraph{"This recording has nothing for that table."}};
+  // These say how far its figures can be trusted.
+  if (report.has_only_windows()) append(page, standby_page(report, layout));
+  append(page, sampling_page(report, layout));
+  if (!report.coverage.complete()) append(page, completeness_page(report, layout));
+  return page;
+}
+
+Page first_screen(const Assessment& report, const Layout& layout) {
+  Page page;
+  for (const PageOf section :
+       {standby_page, budget_page, sampling_page, step_kinds_page, ranks_page})
+    append(page, section(report, layout));
+  // Without steps or lines, the budget has no name that the user would know.
+  const bool needs_kernels = report.steps() == nullptr || !report.has_lines();
+  for (const auto& block : kernels_page(report, {.top = 5, .program = layout.program})) {
+    const auto* paragraph = std::get_if<Paragraph>(&block);
+    if (paragraph != nullptr ? !paragraph->command.empty() : needs_kernels) page.push_back(block);
+  }
+  // Such as how to get line numbers.
+  for (const auto& block : lines_page(report, {})) {
+    if (std::holds_alternative<Paragraph>(block)) page.push_back(block);
+  }
+  const report::HeapRow* heap = report.lead_heap();
+  if (heap != nullptr && heap->ran_out()) append(page, tensors_page(report, {.top = 5}));
+  for (const PageOf section : {errors_page, findings_page, completeness_page})
+    append(page, section(report, layout));
+  page.emplace_back(
+      Paragraph{"`report --all` has the lines, kernels, modules, memory and the rest."});
+  return page;
+}
+
+}  // namespace
 
 Paragraph report_title(const resolve::Run& run) {
   std::vector<std::string> parts{format_duration(run.duration)};
@@ -12,9 +77,8 @@ Paragraph report_title(const resolve::Run& run) {
                                 strsignal(static_cast<int>(*run.signal))));
   }
   if (run.processes > 1) parts.push_back(count_of(run.processes, "", "CUDA processes"));
-  return {fmt::format("{}: {}", shorten(printable(run.program.value_or("Trace")), 40),
-                      join(parts, ", ")),
-          Paragraph::title};
+  const std::string name = label_of(run.labels, "command").value_or(run.program.value_or("Trace"));
+  return {fmt::format("{}: {}", shorten(printable(name), 40), join(parts, ", ")), Paragraph::title};
 }
 
 std::vector<ReportSection> report_sections(const Assessment& report, const Layout& layout) {
@@ -28,8 +92,11 @@ std::vector<ReportSection> report_sections(const Assessment& report, const Layou
 
 Page report_page(const Assessment& report, const Layout& layout) {
   Page page{report_title(report.run)};
-  for (const ReportSection& section : report_sections(report, layout))
-    page.insert(page.end(), section.page.begin(), section.page.end());
+  if (!report.empty() && (layout.by || layout.is_first_screen)) {
+    append(page, layout.by ? asked_table(report, layout) : first_screen(report, layout));
+    return page;
+  }
+  for (const ReportSection& section : report_sections(report, layout)) append(page, section.page);
   return page;
 }
 

@@ -27,8 +27,10 @@ enum class Breakdown {
 struct Layout {
   /// It limits the lists of lines, kernels, ranges and unfinished launches.
   std::size_t top = default_top_rows;
-  /// The one table of kernel time to show. Without it, all are shown.
+  /// The one table to show.
   std::optional<Breakdown> by;
+  /// Without `by`: only the verdict, the budget, and what is wrong.
+  bool is_first_screen = false;
   /// There is room for the tables that text shows only on request.
   bool detailed = false;
   /// The command that was recorded, which only `run` knows.
@@ -52,6 +54,8 @@ std::vector<ReportSection> report_sections(const findings::Assessment& report,
                                            const Layout& layout = {});
 render::Page report_page(const findings::Assessment& report, const Layout& layout = {});
 void describe_report(const findings::Assessment& report, render::Document& out);
+/// The verdict, the budget and the findings, in under 4 KB of JSON.
+void write_brief_report(const findings::Assessment& report, OutputFile& out);
 
 void describe_row(render::Document& out, const report::DeviceRow& device);
 void describe_row(render::Document& out, const report::KernelRow& kernel);
@@ -69,5 +73,7 @@ render::Table variant_table_of(const std::vector<report::Variant>& variants, std
 std::string shapes_text(const std::vector<model::Numbers>& shapes);
 void describe_coverage(const resolve::Coverage& coverage, render::Document& out);
 std::string message_of(const findings::Finding& finding);
+/// Its line, its remedy and its saving, without the evidence.
+std::string advice_of(const findings::Finding& finding);
 
 }  // namespace warpsight::views

@@ -36,7 +36,7 @@ def test_a_steps_flops_say_how_much_of_the_kernel_time_they_cover(tmp_path, hidd
     assert steps["flops_per_step"] == 1e12
     assert steps["flops_utilization"] == pytest.approx(1e21 / steps["mean_ns"] / 989e12)
     assert (steps["flops_kernel_share"], steps["uncounted_kernel_share"]) == (0.5, hidden / 4000)
-    text = words(warpsight("report", path).stdout)
+    text = words(warpsight("report", "--all", path).stdout)
     assert f"A step does {'at least ' * bool(hidden)}1 TFLOP" in text
 
 

@@ -214,7 +214,7 @@ def test_a_wait_at_a_graph_break_is_one_finding(troubled):
 def test_every_format_has_the_compilations(troubled):
     line = f"troubled.py:{troubled.lines['branch']}"
     for form in "text", "markdown", "html":
-        assert line in warpsight("report", troubled.capture, "--format", form).stdout
+        assert line in warpsight("report", "--all", troubled.capture, "--format", form).stdout
     rows = ws.load(troubled.capture).compilations
     assert rows == troubled.result["compilations"] and rows[-1].caller.line
 

@@ -12,7 +12,7 @@ COMMANDS = re.findall(
 
 
 def test_every_command_has_an_example_that_uses_its_own_options():
-    assert len(COMMANDS) == 17
+    assert len(COMMANDS) == 20
     for command in COMMANDS:
         options, example = warpsight(command, "--help").stdout.split("Example: ")
         assert f"warpsight {command}" in example

@@ -101,7 +101,7 @@ def test_the_mouse_zooms_and_points(visit):
 
 def test_a_step_in_the_chart_leads_to_the_timeline(visit):
     page = visit(DEMO)
-    assert page.inner_text("main").startswith("10 steps")
+    assert page.inner_text("main > .plain").startswith("10 steps")
     bars = page.locator("#step-bars button")
     assert bars.count() == 10
     before = page.inner_text("#window")
@@ -216,3 +216,15 @@ def test_the_host_has_a_flame_graph_of_its_own(visit, host):
     boxes.filter(has_text="<b>busy").click()
     assert "MainThread" not in boxes.all_inner_texts()
     assert "gemm" in page.locator("#flame button").all_inner_texts()
+
+
+def test_the_source_has_its_figures_and_each_line_leads_there(visit, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    page = visit(ROOT / "examples" / "wasteful.warpsight")
+    assert page.locator("#budget-bar b").first.inner_text() == "51% Copies"
+    page.locator("td a", has_text="wasteful.py:26").first.press("Enter")
+    row = page.locator(":target").inner_text()
+    assert all(part in row for part in ("2.39 s", "inputs = batch", "Pin the host memory"))
+    page.locator("nav a", has_text="Timeline").press("Enter")
+    assert page.locator(":target #timeline").is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

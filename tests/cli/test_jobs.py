@@ -37,7 +37,7 @@ def test_jobs_have_their_reports_figures_and_the_sums_agree(fleet):
     listed = as_json("jobs", fleet, fleet / "team")
     *jobs, broken = listed["jobs"]
     assert (broken["status"], broken["wasted_time_ns"]) == ("damaged", None)
-    assert "not a capture" in broken["problem"] and len(jobs) == 5
+    assert "host.wsseg is damaged" in broken["problem"] and len(jobs) == 5
     wasted = [job["wasted_time_ns"] for job in jobs]
     assert wasted == sorted(wasted, reverse=True)
     for job in jobs:
@@ -54,7 +54,9 @@ def test_the_page_says_what_is_damaged_and_names_stay_text(fleet):
     text = warpsight("jobs", fleet).stdout
     assert "page_migration at solver.cu" in words(text) and "1 capture is damaged" in text
     assert "\x1b" not in text and "<b>." not in warpsight("jobs", fleet, "--format=html").stdout
-    assert len(list(csv.DictReader(warpsight("jobs", fleet, "--format=csv").stdout.splitlines()))) == 6
+    assert (
+        len(list(csv.DictReader(warpsight("jobs", fleet, "--format=csv").stdout.splitlines()))) == 6
+    )
     assert "cannot read" in warpsight("jobs", fleet / "absent", status=2).stderr
 
 
@@ -67,7 +69,9 @@ def test_the_cache_follows_changes_and_may_be_damaged(fleet, tmp_path):
     whole = segment.read_bytes()
     segment.write_bytes(whole[:2000] + bytes(100) + whole[2100:])
     shutil.rmtree(fleet / "broken.warpsight")
-    commands = {(job["command"], job["status"] == "damaged") for job in as_json("jobs", fleet)["jobs"]}
+    commands = {
+        (job["command"], job["status"] == "damaged") for job in as_json("jobs", fleet)["jobs"]
+    }
     assert commands == {("cached", False), ("solver", True)}
     segment.write_bytes(whole)
     cache.write_text("no database" * 100)
@@ -83,7 +87,10 @@ def opened(folder):
 
 def test_duckdb_gives_the_reports_totals_from_parquet(fleet, tmp_path):
     out = tmp_path / "fleet"
-    assert "not a capture" in warpsight("export", fleet, "--to=parquet", "--events", "-o", out).stderr
+    assert (
+        "broken.warpsight: host.wsseg"
+        in warpsight("export", fleet, "--to=parquet", "--events", "-o", out).stderr
+    )
     database = opened(out)
     listed = {job["path"]: job for job in as_json("jobs", fleet)["jobs"]}
     for row in pyarrow.parquet.read_table(out / "jobs").drop_columns("date").to_pylist():
@@ -99,7 +106,9 @@ def test_duckdb_gives_the_reports_totals_from_parquet(fleet, tmp_path):
         for row in result["budget"]:
             causes[row["cause"]] += row["time_ns"]
         assert dict(rows("SELECT cause, sum(time_ns) FROM budgets")) == causes
-        totals = [tuple(sum(row[key] for row in result["kernels"]) for key in ("count", "total_ns"))]
+        totals = [
+            tuple(sum(row[key] for row in result["kernels"]) for key in ("count", "total_ns"))
+        ]
         assert rows("SELECT count(*), sum(duration_ns) FROM kernels") == totals
         assert rows("SELECT sum(kernel_executions), sum(total_kernel_time_ns) FROM lines") == totals
         assert sorted(rows("SELECT message FROM findings")) == sorted(
@@ -116,7 +125,9 @@ def test_a_large_job_has_many_row_groups_and_a_table_may_be_empty(host):
     warpsight("export", host.capture, "--to=parquet", "--events", "-o", out)
     (file,) = out.glob("kernels/*/*.parquet")
     assert pyarrow.parquet.ParquetFile(file).num_row_groups > 1
-    query = "SELECT count(DISTINCT grid_id), min(job_id), (SELECT count(*) FROM errors) FROM kernels"
+    query = (
+        "SELECT count(DISTINCT grid_id), min(job_id), (SELECT count(*) FROM errors) FROM kernels"
+    )
     assert opened(out).execute(query).fetchall() == [(300_000, "7", 0)]
     warpsight("export", host.capture, "--to=sqlite", "-o", host.folder / "job.db")
     with sqlite3.connect(host.folder / "job.db") as database:

@@ -76,7 +76,7 @@ def test_times_in_distinct_groups_are_remarked_on(tmp_path, times, remarked):
     trace = Trace()
     for duration in list(times) * 10:
         shaped(trace, [1000, 1, 1], duration=duration)
-    text = words(warpsight("report", trace.save(tmp_path / "t.json")).stdout)
+    text = words(warpsight("report", "--all", trace.save(tmp_path / "t.json")).stdout)
     assert ("from 235 us to 1.58 ms" in text) == ("distinct groups" in text) == remarked
 
 

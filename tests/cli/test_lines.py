@@ -46,7 +46,7 @@ def test_each_kernel_and_copy_is_on_its_line(training):
 
 
 def test_the_table_links_lines_from_the_working_folder(training):
-    text = warpsight("report", training.capture, cwd=training.path.parent).stdout
+    text = warpsight("report", "--by=line", training.capture, cwd=training.path.parent).stdout
     (row,) = [line for line in text.splitlines() if "<gemm>" in line]
     assert row.split()[:2] == [f"train.py:{training.lines['gemm']}", "10"]
 

@@ -85,7 +85,9 @@ def test_its_output_is_that_of_a_recording(page):
     blocks = re.findall(
         r"```(?:console\n\$ .*?|report)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL
     )
-    output = warpsight("report", RECORDINGS[page], cwd=ROOT).stdout
+    output = "".join(
+        warpsight("report", RECORDINGS[page], *flags, cwd=ROOT).stdout for flags in ([], ["--all"])
+    )
     assert blocks and all(block in output for block in blocks)
 
 

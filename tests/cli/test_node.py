@@ -145,8 +145,11 @@ def test_a_job_runs_whatever_is_wrong(host, node, trouble):
 
 @pytest.mark.parametrize("helper", [None, "#!/bin/sh\nread never"])
 def test_a_job_runs_when_its_helper_is_missing_or_hangs(host, node, helper):
-    shutil.copytree(BUILD / "lib", host.folder / "lib", ignore=lambda _, names: [
-        name for name in names if not name.startswith("libwarpsight_")])
+    shutil.copytree(
+        BUILD / "lib",
+        host.folder / "lib",
+        ignore=lambda _, names: [name for name in names if not name.startswith("libwarpsight_")],
+    )
     if helper:
         (host.folder / "bin").mkdir()
         (host.folder / "bin" / "warpsight").write_text(helper)

@@ -106,8 +106,10 @@ def test_devices(python):
 def test_load_gives_what_the_command_gives(tmp_path):
     trace = ws.load(DEMO)
     assert trace.report() == report(DEMO)
-    assert repr(trace) == command("report", DEMO).stdout.rstrip()
-    assert trace._repr_markdown_() == command("report", DEMO, "--format", "markdown").stdout
+    assert repr(trace) == command("report", "--all", DEMO).stdout.rstrip()
+    assert (
+        trace._repr_markdown_() == command("report", "--all", DEMO, "--format", "markdown").stdout
+    )
     (metrics,) = trace.metrics()
     assert (metrics.kernel_executions, metrics.total_kernel_time) == (2010, 0.0293018)
     assert vars(metrics).items() <= report(DEMO)["devices"][0].items()

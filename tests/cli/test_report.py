@@ -67,7 +67,7 @@ def test_the_public_api_reads_a_capture():
 
 def test_text_is_safe_and_fits_100_columns(host):
     host.record(HOSTILE)
-    text = warpsight("report", host.capture).stdout
+    text = warpsight("report", "--all", host.capture).stdout
     assert "=cmd" in text and "名" in text
     assert all(character == "\n" or character.isprintable() for character in text)
     assert max(len(line) + line.count("名") for line in text.splitlines()) <= 100
@@ -75,12 +75,12 @@ def test_text_is_safe_and_fits_100_columns(host):
 
 def test_names_stay_text_in_json_csv_and_markdown(host):
     assert host.record(HOSTILE)["ranges"][0]["name"] == "=cmd|'/c calc'!A1 <b>\x1b[2J\ufffd\n"
-    table = warpsight("report", host.capture, "--format", "csv").stdout
+    table = warpsight("report", "--all", host.capture, "--format", "csv").stdout
     rows = {row["section"]: row for row in csv.DictReader(io.StringIO(table))}
     assert rows["ranges"]["name"].startswith("'=cmd")
     assert rows["kernels"]["name"].startswith("'@k\"e,r|n")
     assert rows["devices"]["kernel_executions"] == rows["completeness"]["recorded"] == "1"
-    markdown = warpsight("report", host.capture, "--format", "markdown").stdout
+    markdown = warpsight("report", "--all", host.capture, "--format", "markdown").stdout
     assert r"| =cmd\|'/c calc'\!A1 \<b\>" in markdown
 
 

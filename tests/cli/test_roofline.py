@@ -134,7 +134,7 @@ def test_a_steps_products_count_against_the_peaks_of_their_precisions(tmp_path):
     steps = report(path)["steps"]
     least_ns = 2 * 8192**3 * (1 / 1979e3 + 1 / 989e3)
     assert steps["flops_utilization"] == pytest.approx(least_ns / steps["mean_ns"])
-    assert "2.2 TFLOP, or 1.1 PFLOP/s: 83." in words(warpsight("report", path).stdout)
+    assert "2.2 TFLOP, or 1.1 PFLOP/s: 83." in words(warpsight("report", "--all", path).stdout)
 
 
 @pytest.fixture
@@ -166,7 +166,7 @@ def test_an_operators_total_takes_in_all_its_shapes(many_shapes):
 
 @pytest.mark.parametrize(("options", "shown"), [([], 3), (["--by", "operator", "--top", 7], 7)])
 def test_the_table_has_the_shapes_beneath_their_operator(many_shapes, options, shown):
-    text = warpsight("report", many_shapes, *options).stdout
+    text = warpsight("report", "--all", many_shapes, *options).stdout
     shape = r"  \d+x8192, 8192x8192 bfloat16 +50.0 us +2.2% +2.\d+ TB/s +memory +8\d% .*\n"
     total = r"\naten::mm \(40 shapes\) +2.10 ms +91.3% +memory +81% +3\d\d us\n"
     assert re.search(f"{total}({shape}){{{shown}}}aten::neg", text), text

@@ -95,13 +95,13 @@ def test_extremes_and_percentiles_are_of_timed_executions(tmp_path):
 def test_each_format_says_once_that_times_are_estimates(tmp_path):
     path = steady(tmp_path / "run.json")
     for name in ("text", "markdown", "html"):
-        text = warpsight("report", path, "--format", name).stdout
+        text = warpsight("report", "--all", path, "--format", name).stdout
         assert words(text).count("times are estimates") == 1
         assert "+/-" in text
-    text = warpsight("report", path).stdout
+    text = warpsight("report", "--all", path).stdout
     assert text.split("\n\n")[1].startswith("100 steps after")
     assert "window" not in text
-    rows = csv.DictReader(io.StringIO(warpsight("report", path, "--format", "csv").stdout))
+    rows = csv.DictReader(io.StringIO(warpsight("report", "--all", path, "--format", "csv").stdout))
     assert any(row["section"] == "lines" and row["error_ns"] for row in rows)
 
 
@@ -115,7 +115,7 @@ def test_untimed_work_is_not_idle_time(tmp_path):
     assert result["sampling"]["untimed_work_ns"] == 150_000_000
     assert result["findings"] == result["unfinished"] == []
     assert result["completeness"]["complete"]
-    text = words(warpsight("report", path).stdout)
+    text = words(warpsight("report", "--all", path).stdout)
     assert "GPU computing 25%, in untimed work 75%, idle 0%" in text
     assert "Untimed work on the GPU train.py:11" in text
     assert "mystery 50 never timed" in text

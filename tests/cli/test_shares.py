@@ -139,7 +139,7 @@ def test_a_share_of_the_kernel_time_counts_the_collectives(tmp_path):
         trace.launch("work", 1000)
         trace.launch(ALL_REDUCE, 5000)
 
-    text = words(warpsight("report", stepping(tmp_path, step)).stdout)
+    text = words(warpsight("report", "--all", stepping(tmp_path, step)).stdout)
     assert "40.0% matrix product" in text and "took 40% of the kernel time" in text
 
 
@@ -148,4 +148,4 @@ def test_a_rate_past_the_peak_is_no_share_of_it(tmp_path):
         tmp_path, lambda t: in_operator(t, "aten::mm", [[8192, 8192]] * 2, HALF, ["gemm"])
     )
     assert report(path)["steps"]["flops_utilization"] is None
-    assert re.search(r"\naten::mm .* PFLOP/s *\n", warpsight("report", path).stdout)
+    assert re.search(r"\naten::mm .* PFLOP/s *\n", warpsight("report", "--all", path).stdout)

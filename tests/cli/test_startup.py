@@ -40,7 +40,8 @@ def test_each_cause_has_its_line_before_cuda_starts_and_after(host):
     packages = {program.tag_of(row): row.package for row in trace.startup if row.package}
     assert (packages["early"], packages["inner"]) == ("early_library", "slow_library")
     text = words(warpsight("report", program.capture, "--by", "loop").stdout)
-    assert re.search(r"of start-up \([^)]*loading weights", text)
+    first_screen = words(warpsight("report", program.capture).stdout)
+    assert re.search(r"of start-up \([^)]*loading weights", first_screen)
     assert re.search(rf"loading weights \S+ ms train.py:{program.lines['load']}", text)
 
 

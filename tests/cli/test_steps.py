@@ -311,7 +311,9 @@ def test_a_range_with_no_kernels_is_shown_with_its_host_time(tmp_path):
     path = looped(step).save(tmp_path / "trace.json")
     (row,) = (row for row in report(path)["ranges"] if row["name"] == "load_batch")
     assert (row["host_time_ns"], row["kernel_executions"]) == (60e6, 0)
-    assert "load_batch 0 0 ns 0.0% 60.0 ms 30 2.00 ms" in words(warpsight("report", path).stdout)
+    assert "load_batch 0 0 ns 0.0% 60.0 ms 30 2.00 ms" in words(
+        warpsight("report", "--all", path).stdout
+    )
 
 
 @pytest.mark.parametrize(

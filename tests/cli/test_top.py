@@ -52,7 +52,11 @@ class Top:
             chunk = os.read(self.leader, 1 << 16)
             self.output += chunk
             self.stream.feed(chunk)
-        return "\n".join(self.screen.display)
+        return "\n".join(
+            # pyte's own `display` fails where half of a wide character is overwritten.
+            "".join(self.screen.buffer[y][x].data for x in range(self.screen.columns))
+            for y in range(self.screen.lines)
+        )
 
     def expect(self, text):
         eventually(lambda: text in words(self.text()))

@@ -66,7 +66,9 @@ void sum_budget(const Cells& cells, const Charges& charges, const resolve::Place
     budget.rows.push_back(std::move(row));
   }
   std::ranges::stable_sort(budget.rows, std::greater{}, &BudgetRow::time_ns);
+  constexpr std::ptrdiff_t most_quoted = 32;
   for (BudgetRow& row : budget.rows) {
+    if (&row - budget.rows.data() < most_quoted) row.text = places.text_of(row.place);
     if (needs_inside(row, budget)) row.inside = inside_of(row, cells, charges, places);
   }
 }

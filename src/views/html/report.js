@@ -24,3 +24,5 @@ if (data.tracksLeftOut) limits.push("Some tracks are left out.");
 if (limits.length) limits.push("To see every event, use warpsight export --to perfetto.");
 if (data.sampled) limits.unshift("This run was sampled. Outside its windows, the GPU's work is drawn where a replay of its queues puts it.");
 byId("limits").textContent = limits.join(" ");
+linkSections();
+linkLines();

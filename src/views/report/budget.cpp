@@ -9,6 +9,8 @@ namespace {
 constexpr std::size_t slow_steps_shown = 3;
 // Enough for any change in three lines.
 constexpr std::size_t narrowest_change = 18;
+constexpr std::size_t narrowest_source = 20;
+constexpr std::size_t narrowest_place = 28;
 constexpr std::uint64_t most_recording_percent = 5;
 
 bool is_narrowed(const report::Steps& steps) {
@@ -59,7 +61,7 @@ Table budget_table(const Assessment& report, const report::Budget& budget,
   Table table{.columns = {{budget.steps ? per_step : "Time"},
                           {"Share"},
                           {"Cause", Column::text},
-                          {"Where", Column::name},
+                          {"Where", Column::name, narrowest_place},
                           {"Change", Column::sentence, narrowest_change},
                           {"Saves"}}};
   const int decimals = !in_micros && mean < 20'000'000 ? 2 : 1;
@@ -74,7 +76,10 @@ Table budget_table(const Assessment& report, const report::Budget& budget,
     table.rows.back().push_back(
         is_new && !finding->saving->needs_others ? time_cell(finding->saving->time) : "");
   };
+  std::vector<std::string> sources;
   for (const BudgetLine& line : budget_lines(budget, advice)) {
+    const auto row = std::ranges::find(budget.rows, line.place, &report::BudgetRow::place);
+    sources.push_back(row != budget.rows.end() ? row->text.value_or("") : "");
     table.rows.push_back(
         {time_cell(line.time), fmt::format("{}%", budget.percent_of(line.time)),
          std::string(line.label),
@@ -89,6 +94,12 @@ Table budget_table(const Assessment& report, const report::Budget& budget,
     if (shown.contains(&finding)) continue;
     table.rows.push_back({"", "", "Within those rows", short_place(finding.place)});
     add_change(&finding);
+  }
+  if (std::ranges::any_of(sources, [](const std::string& text) { return !text.empty(); })) {
+    sources.resize(table.rows.size());
+    table.columns.insert(table.columns.begin() + 4, {"Source", Column::source, narrowest_source});
+    for (std::size_t row = 0; row < sources.size(); ++row)
+      table.rows[row].insert(table.rows[row].begin() + 4, sources[row]);
   }
   while (table.columns.size() > 3 &&
          std::ranges::all_of(table.rows, [](const auto& row) { return row.back().empty(); })) {
@@ -196,12 +207,11 @@ Table slow_step_table(const report::Steps& steps) {
   return table;
 }
 
-Page budget_page(const Assessment& report, const Layout& layout) {
+Page budget_page(const Assessment& report, const Layout&) {
   const report::DeviceRow* gpu = report.lead();
   if (gpu == nullptr || gpu->budget.total == 0) return {};
   const report::Budget& budget = gpu->budget;
   Page page{Paragraph{verdict_of(report, budget)}};
-  if (layout.by) return page;
   std::get<Paragraph>(page.front()).text += prediction_of(budget, report.advice_for(*gpu));
   Table table = budget_table(report, budget, report.advice_for(*gpu));
   if (budget.steps) {

@@ -69,8 +69,7 @@ std::string collective_text(const report::CollectiveCall& call) {
 Page collectives_page(const Assessment& report, const Layout& layout) {
   constexpr std::size_t brief_rows = 5;
   const auto is_lone_mpi = [](const auto& row) { return !row.lines.empty() && row.ranks == 1U; };
-  if ((layout.by && !layout.detailed) || std::ranges::all_of(report.collectives, is_lone_mpi))
-    return {};
+  if (std::ranges::all_of(report.collectives, is_lone_mpi)) return {};
   Table table = collective_table(report, layout.top == Layout().top ? brief_rows : layout.top);
   table.note = exchange_note(report);
   return {table};

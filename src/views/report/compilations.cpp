@@ -130,7 +130,6 @@ Table generated_table(const Assessment& report, std::size_t top) {
 }  // namespace
 
 Page compilations_page(const Assessment& report, const Layout& layout) {
-  if (!layout.shows(Breakdown::compilation)) return {};
   Page page;
   if (report.compilations && !report.compilations->empty()) {
     Table table = compilation_table(*report.compilations, layout);

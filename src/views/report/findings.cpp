@@ -159,10 +159,20 @@ std::string message_of(const findings::Finding& finding) {
   return message;
 }
 
-Page findings_page(const Assessment& report, const Layout&) {
+std::string advice_of(const findings::Finding& finding) {
+  if (!finding.saving || !finding.place.file || finding.remedy.empty()) return message_of(finding);
+  return fmt::format("{}: {}{}", place_cell(finding.place), filled(finding.remedy, finding),
+                     saving_text(*finding.saving));
+}
+
+Page findings_page(const Assessment& report, const Layout& layout) {
   Page page;
-  for (const findings::Finding& finding : report.findings)
-    page.emplace_back(Paragraph{message_of(finding), Paragraph::warning});
+  for (const findings::Finding& finding : report.findings) {
+    // On the first screen, its row of the budget is its evidence.
+    const bool is_short = layout.is_first_screen && finding.budget_part && finding.context.empty();
+    page.emplace_back(
+        Paragraph{is_short ? advice_of(finding) : message_of(finding), Paragraph::warning});
+  }
   if (!report.unjudged.empty()) page.emplace_back(Paragraph{unjudged_text(report)});
   return page;
 }

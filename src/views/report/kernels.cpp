@@ -76,7 +76,6 @@ void describe_row(Document& out, const report::KernelRow& kernel) {
 }
 
 Page kernels_page(const Assessment& report, const Layout& layout) {
-  if (!layout.shows(Breakdown::kernel)) return {};
   Page page{kernel_table(report, layout.top)};
   // Few users of a framework can change what is inside its kernels.
   const bool is_wanted = layout.details(Breakdown::kernel) ||

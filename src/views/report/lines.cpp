@@ -71,9 +71,10 @@ Table line_table(const Assessment& report, const Layout& layout) {
       return row.critical_time ? format_duration(row.critical_time->count()) : "";
     });
   }
-  column({functions ? "Function" : "Source", Column::name, 28}, [](const LineRow& row) {
-    return row.text ? *row.text : row.line && row.function ? "in " + *row.function : "";
-  });
+  column({functions ? "Function" : "Source", functions ? Column::name : Column::source, 28},
+         [](const LineRow& row) {
+           return row.text ? *row.text : row.line && row.function ? "in " + *row.function : "";
+         });
   return with_errors(report, std::move(table), "Time", rows,
                      [](const LineRow& row) { return row.total_kernel_time.count(); });
 }
@@ -92,7 +93,6 @@ void describe_row(Document& out, const LineRow& line) {
 }
 
 Page lines_page(const Assessment& report, const Layout& layout) {
-  if (!layout.shows(Breakdown::line) && !layout.shows(Breakdown::function)) return {};
   if (report.has_lines()) {
     Page page{line_table(report, layout)};
     const auto shown = std::span(report.lines).first(std::min(report.lines.size(), layout.top));

@@ -25,7 +25,6 @@ void describe_migrated(Document& out, const report::Migrated& moved) {
 }  // namespace
 
 Page migrations_page(const Assessment& report, const Layout& layout) {
-  if (!layout.shows(Breakdown::migration)) return {};
   const auto has_managed = [](const report::DeviceRow& gpu) { return gpu.peak_managed > 0U; };
   if (report.sampling && std::ranges::any_of(report.devices, has_managed))
     return {

@@ -102,7 +102,6 @@ Paragraph outliers_text(const Assessment& report) {
 }  // namespace
 
 Page modules_page(const Assessment& report, const Layout& layout) {
-  if (!layout.shows(Breakdown::nn_module)) return {};
   if (report.modules.empty()) {
     if (!layout.by) return {};
     return {

@@ -70,7 +70,6 @@ void describe_row(Document& out, const report::RangeRow& range) {
 }
 
 Page ranges_page(const Assessment& report, const Layout& layout) {
-  if (!layout.shows(Breakdown::range)) return {};
   return {range_table(report, layout.top)};
 }
 

@@ -21,10 +21,10 @@ const Overlap* overlap_of(const Assessment& report) {
 
 }  // namespace
 
-Page replay_page(const Assessment& report, const Layout& layout) {
+Page replay_page(const Assessment& report, const Layout&) {
   constexpr double least_share = 0.05;
   const Overlap* overlap = overlap_of(report);
-  if (overlap == nullptr || layout.by) return {};
+  if (overlap == nullptr) return {};
   std::vector<std::string> sentences;
   if (overlap->most_beside_other() >= least_share) {
     std::vector<std::string> parts;

@@ -90,7 +90,7 @@ Page tokens_page(std::span<const report::KindRow> kinds) {
 
 Page step_kinds_page(const Assessment& report, const Layout& layout) {
   const std::span kinds = report.step_kinds();
-  if (kinds.empty() || (layout.by && layout.by != Breakdown::loop)) return {};
+  if (kinds.empty()) return {};
   Page page = tokens_page(kinds);
   std::ranges::move(sizes_page(kinds, layout), std::back_inserter(page));
   if (kinds.size() == 1 && kinds.front().tail.empty()) return page;

@@ -104,7 +104,7 @@ std::vector<std::string> survived_refusals(const report::Report& report) {
 Page tensors_page(const Assessment& report, const Layout& layout) {
   constexpr std::size_t brief_rows = 5;
   const report::HeapRow* heap = report.lead_heap();
-  if (heap == nullptr || heap->peak_allocated == 0 || (layout.by && !layout.detailed)) return {};
+  if (heap == nullptr || heap->peak_allocated == 0) return {};
   const bool has_lines =
       std::ranges::any_of(heap->at_peak, [](auto& line) { return line.file.has_value(); });
   // The line that made a framework take a block says little of who uses it.
