@@ -19,7 +19,10 @@ spec:
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
       volumeMounts:
-        - {name: captures, mountPath: /var/lib/warpsight}
+        # Pods often share a user id, so each sees only a folder of its own.
+        - name: captures
+          mountPath: /var/lib/warpsight
+          subPathExpr: $(POD_NAMESPACE)_$(POD_NAME)
         - {name: recorder, mountPath: /opt/warpsight, readOnly: true}
   volumes:
     - name: captures

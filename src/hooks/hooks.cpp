@@ -65,6 +65,8 @@ OWN_HOOKS
 #undef HOOK
 
 // Another stand-in for dlsym finds the next one by its version, so ours has the C library's.
+// Neither is the default, which hides both from musl. That has no dlvsym, and runs no CUDA.
+#pragma weak dlvsym
 #ifdef __x86_64__
 #define FIRST_VERSION "GLIBC_2.2.5"
 #else
@@ -73,7 +75,7 @@ OWN_HOOKS
 asm(WARPSIGHT_DLSYM("warpsight_dlsym", "warpsight_look_up")
     ".globl warpsight_old_dlsym\n .set warpsight_old_dlsym, warpsight_dlsym\n"
     ".symver warpsight_old_dlsym, dlsym@" FIRST_VERSION "\n"
-    ".symver warpsight_dlsym, dlsym@@GLIBC_2.34");
+    ".symver warpsight_dlsym, dlsym@GLIBC_2.34");
 
 namespace warpsight::hooks {
 namespace {

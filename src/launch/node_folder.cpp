@@ -55,7 +55,7 @@ struct StoredCapture {
 
 std::vector<StoredCapture> oldest_first(const fs::path& folder) {
   std::vector<StoredCapture> captures;
-  for (const fs::path& path : visible_entries(folder).folders) {
+  for (const fs::path& path : folders_of_node(folder)) {
     const OpenCapture capture(path);
     if (!capture.is_ours_to_prune()) continue;
     StoredCapture& stored = captures.emplace_back(StoredCapture{.path = path});
@@ -84,6 +84,22 @@ FolderCaps FolderCaps::from_environment() {
   return caps;
 }
 
+std::vector<fs::path> folders_of_node(const fs::path& folder) {
+  std::vector<fs::path> folders;
+  std::error_code problem;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied,
+                                              problem);
+       !problem && entry != end(entry); entry.increment(problem)) {
+    struct stat status{};
+    if (lstat(entry->path().c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) continue;
+    folders.push_back(entry->path());
+    // A pod's is root's, so no user can put a link in its place.
+    if (entry.depth() > 0 || status.st_uid != 0 || entry->path().extension() == ".warpsight")
+      entry.disable_recursion_pending();
+  }
+  return folders;
+}
+
 FileDescriptor hold_node_capture(const fs::path& capture) {
   FileDescriptor mark(open((capture / node_mark).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644));
   struct stat status{};
@@ -109,6 +125,10 @@ bool delete_node_capture(const fs::path& capture) {
 }
 
 Pruned prune(const fs::path& folder, const FolderCaps& caps) {
+  if (access((folder / ".").c_str(), R_OK) != 0) {
+    fail(ErrorKind::io, "cannot read {}: {}. Name the folder that WARPSIGHT_NODE does.",
+         folder.string(), errno_text(errno));
+  }
   const std::vector<StoredCapture> captures = oldest_first(folder);
   Pruned pruned;
   for (const StoredCapture& capture : captures) pruned.bytes_left += capture.bytes;

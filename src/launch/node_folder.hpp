@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/files.hpp"
 
@@ -25,6 +26,9 @@ struct Pruned {
   std::uint64_t bytes = 0;
   std::uint64_t bytes_left = 0;
 };
+
+/// The folders in `folder`, and those in each pod's own folder there. It follows no link.
+std::vector<std::filesystem::path> folders_of_node(const std::filesystem::path& folder);
 
 /// Marks the capture as a node's, and as in use while the result lives. Throws Error.
 FileDescriptor hold_node_capture(const std::filesystem::path& capture);

@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "launch/node_folder.hpp"
 #include "model/settings.hpp"
 
 namespace warpsight::live {
@@ -75,11 +76,8 @@ std::map<fs::path, CaptureSearch::Origin> CaptureSearch::find() {
   for (const fs::path& folder : named_) found[folder] = Origin::named;
   add_running(found);
   for (const fs::path& folder : named_) {
-    for_each_entry(folder, [&](const fs::directory_entry& entry) {
-      std::error_code ignored;
-      if (!entry.is_symlink(ignored) && entry.is_directory(ignored))
-        found.try_emplace(entry.path(), Origin::inside_named);
-    });
+    for (const fs::path& inner : launch::folders_of_node(folder))
+      found.try_emplace(inner, Origin::inside_named);
   }
   return found;
 }

@@ -228,3 +228,12 @@ def test_the_source_has_its_figures_and_each_line_leads_there(visit, monkeypatch
     page.locator("nav a", has_text="Timeline").press("Enter")
     assert page.locator(":target #timeline").is_visible()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_one_slow_step_does_not_flatten_the_chart(visit, host):
+    host.record("""
+        for step in range(40):
+            with nvtx("step"): launch("k", 10**9 if step == 20 else 2_000_000); synchronize()
+    """)
+    bar = visit(host.capture).locator("#step-bars button").nth(30)
+    assert float(bar.evaluate("bar => bar.style.getPropertyValue('--mean')").rstrip("%")) > 10

@@ -163,6 +163,27 @@ def test_a_program_with_address_sanitizer_starts(host, node):
     subprocess.run([program], env=node_env(host, node), check=True)
 
 
+def test_a_program_of_alpines_c_library_starts(host, node):
+    if not shutil.which("musl-gcc"):
+        pytest.skip("needs musl-gcc")
+    source = '#include <dlfcn.h>\nint main() { return !dlsym(RTLD_DEFAULT, "puts"); }'
+    program = host.folder / "program"
+    subprocess.run(["musl-gcc", "-xc", "-", "-o", program], input=source, text=True, check=True)
+    subprocess.run([program], env=node_env(host, node), check=True)
+
+
+@needs_root
+def test_each_pods_own_folder_is_served_listed_and_pruned(host, node):
+    (node / "team_pod").mkdir()
+    run(host, node / "team_pod", "launch('work'); synchronize()", POD_NAME="pod")
+    with serving(node, env=host.watcher_env()) as server:
+        eventually(lambda: server.values("job_running", pod="pod") == [0])
+    (job,) = as_json("jobs", node, env={"XDG_CACHE_HOME": host.folder})["jobs"]
+    assert job["pod"] == "pod"
+    assert "deleted 1 capture" in warpsight("prune", node, "--size", "1").stderr
+    assert not list((node / "team_pod").iterdir())
+
+
 def test_run_records_a_job_once(host, node):
     host.record("launch('work'); synchronize()", WARPSIGHT_NODE=node, LD_PRELOAD=HOOKS)
     assert kernel_counts(report(host.capture)) == {"work": 1} and not list(node.iterdir())

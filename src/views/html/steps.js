@@ -19,13 +19,19 @@ function showSteps(kinds, timeline) {
     drawSteps(kinds[choice.selectedIndex], timeline);
   };
   drawSteps(kinds[0], timeline);
+  const offMedian = (bar) => Math.abs(bar.mean - kinds[0].median);
+  const [typical] = barsOf(kinds[0]).filter((bar) => bar.measured).sort((a, b) => offMedian(a) - offMedian(b));
+  // A step that is shorter than what was merged would be a blur.
+  if (typical && typical.mean > 20 * data.resolution) timeline.frame(typical.start, typical.start + typical.mean, 0.5);
 }
 
 function drawSteps(steps, timeline) {
   const bars = barsOf(steps);
-  // A warm-up that compiles would flatten all the rest.
-  const top = Math.max(...bars.filter((bar) => bar.measured).map((bar) => bar.mean), steps.max, 1);
-  byId("steps-top").textContent = duration(top);
+  // A warm-up that compiles, or one checkpoint, would flatten all the rest.
+  const means = bars.filter((bar) => bar.measured).map((bar) => bar.mean).sort((a, b) => a - b);
+  const usual = Math.max(means[Math.floor(0.9 * (means.length - 1))] ?? 0, steps.median, 1);
+  const top = Math.max(Math.min(steps.max, 3 * usual), 1);
+  byId("steps-top").textContent = duration(top) + (steps.max > top ? `, and up to ${duration(steps.max)} where cut` : "");
   const height = (time) => `${Math.min((100 * time) / top, 100)}%`;
   const buttons = bars.map((bar, index) => {
     const button = element("button");
