@@ -89,7 +89,8 @@ std::optional<std::string> lambda_within(std::string_view name, int depth_left) 
       const std::size_t skipped = std::min(parts[1].find_first_not_of("&("), parts[1].size());
       found = name_of_lambda(parts[1].substr(skipped), parts[2]);
     }
-    if (found || (found = lambda_within(argument, depth_left - 1))) return found;
+    if (!found) found = lambda_within(argument, depth_left - 1);
+    if (found) return found;
   }
   return std::nullopt;
 }

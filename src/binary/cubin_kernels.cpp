@@ -75,7 +75,8 @@ class Cubin {
       kernel.name = names.c_str() + name;
       const auto text = sections_.find(".text." + kernel.name);
       if (text != sections_.end()) text_bytes += text->second.size();
-      if ((text_bytes += kernel.name.size()) > storage_.size()) corrupt("its kernels overlap");
+      text_bytes += kernel.name.size();
+      if (text_bytes > storage_.size()) corrupt("its kernels overlap");
       if (text == sections_.end()) continue;
       count_spills(kernel, text->second);
       kernels.push_back(std::move(kernel));

@@ -22,7 +22,7 @@ class DwarfCursor {
   template <class Plain = std::uint8_t>
   Plain get() {
     Plain value{};
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   std::string_view text() {
@@ -117,7 +117,7 @@ std::map<std::uint64_t, FirstLine> first_lines(std::string_view debug_line) {
     if (version < 2 || version > 4) continue;
     const LineHeader header =
         read_line_header(DwarfCursor(unit.take(unit.get<std::uint32_t>())), version);
-    read_sequences(unit, header, debug_line.data(), lines);
+    read_sequences(unit, header, debug_line.begin(), lines);
   }
   return lines;
 }
