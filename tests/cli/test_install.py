@@ -12,7 +12,7 @@ from harness import environment, report
 from loader_lock import launch_under_loader_lock
 from peers import BUILD, ROOT
 
-DEMO = ROOT / "examples" / "heat.warpsight"
+DEMO = ROOT / "tests" / "fixtures" / "heat.warpsight"
 PYTHON_3_12 = ROOT / "build" / "pythons" / "3.12" / "bin" / "python"
 
 

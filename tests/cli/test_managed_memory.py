@@ -27,6 +27,9 @@ def test_bytes_are_exact_and_have_their_allocation_and_their_movers():
 
 def test_the_only_advice_is_to_prefetch():
     assert [row["rule"] for row in report(CAPTURE)["findings"]] == ["page_migration"]
+    # In these steps, the GPU idles for over 5% after the wait that the host's touch needs.
+    findings = report(CAPTURE, "--steps", "4:10")["findings"]
+    assert [row["rule"] for row in findings] == ["page_migration"]
     assert "relax at solver.cu:114" in words(
         warpsight("report", CAPTURE, "--by", "migration").stdout
     )

@@ -103,7 +103,10 @@ def test_fortran_gets_its_line(host):
     subprocess.run(command, cwd=host.folder, check=True)
     result = record(host.capture, host.folder / "a.out", env=host.env())
     require_timers(result)
-    assert shares_by_line(result)["host", tagged_lines(host.folder / "solve.f90")["sine"]] > 0.7
+    shares = shares_by_line(result)
+    # On a busy machine the thread waits for a core, and then there is nothing to sample.
+    sampled = 1 - shares.get(("host", None), 0)
+    assert shares["host", tagged_lines(host.folder / "solve.f90")["sine"]] > 0.9 * sampled > 0.2
 
 
 def test_native_code_under_python_gets_its_line_on_request(host):

@@ -11,6 +11,8 @@ bool fit_to_wait(const report::DeviceRow& gpu, const report::WasteSummary::Loss&
   const report::Habits& habits = gpu.forecast.habits();
   const Framework framework = gpu.budget.framework;
   const bool trains = gpu.budget.steps && gpu.budget.steps->source == StepSource::optimizer;
+  // The host must wait before it touches managed memory, and that touching is the fault.
+  if (gpu.budget.has_share(gpu.budget.by_cause()[Cause::migration], 20)) return false;
   if (advise_computing_on_gpu(gpu, finding)) return true;
   // Each token has to reach the host. So the wait can only be overlapped, and is judged as other
   // work is that could be.
