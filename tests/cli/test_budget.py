@@ -134,7 +134,9 @@ def test_the_samples_of_an_idle_gpu_are_all_kept_in_few_chunks(host):
     def launchers_bytes(name, utilization):
         capture = host.folder / name
         program = host.program("import time; launch('k'); synchronize(); time.sleep(4)")
-        record(capture, *program, env=host.env(FAKE_UTILIZATION=utilization, FAKE_HOST="unified"))
+        env = host.env(FAKE_UTILIZATION=utilization, FAKE_HOST="unified")
+        # Python's stacks would add to both, and by more on a busy machine.
+        record(capture, *program, flags=["--no-lines"], env=env)
         warpsight("export", capture, "--to", "sqlite", "-o", f"{capture}.db")
         (samples,) = (
             sqlite3.connect(f"{capture}.db").execute("select count(*) from samples").fetchone()

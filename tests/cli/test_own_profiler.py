@@ -14,7 +14,7 @@ import ctypes
 kineto = ctypes.CDLL("{LIBRARY}")
 kineto.kineto_trusts_own_clock.restype = ctypes.c_bool
 for count in (700, 3):
-    launch("outside", times=11)
+    launch("outside", times=11); synchronize()  # One that is still queued would be profiled.
     kineto.kineto_start()
     launch("profiled", times=count); time.sleep(0.15); launch("profiled"); synchronize()
     print(kineto.kineto_stop())
