@@ -8,6 +8,7 @@
 #include "base/host.hpp"
 #include "capture/control.hpp"
 #include "capture/process_state.hpp"
+#include "launch/node_folder.hpp"
 #include "model/settings.hpp"
 #include "outside/access.hpp"
 
@@ -19,7 +20,7 @@ std::filesystem::path capture_written_by(std::uint32_t pid) {
   for (const auto& descriptor : glob_paths(fmt::format("/proc/{}/task/*/fd/*", pid))) {
     std::error_code ignored;
     const std::filesystem::path file = std::filesystem::read_symlink(descriptor, ignored);
-    if (file.extension() == ".wsseg" && exists(file.parent_path() / ".node", ignored))
+    if (file.extension() == ".wsseg" && exists(file.parent_path() / launch::node_mark, ignored))
       return file.parent_path();
   }
   return {};

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "base/files.hpp"
+#include "base/null_terminated.hpp"
 
 namespace warpsight::launch {
 namespace {
@@ -27,14 +28,6 @@ std::vector<std::string> environment_with(const model::EnvironmentChanges& chang
     if (value) entries.emplace_back(name).append("=").append(*value);
   }
   return entries;
-}
-
-std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 [[noreturn]] void throw_errno(int code) { throw std::system_error(code, std::generic_category()); }

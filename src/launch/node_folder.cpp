@@ -21,8 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* node_mark = ".node";
-
 // Root acts in folders that users can change meanwhile, so all goes through one descriptor.
 class OpenCapture {
  public:

@@ -13,6 +13,8 @@
 
 namespace warpsight::launch {
 
+inline constexpr const char* node_mark = ".node";
+
 struct FolderCaps {
   std::uint64_t bytes = std::uint64_t{20} << 30U;
   std::chrono::nanoseconds age = std::chrono::days(30);

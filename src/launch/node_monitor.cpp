@@ -24,7 +24,6 @@ namespace warpsight::launch {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::chrono_literals;
 
 // The workers that a program forks, or starts with multiprocessing, are part of its job.
 ProcessFacts leader_of(ProcessFacts process) {

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/host.hpp"
+#include "base/null_terminated.hpp"
 #include "base/text.hpp"
 #include "capture/control.hpp"
 #include "driver/cuda.hpp"
@@ -86,10 +87,7 @@ Child start_program(const RunOptions& options, const model::EnvironmentChanges& 
 
 // The program takes our place, so there is nothing to relay.
 [[noreturn]] void run_unrecorded(const RunOptions& options) {
-  std::vector<char*> words;
-  words.reserve(options.command.size() + 1);
-  for (const std::string& word : options.command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
+  const std::vector<char*> words = null_terminated(options.command);
   execvp(words.front(), words.data());
   refuse_program(options.command.front(), {errno, std::generic_category()});
 }

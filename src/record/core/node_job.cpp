@@ -19,6 +19,7 @@
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "base/job.hpp"
+#include "base/null_terminated.hpp"
 #include "base/worker.hpp"
 #include "driver/shared_library.hpp"
 #include "model/record_options.hpp"
@@ -65,10 +66,8 @@ class MonitorLink {
     for (char** entry = environ; *entry != nullptr; ++entry) {
       if (!std::string_view(*entry).starts_with("LD_PRELOAD=")) variables_.emplace_back(*entry);
     }
-    for (std::string& word : words_) arguments_.push_back(word.data());
-    for (std::string& variable : variables_) environment_.push_back(variable.data());
-    arguments_.push_back(nullptr);
-    environment_.push_back(nullptr);
+    arguments_ = null_terminated(words_);
+    environment_ = null_terminated(variables_);
   }
 
   // The program must get no SIGCHLD, and its wait() must find no child of ours. Both hold for a
