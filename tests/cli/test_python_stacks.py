@@ -199,9 +199,10 @@ def test_stacks_are_those_of_traceback(host, version):
 @pytest.mark.parametrize("version", [*VERSIONS, "3.15 as 3.99"])
 def test_code_at_the_address_of_freed_code_is_not_taken_for_it(host, version):
     source = """
-        import marshal
+        import gc, marshal
         addresses = set()
         def once(text, file, load):
+            gc.collect()  # Without a GIL, only the collector frees code.
             code = load(compile(text, file, "exec"))
             addresses.add(id(code))
             exec(code)
