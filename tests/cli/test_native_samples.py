@@ -7,6 +7,7 @@ from compiling import FAKES, compile_cpp
 from harness import environment, gap_kinds, record, report, warpsight
 from lined import tagged_lines
 from peers import WARPSIGHT
+from serving import eventually
 
 SOLVER = """
     #include <chrono>
@@ -183,6 +184,8 @@ def test_a_debugger_can_attach(host):
     with subprocess.Popen(command, **options) as run:
         try:
             pid = int(run.stdout.readline())
+            # It may not have returned from printing yet.
+            eventually(lambda: "spin" in warpsight("stacks", pid, "--native").stdout)
             for _ in range(10):
                 assert "spin" in warpsight("stacks", pid, "--native").stdout
         finally:
